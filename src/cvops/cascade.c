@@ -43,7 +43,7 @@ dc_boxes dc_refine_boxes(dc_tape *t, dc_boxes rois, dc_tensor *predictions, dc_t
 }
 
 dc_average_job dc_average_job_of(const dc_launch *k) {
-    dc_average_job job = {.attrs = DC_ATTRS_AS(dc_average_attrs, k)};
+    dc_average_job job = {.attrs = DC_ATTRS_AS(dc_stage_average_attrs, k)};
     for (int i = 0; i < job.attrs.stages; i++) job.predictions[i] = k->in[i];
     return job;
 }
@@ -54,7 +54,7 @@ dc_tensor *dc_average_logits(dc_tape *t, dc_tensor *const *predictions, int stag
                    "there must be from 1 to %d stages, not %d", DC_MAX_STAGES, stages))
         return dc_placeholder(t);
     const int *dim = predictions[0]->spec.dim;
-    dc_average_attrs a = {stages, classes + 1, DC_MAX(dim[1], classes + 1)};
+    dc_stage_average_attrs a = {stages, classes + 1, DC_MAX(dim[1], classes + 1)};
     dc_spec spec = DC_SPEC(DC_F32, dim[0], a.columns);
     dc_tensors in = {.count = stages};
     for (int i = 0; i < stages; i++) {

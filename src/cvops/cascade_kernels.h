@@ -19,10 +19,10 @@ typedef struct {
 
 typedef struct {
     int stages, logits, columns;
-} dc_average_attrs;
+} dc_stage_average_attrs;
 
 typedef struct {
-    dc_average_attrs attrs;
+    dc_stage_average_attrs attrs;
     const float *predictions[DC_MAX_STAGES];
 } dc_average_job;
 
@@ -56,7 +56,7 @@ DC_HOST_DEVICE void dc_refine_write(const dc_refine_job *job, int at) {
 }
 
 DC_HOST_DEVICE float dc_average_at(const dc_average_job *job, int at) {
-    const dc_average_attrs *a = &job->attrs;
+    const dc_stage_average_attrs *a = &job->attrs;
     if (at % a->columns >= a->logits) return job->predictions[a->stages - 1][at];
     float sum = 0;
     for (int stage = 0; stage < a->stages; stage++) sum += job->predictions[stage][at];

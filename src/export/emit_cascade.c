@@ -13,7 +13,7 @@ void dc_emit_refine(dc_exporter *e, const dc_node *node) {
 
 void dc_emit_average_logits(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
-    const dc_average_attrs *a = node->attrs;
+    const dc_stage_average_attrs *a = node->attrs;
     const char *last = dc_export_rows(e, node->in[0]), *sum = last;
     for (int stage = 1; stage < a->stages; stage++) {
         last = dc_export_rows(e, node->in[stage]);

@@ -5,7 +5,7 @@
 
 DC_DEFINE_EACH(dc_pick, int);
 DC_DEFINE_EACH(dc_pick_grad, int);
-DC_DEFINE_EACH(dc_mask, dc_mask_attrs);
+DC_DEFINE_EACH(dc_dropout_mask, dc_dropout_attrs);
 DC_DEFINE_EACH(dc_count_draws, int);
 DC_DEFINE_EACH(dc_descend, dc_descent_attrs);
 DC_DEFINE_EACH(dc_corrections, dc_update_rule);

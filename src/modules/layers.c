@@ -127,13 +127,13 @@ dc_module *dc_nn_batch_norm(dc_module *parent, const char *name, int channels) {
 }
 
 static dc_tensor *dropout(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
-    static const dc_op op = {.name = "dropout", DC_KERNELS(dc_mask)};
+    static const dc_op op = {.name = "dropout", DC_KERNELS(dc_dropout_mask)};
     static const dc_op count_op = {.name = "count_draws", DC_KERNELS(dc_count_draws)};
     (void)user;
     if (!m->training || m->fraction == 0) return x;
     if (!dc_expect_floats(t, &op, x)) return dc_placeholder(t);
     dc_tensor *draws = dc_variable_tensor(t, m->counter);
-    dc_mask_attrs attrs = {key_of(m, m->counter), m->fraction};
+    dc_dropout_attrs attrs = {key_of(m, m->counter), m->fraction};
     dc_tensor *mask = dc_record(t, &op, x->spec, DC_INPUTS(draws), DC_ATTRS(attrs));
     const int drawn = 1;
     dc_record_update(t, &count_op, DC_INPUTS(draws), DC_NO_INPUTS, DC_ATTRS(drawn));
