@@ -8,6 +8,7 @@
 #include "engine/inference.h"
 #include "engine/stepper.h"
 #include "engine/tester.h"
+#include "engine/training_data.h"
 
 enum { PROFILED_STEPS = 8 };
 
@@ -145,32 +146,21 @@ static void train(job *j, const int *batches, int count) {
 }
 
 dc_status dc_benchmark_training(const dc_setup *setup, int most_images, dc_benchmark *out) {
-    dc_ctx *ctx = setup->ctx;
-    const dc_settings *s = &setup->settings;
-    dc_dataset *set = dc_setup_open_split(setup, &s->train, NULL);
-    dc_selection selection = {0};
-    dc_order order = {0};
-    dc_order_options options = {.seed = s->seed,
-                                .epoch = 1,
-                                .batch_size = s->train.batch_size,
-                                .rank_count = 1,
-                                .sorted_batches = s->sorted_batches};
+    const dc_split_settings *split = &setup->settings.train;
+    dc_training_data data;
     *out = (dc_benchmark){0};
-    if (set && dc_dataset_select_training(ctx, set, s->keep_empty, &selection) == DC_OK &&
-        dc_order_make(ctx, &order, set, &selection, &options) == DC_OK &&
-        dc_setup_start_weights(setup, set) == DC_OK) {
-        int batches = DC_MIN(order.count, most_images) / s->train.batch_size;
+    if (dc_training_data_open(&data, setup) == DC_OK &&
+        dc_setup_start_weights(setup, data.set) == DC_OK) {
+        int batches = DC_MIN(data.order.count, most_images) / split->batch_size;
         double start = dc_seconds();
-        training t = {{setup, &s->train, set, order.indices, batches, train},
-                      .stepper = dc_stepper_new(setup, set, &selection)};
+        training t = {{setup, split, data.set, data.order.indices, batches, train},
+                      .stepper = dc_stepper_new(setup, data.set, &data.selection)};
         out->planning_s = dc_seconds() - start;
         measure(&t.job, out);
         dc_stepper_free(t.stepper);
     }
-    free(order.indices);
-    free(selection.indices);
-    dc_dataset_free(set);
-    return dc_ctx_status(ctx);
+    dc_training_data_release(&data);
+    return dc_ctx_status(setup->ctx);
 }
 
 typedef struct {
