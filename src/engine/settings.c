@@ -77,6 +77,7 @@ static void read_optimizer(dc_settings *s, dc_config *c) {
     s->schedule.rate = dc_config_number(c, "lr", 0, 1e6);
     int meant_for = dc_config_int_or(c, "lr_batch_size", 1, INT_MAX, 0);
     if (meant_for) s->schedule.rate *= (double)s->train.batch_size * s->step_batches / meant_for;
+    s->backbone_rate_factor = (float)dc_config_number_or(c, "backbone_lr_mult", 0, 1e3, 1);
     s->clip_norm = (float)dc_config_number_or(c, "clip_norm", 1e-12, 1e12, 0);
     rule->weight_decay = (float)dc_config_number(c, "weight_decay", 0, 1e3);
     rule->norm_weight_decay =

@@ -36,6 +36,7 @@ typedef struct {
     uint64_t seed;
     const char *load_from; /* a whole detector to fine-tune, or NULL */
     dc_update_rule rule;
+    float backbone_rate_factor;
     float clip_norm; /* 0 for none */
     int grad_accum;
     int step_batches; /* over all ranks */

@@ -17,6 +17,7 @@ static void build(dc_setup *s, const dc_setup_options *options) {
         dc_model_new(&s->model, s->device, dc_config_section(s->config, "model")) != DC_OK)
         return;
     dc_config_finish(s->config);
+    dc_parameters_scale_rate(&s->model->parameters, "backbone.", settings->backbone_rate_factor);
     if (settings->class_names && settings->class_count != s->model->facts.class_count)
         dc_config_fail(s->config, "data.classes", "there are %d, but the model's num_classes is %d",
                        settings->class_count, s->model->facts.class_count);

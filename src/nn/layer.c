@@ -7,7 +7,7 @@ void dc_layer_init(dc_layer *layer, dc_device *device, dc_layer_options options)
     dc_dtype features = dc_feature_dtype(device);
     dc_spec weight = DC_SPEC(DC_F32, out, options.kernel_height, options.kernel_width,
                              DC_ROUND_UP(options.in, device->channel_multiple));
-    *layer = (dc_layer){.options = options};
+    *layer = (dc_layer){.options = options, .rate_factor = 1};
     layer->slots[DC_VALUES].weight = dc_buffer_new(device, weight);
     layer->slots[DC_VALUES].channels =
         dc_buffer_new(device, DC_SPEC(DC_F32, DC_CHANNEL_PARTS, out));

@@ -33,6 +33,7 @@ typedef struct {
     dc_layer_options options;
     dc_layer_slot slots[DC_SLOTS]; /* an optimiser allocates the moments that it needs */
     dc_buffer folded_weight, folded_bias;
+    float rate_factor; /* its share of the optimiser's rate; 1 at first */
 } dc_layer;
 
 /* All values start at zero. A layer must not move while a tape refers to it. */

@@ -31,6 +31,14 @@ void dc_parameters_release(dc_parameters *all) {
     *all = (dc_parameters){0};
 }
 
+void dc_parameters_scale_rate(dc_parameters *all, const char *prefix, float factor) {
+    for (const dc_parameter *p = all->items; p < all->items + all->count; p++) {
+        if (strncmp(p->name, prefix, strlen(prefix)) != 0) continue;
+        for (int i = 0; i < all->layer_count; i++)
+            if (all->layers[i] == p->layer) all->layers[i]->rate_factor = factor;
+    }
+}
+
 dc_status dc_parameters_fold(const dc_parameters *all) {
     dc_tape *t = dc_tape_new(all->device);
     for (int i = 0; t && i < all->layer_count; i++) dc_layer_fold(t, all->layers[i]);

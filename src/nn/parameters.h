@@ -40,6 +40,8 @@ const dc_layer *dc_parameters_add_layer(dc_parameters *all, dc_layer_options opt
 /* The name must last as long as `all` does, as it will if it comes from its pool. */
 void dc_parameters_add(dc_parameters *all, dc_parameter parameter);
 void dc_parameters_release(dc_parameters *all);
+/* Sets the `rate_factor` of each layer that has a parameter whose name starts with `prefix`. */
+void dc_parameters_scale_rate(dc_parameters *all, const char *prefix, float factor);
 /* Brings the layers' folded copies up to date, after values have been written. */
 dc_status dc_parameters_fold(const dc_parameters *all);
 

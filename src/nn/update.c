@@ -16,7 +16,7 @@ static void record(dc_tape *t, const dc_layer *layer, dc_slot first, dc_slot las
         leaves.items[leaves.count++] = dc_input(t, &layer->slots[slot].weight);
         leaves.items[leaves.count++] = dc_input(t, &layer->slots[slot].channels);
     }
-    dc_update_attrs attrs = {rule, layer->options.normalised};
+    dc_update_attrs attrs = {rule, layer->rate_factor, layer->options.normalised};
     dc_record_update(t, &op, leaves, in, DC_ATTRS(attrs));
 }
 

@@ -5,7 +5,7 @@ static void step_row(const dc_update_operands *o, int row) {
     const float *grad = (const float *)o->weight_grad + start;
     float *value = o->weight[DC_VALUES] + start, *first = o->weight[DC_FIRST_MOMENT] + start;
     const dc_update_rule rule = o->attrs.rule;
-    const dc_step_rates rates = *o->rates;
+    const dc_step_rates rates = dc_layer_rates(o);
     const dc_row_fold fold = dc_fold_row(o, row);
 
     float dot = 0; /* not finite if any of the row's gradient is not */

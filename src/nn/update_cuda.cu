@@ -21,7 +21,7 @@ static __device__ dc_vec8 step_weights(const dc_update_operands &o, int at, floa
     dc_vec8 value = dc_load8(o.weight[DC_VALUES] + at);
     dc_vec8 first = dc_load8(o.weight[DC_FIRST_MOMENT] + at);
     if (rule.kind == DC_ADAMW) second = dc_load8(o.weight[DC_SECOND_MOMENT] + at);
-    dc_step_rates rates = *o.rates;
+    dc_step_rates rates = dc_layer_rates(&o);
 #pragma unroll
     for (int j = 0; j < 8; j++) {
         dc_trained x = {value.v[j], first.v[j], second.v[j]};

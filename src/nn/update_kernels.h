@@ -10,6 +10,7 @@
 
 typedef struct {
     dc_update_rule rule;
+    float rate_factor;
     bool normalised;
 } dc_update_attrs;
 
@@ -46,6 +47,12 @@ static inline dc_update_operands dc_update_operands_of(const dc_launch *k) {
     return o;
 }
 
+DC_HOST_DEVICE dc_step_rates dc_layer_rates(const dc_update_operands *o) {
+    dc_step_rates rates = *o->rates;
+    rates.rate *= o->attrs.rate_factor;
+    return rates;
+}
+
 /* How one row folds. */
 typedef struct {
     float sigma, mean, factor, bias;
@@ -66,7 +73,7 @@ DC_HOST_DEVICE void dc_update_channel(const dc_update_operands *o, int at, float
     const dc_update_rule *rule = &o->attrs.rule;
     float *const *c = o->channels, *second = c[DC_SECOND_MOMENT];
     dc_trained x = {c[DC_VALUES][at], c[DC_FIRST_MOMENT][at], second ? second[at] : 0};
-    x = dc_update(rule, *o->rates,
+    x = dc_update(rule, dc_layer_rates(o),
                   o->attrs.normalised ? rule->norm_weight_decay : rule->weight_decay, x, grad);
     c[DC_VALUES][at] = x.value;
     c[DC_FIRST_MOMENT][at] = x.first;

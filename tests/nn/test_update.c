@@ -147,6 +147,19 @@ START_TEST(three_steps_match_an_unfolded_reference) {
 }
 END_TEST
 
+START_TEST(layers_chosen_by_name_step_at_a_multiple_of_the_rate) {
+    TEST_EACH_DTYPE (dtype) {
+        bench *b = new_bench(dtype, true, adamw);
+        b->all.items[DC_WEIGHT].name = "backbone.weight";
+        dc_parameters_scale_rate(&b->all, "backbone.", 0.25f);
+        dc_parameters_scale_rate(&b->all, "neck.", 3);
+        step(b, 0.008, 0, 0);
+        for (int row = 0; row < OUT; row++) reference_step(b, row, 0.002, 1);
+        expect_reference_values(b);
+    }
+}
+END_TEST
+
 static dc_monitor read_monitor(const bench *b) {
     dc_monitor m;
     dc_buffer_read(b->monitor, &m);
@@ -198,6 +211,7 @@ START_TEST(weights_are_stored_channel_first_and_lie_channel_last) {
 END_TEST
 
 TEST_SUITE(update, three_steps_match_an_unfolded_reference,
+           layers_chosen_by_name_step_at_a_multiple_of_the_rate,
            a_loss_that_is_not_finite_halts_this_step_and_later_ones,
            a_gradient_that_is_not_finite_never_reaches_the_weights,
            weights_are_stored_channel_first_and_lie_channel_last)

@@ -195,16 +195,20 @@ def load_pretrained(model: Any, keys: Keys) -> bool:
     return True
 
 
-def build_optimizer(model: Any, keys: Keys) -> tuple[Any, Any]:
+def build_optimizer(model: Any, keys: Keys, amp: bool = False) -> tuple[Any, Any]:
     """Returns mmengine's optimiser wrapper, and the schedule that warms its rate up."""
     decay = keys["optimizer.weight_decay"]
     rate = keys["optimizer.lr"] * keys["data.batch_size"] / keys["optimizer.lr_batch_size"]
     optimizer = {"type": keys["optimizer.type"], "lr": rate, "weight_decay": decay}
     own_key = "momentum" if optimizer["type"] == "SGD" else "eps"
     optimizer[own_key] = keys[f"optimizer.{own_key}"]
-    config = {"type": "OptimWrapper", "optimizer": optimizer}
+    by_name: Keys = {}
     if "optimizer.norm_weight_decay" in keys:
-        config["paramwise_cfg"] = {"norm_decay_mult": keys["optimizer.norm_weight_decay"] / decay}
+        by_name["norm_decay_mult"] = keys["optimizer.norm_weight_decay"] / decay
+    if "optimizer.backbone_lr_mult" in keys:
+        by_name["custom_keys"] = {"backbone": {"lr_mult": keys["optimizer.backbone_lr_mult"]}}
+    kind = "AmpOptimWrapper" if amp else "OptimWrapper"
+    config = {"type": kind, "optimizer": optimizer, "paramwise_cfg": by_name}
     wrapper = build_optim_wrapper(model, config)
     # Version 2.3 reaches the full rate at step `warmup_steps`, and mmengine at step `end` - 1.
     end = keys["lr_opts.warmup_steps"] + 1
@@ -215,28 +219,29 @@ def image_count(keys: Keys, split: str) -> int:
     return len(json.loads(Path(keys[f"data.{split}_ann"]).read_text())["images"])
 
 
-def load_batch(keys: Keys, split: str, images: list[tuple[int, bool]]) -> Any:
-    """Runs the pipeline on each (index, flip) of a COCO file."""
+def build_dataset(keys: Keys, split: str, flip_ratio: float) -> Any:
+    """A split's COCO file, and the pipeline for its images."""
     labels = Path(keys[f"data.{split}_ann"])
     classes = [category["name"] for category in json.loads(labels.read_text())["categories"]]
     scale = tuple(keys[f"data.{split}_transforms.img_scale"])
+    pipeline = [
+        {"type": "LoadImageFromFile"},
+        {"type": "LoadAnnotations", "with_mask": has_masks(keys)},
+        {"type": "Resize", "scale": scale, "keep_ratio": True},
+        {"type": "RandomFlip", "prob": flip_ratio},
+        {"type": "PackDetInputs"},
+    ]
+    dataset = {
+        "type": "CocoDataset",
+        "ann_file": str(labels),
+        "data_prefix": {"img": keys.get(f"data.{split}_imgs") or str(labels.parent)},
+        "metainfo": {"classes": classes},
+        "pipeline": pipeline,
+    }
+    with contextlib.redirect_stdout(None):
+        return DATASETS.build(dataset)
 
-    def load(index: int, flip: bool) -> Any:
-        pipeline = [
-            {"type": "LoadImageFromFile"},
-            {"type": "LoadAnnotations", "with_mask": has_masks(keys)},
-            {"type": "Resize", "scale": scale, "keep_ratio": True},
-            {"type": "RandomFlip", "prob": float(flip)},
-            {"type": "PackDetInputs"},
-        ]
-        dataset = {
-            "type": "CocoDataset",
-            "ann_file": str(labels),
-            "data_prefix": {"img": keys.get(f"data.{split}_imgs") or str(labels.parent)},
-            "metainfo": {"classes": classes},
-            "pipeline": pipeline,
-        }
-        with contextlib.redirect_stdout(None):
-            return DATASETS.build(dataset)[index]
 
-    return pseudo_collate([load(*image) for image in images])
+def load_batch(keys: Keys, split: str, images: list[tuple[int, bool]]) -> Any:
+    """Runs the pipeline on each (index, flip)."""
+    return pseudo_collate([build_dataset(keys, split, float(flip))[i] for i, flip in images])
