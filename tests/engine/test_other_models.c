@@ -1,8 +1,10 @@
-/* What RetinaNet and Cascade R-CNN ask of the engine and of their configs. */
+/* What the models beside Faster R-CNN ask of the engine and of their configs. */
 #include "support/test.h"
 
 #include <math.h>
 
+#include "base/file.h"
+#include "base/shipped.h"
 #include "engine/setup.h"
 #include "engine/weights.h"
 #include "engine/weights_save.h"
@@ -87,5 +89,19 @@ START_TEST(wrong_configs_are_refused) {
 }
 END_TEST
 
-TEST_SUITE(other_models, fine_tuning_keeps_a_class_in_each_anchors_rows,
+START_TEST(every_shipped_config_builds_its_model) {
+    for (const dc_shipped_config *s = dc_shipped_configs; s->name; s++) {
+        char path[DC_PATH_SIZE];
+        dc_path(test_ctx(), path, "configs/%s.json", s->name);
+        dc_setup *setup;
+        dc_setup_options options = {.config_path = path, .gpu = DC_CPU};
+        ck_assert_msg(dc_setup_new(test_ctx(), &setup, &options) == DC_OK, "%s",
+                      dc_error(test_ctx()));
+        dc_setup_free(setup);
+    }
+}
+END_TEST
+
+TEST_SUITE(other_models, every_shipped_config_builds_its_model,
+           fine_tuning_keeps_a_class_in_each_anchors_rows,
            fine_tuning_keeps_a_class_in_each_stage_and_their_one_box, wrong_configs_are_refused)
