@@ -8,8 +8,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import sys
-from typing import Any
-from unittest.mock import NonCallableMock
+from typing import Any, NoReturn
 
 import torch
 from torchvision import ops
@@ -34,9 +33,20 @@ def focal_loss(
     return ops.sigmoid_focal_loss(logits, truth.to(logits.dtype), alpha, gamma, reduction)
 
 
+def absent(name: str) -> Any:
+    """mmcv checks that each operator is there, so only a call to one may fail."""
+    if name.startswith("__"):
+        raise AttributeError(name)
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(f"mmcv's {name} has no stand-in")
+
+    return refuse
+
+
 def install() -> None:
-    # mmcv checks that each operator is there. Calling any of the others is an error.
-    compiled = NonCallableMock(nms=nms, __spec__=importlib.machinery.ModuleSpec("mmcv._ext", None))
+    compiled = importlib.util.module_from_spec(importlib.machinery.ModuleSpec("mmcv._ext", None))
+    vars(compiled).update(nms=nms, __getattr__=absent)
     sys.modules["mmcv._ext"] = compiled
     vars(importlib.import_module("mmcv.ops"))["sigmoid_focal_loss"] = focal_loss
     vars(sys.modules["mmcv.ops.roi_align"])["roi_align"] = roi_align
