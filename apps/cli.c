@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/guard.h"
 #include "base/plain_text.h"
 #include "base/text.h"
 
@@ -100,17 +100,6 @@ double cli_fraction(dc_ctx *ctx, const char *option, const char *text) {
     return 0;
 }
 
-void cli_check_output(dc_ctx *ctx, const char *option, const char *path,
-                      const char *const *inputs) {
-    /* The folder comes first: until it exists, a path such as new/../input leads nowhere. */
-    dc_make_folder_for(ctx, path);
-    for (; *inputs; inputs++)
-        if (dc_is_same_file(path, *inputs))
-            dc_fail(ctx, DC_ERR_USAGE, "%s would overwrite %s, which is an input", option, *inputs);
-    if (dc_is_folder(path))
-        dc_fail(ctx, DC_ERR_USAGE, "%s takes a file, and %s is a folder", option, path);
-}
-
 /* An idle OpenMP thread spins for milliseconds, on a core that the thread which it awaits may need.
  * So one other busy process can make training ten times slower. The only control is a variable that
  * libgomp has read before main begins. If the restart fails, nothing but speed is lost. */
@@ -150,7 +139,9 @@ int cli_run(const cli_command *command, const char *program, char **words) {
     dc_ctx_on_note(ctx, print_note, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0); /* a log that is piped keeps up */
     signal(SIGXFSZ, SIG_IGN);         /* a file size limit is a write error like any other */
+    dc_ctx_set_guard(ctx, dc_guard_new(ctx));
     command->run(ctx, words);
+    dc_guard_free(dc_ctx_set_guard(ctx, NULL));
     if (fflush(stdout) != 0 || ferror(stdout))
         dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
 

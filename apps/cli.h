@@ -39,9 +39,6 @@ DC_MUST_CHECK dc_status cli_parse(dc_ctx *ctx, char **words, const cli_argument 
 long cli_integer(dc_ctx *ctx, const char *option, const char *text, long min, long max);
 /* The same for a number from 0 to 1. */
 double cli_fraction(dc_ctx *ctx, const char *option, const char *text);
-/* Finds out before the long part that an option's file will have somewhere to go, and that it is
- * none of the `inputs`, which end with NULL. */
-void cli_check_output(dc_ctx *ctx, const char *option, const char *path, const char *const *inputs);
 
 /* Call it first in main: it may start the program again, with the same arguments. */
 void cli_limit_spinning(char **argv);

@@ -30,17 +30,6 @@ dc_setup *cli_open_model_on(dc_ctx *ctx, const cli_model_options *options, int g
     return dc_setup_new(ctx, &setup, &setup_options) == DC_OK ? setup : NULL;
 }
 
-void cli_check_model_output(const dc_setup *setup, const char *path, const char *const *inputs) {
-    const dc_settings *s = &setup->settings;
-    cli_check_output(setup->ctx, "--out", path, inputs);
-    cli_check_output(
-        setup->ctx, "--out", path,
-        (const char *[]){setup->config_path, s->test.labels, s->val.labels, s->train.labels, NULL});
-    for (int i = 0; i < s->train.more.count; i++)
-        cli_check_output(setup->ctx, "--out", path,
-                         (const char *[]){s->train.more.labels[i], NULL});
-}
-
 void cli_print_device(const dc_device *device) {
     printf("%s in %s", device->name, dc_precision_names[device->options.precision]);
 }

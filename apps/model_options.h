@@ -30,8 +30,6 @@ dc_setup *cli_open_model(dc_ctx *ctx, const cli_model_options *options);
 int cli_gpu_of(dc_ctx *ctx, const cli_model_options *options);
 dc_setup *cli_open_model_on(dc_ctx *ctx, const cli_model_options *options, int gpu,
                             dc_ranks *ranks);
-/* Refuses an --out that is the config, its labels, or one of `inputs`, which end with NULL. */
-void cli_check_model_output(const dc_setup *setup, const char *path, const char *const *inputs);
 /* As "GPU 0 (NAME) in bf16". */
 void cli_print_device(const dc_device *device);
 

@@ -47,7 +47,7 @@ build_project() {
     local folder=$1
     shift
     install_packages gcc g++ make cmake pkg-config check libcjson-dev libjpeg-dev libpng-dev \
-        libxml2-dev libopenblas-openmp-dev zlib1g-dev
+        libutf8proc-dev libxml2-dev libopenblas-openmp-dev zlib1g-dev
 
     heading "Building in $folder"
     cmake -S "$root" -B "$folder" "$@"

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/shipped.h"
 #include "commands.h"
 #include "cvops/anchors.h"
 #include "data/audit.h"
@@ -21,6 +22,7 @@ typedef struct {
 
 static bool is_config(dc_ctx *ctx, const char *path) {
     enum { LARGEST = 1 << 20 };
+    if (dc_is_shipped(path)) return true;
     cJSON *root = dc_is_file(path) ? dc_json_read(ctx, path, LARGEST) : NULL;
     bool found = !cJSON_HasObjectItem(root, "images") &&
                  (cJSON_HasObjectItem(root, "base") || cJSON_HasObjectItem(root, "optimizer"));

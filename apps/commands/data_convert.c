@@ -1,7 +1,7 @@
 /* detc data convert: any source of labels as one COCO file. */
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "commands.h"
 #include "data/dataset.h"
 
@@ -36,14 +36,11 @@ static void run(dc_ctx *ctx, char **words) {
         {0},
     };
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
-    if (dc_is_same_file(source, out)) {
-        dc_fail(ctx, DC_ERR_USAGE, "--out would overwrite %s; choose another file", source);
-        return;
-    }
     dc_dataset *set;
     if (dc_dataset_open(ctx, &set, source, &options) != DC_OK) return;
     bool checks_images = options.images || lacks_a_size(ctx, set);
-    if ((!checks_images || dc_dataset_check_images(ctx, set) == DC_OK) &&
+    if (dc_output_check(ctx, out, "--out") == DC_OK &&
+        (!checks_images || dc_dataset_check_images(ctx, set) == DC_OK) &&
         dc_dataset_write_coco(ctx, set, out) == DC_OK)
         print_summary(set, out);
     dc_dataset_free(set);

@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "commands.h"
 #include "engine/restored.h"
 #include "engine/weights_save.h"
@@ -42,9 +42,8 @@ static void run(dc_ctx *ctx, char **words) {
                                       .gpu = DC_CPU};
     dc_restored restored;
     if (dc_restored_open(ctx, &restored, checkpoint, options) == DC_OK) {
-        const char *inputs[] = {checkpoint, model.config, NULL};
-        if (onnx) cli_check_output(ctx, "--onnx", onnx, inputs);
-        if (weights) cli_check_output(ctx, "--weights", weights, inputs);
+        if (onnx) dc_output_check(ctx, onnx, "--onnx");
+        if (weights) dc_output_check(ctx, weights, "--weights");
     }
     if (onnx && dc_ok(ctx)) write_onnx(&restored, onnx);
     /* Only now that one exists can two spellings of a path be told to be the same. */

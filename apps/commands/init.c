@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "commands.h"
 #include "data/holdout.h"
@@ -86,8 +88,11 @@ static void count_training_images(job *j) {
     free(selection.indices);
 }
 
+/* A look at what an earlier init wrote does not make it an input. */
 static bool starts_with(job *j, const char *path, const char *start) {
+    dc_guard *guard = dc_ctx_set_guard(j->ctx, NULL);
     char *text = dc_file_read(j->ctx, path, SIZE_MAX, NULL);
+    dc_ctx_set_guard(j->ctx, guard);
     bool starts = text && dc_starts_with(text, start);
     free(text);
     return starts;
@@ -100,10 +105,8 @@ static void protect_files(job *j, const char *config) {
     bool repeats = dc_is_file(j->out) && starts_with(j, j->out, config);
     for (int i = 0; i < (j->held ? DC_COUNT(outputs) : 1); i++) {
         if (!dc_is_file(outputs[i])) continue;
-        bool is_input = i > 0 && !starts_with(j, outputs[i], DC_COCO_START);
-        for (const dc_split *s = j->splits.split; s < j->splits.split + DC_SPLITS; s++)
-            is_input |= s->labels && dc_is_same_file(s->labels, outputs[i]);
-        if (is_input)
+        if (dc_protected_as(j->ctx, outputs[i]) ||
+            (i > 0 && !starts_with(j, outputs[i], DC_COCO_START)))
             dc_fail(j->ctx, DC_ERR_USAGE, "that would overwrite %s; choose another --out",
                     outputs[i]);
         if (!j->force && !repeats)
@@ -174,7 +177,7 @@ static void run(dc_ctx *ctx, char **words) {
     if (dc_ok(ctx)) choose_backbone(&j, pretrained);
     if (dc_splits_find(ctx, &j.splits, source) == DC_OK &&
         dc_splits_open(ctx, &j.splits, options, false) == DC_OK)
-        cli_check_output(ctx, "--out", j.out, (const char *[]){j.recipe.pretrained, NULL});
+        dc_output_check(ctx, j.out, "--out");
     if (dc_ok(ctx)) write_files(&j);
     free(j.held);
     dc_splits_release(&j.splits);

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "commands.h"
 #include "model_options.h"
 #include "report/report.h"
@@ -42,8 +42,7 @@ static void make_report(const dc_setup *setup, const char *checkpoint, double th
     if (!dc_path(ctx, log, "%.*s" DC_SCALARS_NAME, (int)(dc_base_name(checkpoint) - checkpoint),
                  checkpoint))
         return;
-    cli_check_model_output(setup, out, (const char *[]){checkpoint, log, NULL});
-    dc_dataset *set = dc_ok(ctx) ? dc_test_open(setup, checkpoint) : NULL;
+    dc_dataset *set = dc_test_open(setup, checkpoint);
     if (!set) return;
     if (!set->object_count)
         dc_fail(ctx, DC_ERR_DATA,
@@ -53,7 +52,8 @@ static void make_report(const dc_setup *setup, const char *checkpoint, double th
     dc_report report = {.checkpoint = checkpoint};
     dc_scalars scalars = {0};
     if (dc_ok(ctx)) read_history(ctx, &report, &scalars, log);
-    if (dc_ok(ctx)) write_report(setup, set, report, threshold, out);
+    if (dc_output_check(ctx, out, "--out") == DC_OK)
+        write_report(setup, set, report, threshold, out);
     dc_scalars_release(&scalars);
     dc_dataset_free(set);
 }

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/output.h"
 #include "commands.h"
 #include "eval/scores.h"
 #include "job.h"
@@ -29,8 +30,8 @@ static void test(const dc_setup *setup, void *user) {
     testing *t = user;
     dc_ctx *ctx = setup->ctx;
     bool leads = dc_rank(setup->ranks) == 0;
-    if (leads) cli_check_model_output(setup, t->out, (const char *[]){t->checkpoint, NULL});
-    dc_dataset *set = dc_ok(ctx) ? dc_test_open(setup, t->checkpoint) : NULL;
+    dc_dataset *set = dc_test_open(setup, t->checkpoint);
+    if (leads && set) dc_output_check(ctx, t->out, "--out");
     dc_results results = {0};
     if (dc_ranks_agree(ctx, setup->ranks) && set) {
         cli_test_split(setup, set, &results);

@@ -29,7 +29,9 @@ dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *c
     if (d->ctx) {
         dc_visit visit = dc_visit_begin(gpu);
         dc_ctx_on_note(d->ctx, pass_note, ctx);
+        dc_ctx_set_guard(d->ctx, dc_ctx_guard(ctx));
         load(d, checkpoint, dc_setup_options_of(config, overrides, gpu));
+        dc_ctx_set_guard(d->ctx, NULL);
         dc_ctx_on_note(d->ctx, NULL, NULL);
         dc_visit_end(visit);
         if (dc_ok(d->ctx)) return d;

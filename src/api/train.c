@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/arguments.h"
+#include "base/guard.h"
 #include "engine/trainer.h"
 
 dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides, int gpu,
@@ -11,6 +12,7 @@ dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides
         dc_fail(ctx, DC_ERR_USAGE, "%s: version %s has no flags %#x", __func__, dc_version(),
                 flags & ~DC_TRAIN_RESUME);
     if (!DC_GIVEN(ctx, config) || !DC_GIVEN(ctx, work_dir)) return dc_ctx_status(ctx);
+    dc_guard *guard = dc_guard_new(ctx), *outer = dc_ctx_set_guard(ctx, guard);
     dc_visit visit = dc_visit_begin(gpu);
     dc_setup *setup;
     dc_setup_options options = dc_setup_options_of(config, overrides, gpu);
@@ -18,6 +20,7 @@ dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides
         dc_train_on(setup, &(dc_train_options){work_dir, flags & DC_TRAIN_RESUME, progress, user});
     dc_setup_free(setup);
     dc_visit_end(visit);
+    dc_guard_free(dc_ctx_set_guard(ctx, outer));
     return dc_ctx_status(ctx);
 }
 

@@ -5,12 +5,9 @@
 #include "base/file.h"
 #include "base/shipped.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 enum { SIZE_LIMIT = 4 << 20, MOST_BASES = 16, MOST_KEYS = 1024 };
-
-static bool is_shipped(const char *path) {
-    return dc_starts_with(path, DC_SHIPPED_PREFIX);
-}
 
 static void check_keys(dc_ctx *ctx, const char *path, const cJSON *object) {
     if (cJSON_GetArraySize(object) > MOST_KEYS)
@@ -43,8 +40,8 @@ static void merge(dc_ctx *ctx, cJSON *object, const char *key, cJSON *value) {
 /* A shipped config's base is shipped too. Another's is looked for beside the file that names it,
  * and then from the current folder. */
 static void find_base(dc_ctx *ctx, char found[DC_PATH_SIZE], const char *path, const char *base) {
-    if (is_shipped(path) || is_shipped(base)) {
-        dc_path(ctx, found, "%s%s", is_shipped(base) ? "" : DC_SHIPPED_PREFIX, base);
+    if (dc_is_shipped(path) || dc_is_shipped(base)) {
+        dc_path(ctx, found, "%s%s", dc_is_shipped(base) ? "" : DC_SHIPPED_PREFIX, base);
         return;
     }
     int folder_length = base[0] == '/' ? 0 : (int)(dc_base_name(path) - path);
@@ -63,14 +60,13 @@ static cJSON *read_shipped(dc_ctx *ctx, const char *path) {
             return dc_json_parse(ctx, path, c->text, strlen(c->text));
         dc_append(names, sizeof names, "%s" DC_SHIPPED_PREFIX "%s", *names ? ", " : "", c->name);
     }
-    dc_fail(ctx, DC_ERR_CONFIG, "base: no config is shipped as \"%s\"; use one of: %s", path,
-            names);
+    dc_fail(ctx, DC_ERR_CONFIG, "no config is shipped as \"%s\"; use one of: %s", path, names);
     return NULL;
 }
 
 static void merge_file(dc_ctx *ctx, cJSON *tree, const char *path, int depth) {
     cJSON *file =
-        depth && is_shipped(path) ? read_shipped(ctx, path) : dc_json_read(ctx, path, SIZE_LIMIT);
+        dc_is_shipped(path) ? read_shipped(ctx, path) : dc_json_read(ctx, path, SIZE_LIMIT);
     if (!cJSON_IsObject(file)) {
         dc_fail(ctx, DC_ERR_CONFIG, "%s: a config is a JSON object, in braces", path);
         cJSON_Delete(file);
@@ -101,6 +97,10 @@ static void override(dc_ctx *ctx, cJSON *tree, const char *text) {
     char key[DC_PATH_SIZE];
     if (!equals || equals == text) {
         dc_fail(ctx, DC_ERR_USAGE, "--set takes KEY=VALUE, not \"%s\"", text);
+        return;
+    }
+    if (dc_utf8_fault(text, strlen(text))) {
+        dc_fail(ctx, DC_ERR_USAGE, "the setting \"%s\" is not UTF-8", text);
         return;
     }
     if (!dc_path(ctx, key, "%.*s", (int)(equals - text), text)) return;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 enum { MESSAGE_SIZE = 2048 };
 
 struct dc_ctx {
@@ -13,6 +15,7 @@ struct dc_ctx {
     char message[MESSAGE_SIZE];
     dc_note_fn *on_note;
     void *note_user;
+    dc_guard *guard;
 };
 
 const char *dc_version(void) {
@@ -30,6 +33,16 @@ void dc_ctx_free(dc_ctx *ctx) {
 void dc_ctx_on_note(dc_ctx *ctx, dc_note_fn *handler, void *user) {
     ctx->on_note = handler;
     ctx->note_user = user;
+}
+
+dc_guard *dc_ctx_guard(const dc_ctx *ctx) {
+    return ctx->guard;
+}
+
+dc_guard *dc_ctx_set_guard(dc_ctx *ctx, dc_guard *guard) {
+    dc_guard *last = ctx->guard;
+    ctx->guard = guard;
+    return last;
 }
 
 dc_status dc_ctx_status(const dc_ctx *ctx) {
@@ -51,6 +64,7 @@ dc_status dc_fail(dc_ctx *ctx, dc_status status, const char *format, ...) {
     va_start(args, format);
     vsnprintf(ctx->message, sizeof ctx->message, format, args);
     va_end(args);
+    dc_utf8_clean(ctx->message);
     return ctx->status = status;
 }
 
@@ -61,6 +75,7 @@ void dc_note(dc_ctx *ctx, const char *format, ...) {
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    dc_utf8_clean(text);
     ctx->on_note(ctx->note_user, text);
 }
 

@@ -10,13 +10,21 @@
 
 DC_BEGIN_C
 
-/* Records an error unless one is there already. Returns the context's first error. */
+/* Records an error unless one is there already. Returns the context's first error. Errors and
+ * notes are one line of UTF-8, whatever the names in them hold: see dc_utf8_clean. */
 DC_PRINTF(3) dc_status dc_fail(dc_ctx *ctx, dc_status status, const char *format, ...);
 DC_PRINTF(2) void dc_note(dc_ctx *ctx, const char *format, ...);
 
 static inline bool dc_ok(const dc_ctx *ctx) {
     return dc_ctx_status(ctx) == DC_OK;
 }
+
+/* See base/guard.h. A context borrows its guard, and starts with none. Setting one returns the
+ * last, so that a command can read files of its own, which it may rewrite, with no guard for a
+ * while. */
+typedef struct dc_guard dc_guard;
+dc_guard *dc_ctx_guard(const dc_ctx *ctx);
+dc_guard *dc_ctx_set_guard(dc_ctx *ctx, dc_guard *guard);
 
 /* Zeroed memory for free(). NULL, with an error, when there is none or the size overflows. */
 void *dc_alloc(dc_ctx *ctx, size_t count, size_t size);

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/guard.h"
 
-static dc_status fail_io(dc_ctx *ctx, const char *path, const char *action) {
+dc_status dc_fail_io(dc_ctx *ctx, const char *path, const char *action) {
     return dc_fail(ctx, DC_ERR_IO, "%s: cannot %s: %s", path, action, strerror(errno));
 }
 
@@ -27,7 +27,7 @@ static char *read_to_end(dc_ctx *ctx, int fd, const char *path, size_t expected,
             return bytes;
         }
         if (got < 0 && errno != EINTR) {
-            fail_io(ctx, path, "read");
+            dc_fail_io(ctx, path, "read");
             break;
         }
         if (got > 0) used += (size_t)got;
@@ -38,58 +38,23 @@ static char *read_to_end(dc_ctx *ctx, int fd, const char *path, size_t expected,
     return NULL;
 }
 
+int dc_file_open(dc_ctx *ctx, const char *path, int flags) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+    if (fd < 0)
+        dc_fail_io(ctx, path, "open");
+    else
+        dc_protect(ctx, path);
+    return fd;
+}
+
 char *dc_file_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        fail_io(ctx, path, "open");
-        return NULL;
-    }
+    int fd = dc_file_open(ctx, path, 0);
+    if (fd < 0) return NULL;
     struct stat info;
     size_t expected = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
     char *bytes = read_to_end(ctx, fd, path, expected, limit, size);
     close(fd);
     return bytes;
-}
-
-/* A device, a pipe, or a link such as /dev/stdout, which may lead to a plain file. A rename would
- * replace it, so it is appended to. */
-static bool is_stream(const char *path) {
-    struct stat info;
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) return true;
-    bool is_link = lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
-    return is_link && (dc_starts_with(path, "/dev/") || dc_starts_with(path, "/proc/")) &&
-           !dc_starts_with(path, "/dev/shm/");
-}
-
-dc_status dc_output_open(dc_ctx *ctx, dc_output *output, const char *path) {
-    output->stream = NULL;
-    output->temporary[0] = '\0';
-    if (!dc_ok(ctx) || !dc_path(ctx, output->path, "%s", path)) return dc_ctx_status(ctx);
-    bool in_place = is_stream(path);
-    if (!in_place)
-        snprintf(output->temporary, sizeof output->temporary, "%s.%ld.part", path, (long)getpid());
-    output->stream = in_place ? fopen(path, "abe") : fopen(output->temporary, "wbe");
-    return output->stream ? DC_OK : fail_io(ctx, path, "write");
-}
-
-dc_status dc_output_close(dc_ctx *ctx, dc_output *output) {
-    FILE *stream = output->stream;
-    if (!stream) return dc_ctx_status(ctx);
-    output->stream = NULL;
-    bool renames = output->temporary[0] != '\0';
-    if (fflush(stream) != 0 || ferror(stream) || (renames && fsync(fileno(stream)) != 0))
-        fail_io(ctx, output->path, "write");
-    if (fclose(stream) != 0) fail_io(ctx, output->path, "write");
-    if (renames && dc_ok(ctx) && rename(output->temporary, output->path) != 0)
-        fail_io(ctx, output->path, "write");
-    if (renames && !dc_ok(ctx)) unlink(output->temporary);
-    return dc_ctx_status(ctx);
-}
-
-dc_status dc_file_write(dc_ctx *ctx, const char *path, const void *bytes, size_t size) {
-    dc_output output;
-    if (dc_output_open(ctx, &output, path) == DC_OK) fwrite(bytes, 1, size, output.stream);
-    return dc_output_close(ctx, &output);
 }
 
 dc_status dc_make_folder(dc_ctx *ctx, const char *path) {
@@ -101,7 +66,7 @@ dc_status dc_make_folder(dc_ctx *ctx, const char *path) {
             int cause = errno;
             if (!dc_is_folder(partial)) {
                 errno = cause;
-                return fail_io(ctx, partial, "create the folder");
+                return dc_fail_io(ctx, partial, "create the folder");
             }
         }
         *slash = '/';

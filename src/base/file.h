@@ -1,4 +1,4 @@
-/* Reading whole files, and writing them so that a reader sees the old file or the new one. */
+/* Paths, folders and reading files. base/output.h writes them. */
 #ifndef DC_BASE_FILE_H
 #define DC_BASE_FILE_H
 
@@ -8,21 +8,15 @@
 
 enum { DC_PATH_SIZE = 4096 };
 
+/* Fails as "PATH: cannot ACTION: " and errno's text. */
+dc_status dc_fail_io(dc_ctx *ctx, const char *path, const char *action);
+
+/* A descriptor to read from, or -1 with an error. The file becomes an input: see base/guard.h.
+ * `flags` are more of open's. */
+int dc_file_open(dc_ctx *ctx, const char *path, int flags);
 /* Returns the file's bytes and a final NUL, for free(); or NULL with an error, as for a file of
  * more than `limit` bytes. `size` may be NULL. */
 char *dc_file_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size);
-
-/* A file that is written under a temporary name, and takes its own only once it is whole. */
-typedef struct {
-    FILE *stream;
-    char path[DC_PATH_SIZE], temporary[DC_PATH_SIZE + 32];
-} dc_output;
-
-DC_MUST_CHECK dc_status dc_output_open(dc_ctx *ctx, dc_output *output, const char *path);
-/* Syncs and renames. After a failed write, or any error in the context, it removes the temporary
- * file instead, so writers need not check each fwrite. Harmless after a failed open. */
-dc_status dc_output_close(dc_ctx *ctx, dc_output *output);
-dc_status dc_file_write(dc_ctx *ctx, const char *path, const void *bytes, size_t size);
 
 /* Creates the folder and any missing parents. */
 dc_status dc_make_folder(dc_ctx *ctx, const char *path);

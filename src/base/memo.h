@@ -1,4 +1,4 @@
-/* A table of values by keys that are plain bytes. A zeroed memo is empty. */
+/* A hash table of values by keys that are plain bytes. A zeroed memo is empty. */
 #ifndef DC_BASE_MEMO_H
 #define DC_BASE_MEMO_H
 
@@ -6,10 +6,9 @@
 
 #include "base/pool.h"
 
-enum { DC_MEMO_BUCKETS = 512 };
-
 typedef struct {
-    struct dc_memo_entry *buckets[DC_MEMO_BUCKETS];
+    struct dc_memo_entry **buckets;
+    size_t count, bucket_count;
     dc_pool pool;
 } dc_memo;
 

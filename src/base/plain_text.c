@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 static char *from_utf16(dc_ctx *ctx, const char *path, char *bytes, size_t *size) {
     size_t room = *size / 2 * 3;
@@ -23,6 +24,17 @@ static char *from_utf16(dc_ctx *ctx, const char *path, char *bytes, size_t *size
     return NULL;
 }
 
+static bool expect_utf8(dc_ctx *ctx, const char *path, const char *text, size_t size) {
+    const char *fault = dc_utf8_fault(text, size);
+    if (!fault) return true;
+    long line = 1;
+    for (; text < fault; text++) line += *text == '\n';
+    dc_fail(ctx, DC_ERR_DATA,
+            "%s:%ld: the byte 0x%02X is not UTF-8; save the file in that encoding", path, line,
+            (uint8_t)*fault);
+    return false;
+}
+
 char *dc_text_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size) {
     char *bytes = dc_file_read(ctx, path, limit, size);
     if (!bytes) return NULL;
@@ -35,7 +47,9 @@ char *dc_text_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size) {
         *size -= 3;
         memmove(bytes, bytes + 3, *size + 1);
     }
-    return bytes;
+    if (expect_utf8(ctx, path, bytes, *size)) return bytes;
+    free(bytes);
+    return NULL;
 }
 
 char *dc_text_trim(char *text) {

@@ -7,7 +7,8 @@
 #define DC_SPACES " \t\r\n"
 #define DC_UTF8_MARK "\xEF\xBB\xBF"
 
-/* As dc_file_read, but a byte-order mark is removed, and UTF-16 that has one becomes UTF-8. */
+/* As dc_file_read, but a byte-order mark is removed, and UTF-16 that has one becomes UTF-8. Any
+ * other text must be UTF-8 already. */
 char *dc_text_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size);
 /* Cuts the spaces off the end in place, and returns the first character that is not one. */
 char *dc_text_trim(char *text);

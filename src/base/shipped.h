@@ -2,8 +2,11 @@
 #ifndef DC_BASE_SHIPPED_H
 #define DC_BASE_SHIPPED_H
 
-/* As a `base`, this and a name mean a shipped config. */
+#include <stdbool.h>
+
+/* In place of a config's path, this and a name mean a shipped config. */
 #define DC_SHIPPED_PREFIX "detc:"
+bool dc_is_shipped(const char *path);
 
 typedef struct {
     const char *name; /* the file's, less ".json" */

@@ -1,17 +1,27 @@
-/* Reading text that ought to be UTF-8, as file names often are not. */
+/* Unicode, by utf8proc. Files of text must be UTF-8, but file names often are not. */
 #ifndef DC_BASE_UTF8_H
 #define DC_BASE_UTF8_H
 
 #include <stdint.h>
+#include <stdio.h>
+
+#include "base/pool.h"
 
 enum { DC_REPLACEMENT_CHARACTER = 0xFFFD };
 
 /* Returns the character at *text, which is not the final NUL, and moves past it. A byte that starts
  * no valid sequence is passed alone, as the replacement character. */
 uint32_t dc_utf8_next(const char **text);
+/* The first byte that starts no valid sequence, or NULL if there is none. */
+const char *dc_utf8_fault(const char *text, size_t size);
 
-/* Evens out, in place and whatever the locale, what does not tell two names apart: the capitals of
- * ASCII, Latin-1, Greek and Cyrillic, no-break spaces, and Latin-1's accents written separately. */
-void dc_utf8_fold(char *text);
+/* A copy without what does not tell two names apart: case, no-break spaces, and whether accents are
+ * written separately. Text that is not UTF-8 is copied as it is. NULL with an error. */
+char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text);
+
+/* For users' text on a terminal. Each control code, and each byte that is not UTF-8, becomes "?":
+ * in place, or as the text is printed. */
+void dc_utf8_clean(char *text);
+void dc_utf8_print(FILE *stream, const char *text);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "data/dataset.h"
 #include "data/listing.h"
 
@@ -60,6 +61,7 @@ static bool search(checker *c, dc_dataset_image *image) {
     dc_found(&c->findings, DC_FOUND_MOVED, set->source, "%s as %s", image->file_name, found);
     const char *path = dc_pool_format(c->ctx, &set->pool, "%s/%s", set->images_folder, found);
     if (!path) return false;
+    dc_protect(c->ctx, path);
     image->path = path;
     image->file_name = path + strlen(set->images_folder) + 1;
     return true;

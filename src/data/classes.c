@@ -34,8 +34,7 @@ static char *trimmed(dc_draft *draft, const char *name) {
 
 /* The name without what does not tell classes apart: case and surrounding spaces. */
 static dc_id fold(dc_draft *draft, const char *name) {
-    char *folded = trimmed(draft, name);
-    if (folded) dc_utf8_fold(folded);
+    char *folded = dc_utf8_fold(draft->ctx, &draft->scratch, name);
     return (dc_id){.text = folded ? dc_text_trim(folded) : NULL};
 }
 

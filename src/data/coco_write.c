@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/c_locale.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "data/dataset.h"
 
 /* Each writes `before`, then a value. */

@@ -6,6 +6,7 @@
 
 #include "base/c_locale.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/plain_text.h"
 #include "data/draft.h"
 #include "data/image.h"
@@ -56,6 +57,7 @@ static void read_draft(dc_draft *draft) {
     if (!set->image_count) dc_fail(ctx, DC_ERR_DATA, "%s: there are no images in it", set->source);
     if (dc_ok(ctx)) dc_draft_join_classes(draft);
     dc_draft_group_objects(draft);
+    for (int i = 0; i < set->image_count; i++) dc_protect(ctx, set->images[i].path);
     fill_sizes(draft);
     dc_findings_note(&draft->findings);
 }

@@ -1,7 +1,5 @@
 #include "data/image.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,13 +133,13 @@ dc_status dc_image_read(dc_ctx *ctx, dc_image *image, const char *path, dc_exif_
 /* The file is mapped, so only the pages that a decoder looks at come off the disk. */
 dc_status dc_image_probe(dc_ctx *ctx, const char *path, dc_image_info *info) {
     *info = (dc_image_info){0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = dc_file_open(ctx, path, 0);
     struct stat file;
     void *map = MAP_FAILED;
     if (fd >= 0 && fstat(fd, &file) == 0)
         map = file.st_size ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     if (map == MAP_FAILED) {
-        dc_fail(ctx, DC_ERR_IO, "%s: cannot open: %s", path, strerror(errno));
+        dc_fail_io(ctx, path, "open");
     } else {
         dc_decoding job = {.ctx = ctx, .name = path, .bytes = map, .size = (size_t)file.st_size};
         if (decode(&job) == DC_OK) *info = job.info;

@@ -21,10 +21,9 @@ static bool append(dc_ctx *ctx, void *items, int *count, const void *more, int m
 }
 
 static dc_id key_of(dc_ctx *ctx, dc_pool *pool, const char *name, bool folded) {
-    char *copy = dc_pool_format(ctx, pool, "%s", name);
-    if (!copy || !folded) return (dc_id){.text = copy};
-    dc_utf8_fold(copy);
-    return (dc_id){.text = dc_text_trim(copy)};
+    if (!folded) return (dc_id){.text = name};
+    char *key = dc_utf8_fold(ctx, pool, name);
+    return (dc_id){.text = key ? dc_text_trim(key) : NULL};
 }
 
 /* Fills in the labels that are still -1, where the set has a class of that name. */

@@ -20,11 +20,10 @@ typedef struct {
 static dc_shared_class *class_named(class_index *index, const char *name) {
     dc_splits *s = index->splits;
     char *own = dc_pool_format(index->ctx, &s->pool, "%s", name);
-    char *key = dc_pool_format(index->ctx, &s->pool, "%s", name);
+    char *key = index->listed ? own : dc_utf8_fold(index->ctx, &s->pool, name);
     if (!own || !key) return NULL;
     if (!index->listed) {
         own = dc_text_trim(own);
-        dc_utf8_fold(key);
         key = dc_text_trim(key);
     }
     const int *known = dc_memo_find(&index->indices, key, strlen(key) + 1);

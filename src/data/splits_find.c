@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/plain_text.h"
 #include "base/text.h"
 #include "data/folders.h"
@@ -88,10 +89,13 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-/* The text for free(), or NULL: an error here would hide the labels beside the file. */
+/* The text for free(), or NULL: an error here would hide the labels beside the file. A look does
+ * not make the file an input, since it may be one that this command wrote before. */
 static char *peek(search *s, const char *path) {
     size_t size;
+    dc_guard *guard = dc_ctx_set_guard(s->ctx, NULL);
     char *text = dc_is_file(path) ? dc_text_read(s->ctx, path, DC_MAX_SOURCE_BYTES, &size) : NULL;
+    dc_ctx_set_guard(s->ctx, guard);
     if (dc_ctx_status(s->ctx) != DC_ERR_MEMORY) dc_clear_error(s->ctx);
     return text;
 }
@@ -108,8 +112,11 @@ static void visit_json(search *s, const char *path) {
     char *text = peek(s, path);
     if (!text) add(s, path, true);
     if (text && text[strspn(text, DC_SPACES)] == '{' &&
-        (strstr(text, "\"file_name\"") || strstr(text, "\"image_id\"")))
-        add(s, path, dc_starts_with(text, DC_COCO_START));
+        (strstr(text, "\"file_name\"") || strstr(text, "\"image_id\""))) {
+        bool is_our_copy = dc_starts_with(text, DC_COCO_START);
+        if (!is_our_copy) dc_protect(s->ctx, path);
+        add(s, path, is_our_copy);
+    }
     free(text);
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "draw/picture.h"
 
 enum { SAVED_QUALITY = 92 };

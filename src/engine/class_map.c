@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/memo.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -18,24 +19,24 @@ static int count_stored(const dc_model *model, const dc_weight_file *file) {
     return count;
 }
 
-static bool differ_only_in_case(const char *a, const char *b) {
-    char folded[2][256];
-    for (int i = 0; i < 2; i++) {
-        if (snprintf(folded[i], sizeof folded[i], "%s", i ? b : a) >= (int)sizeof folded[i])
-            return false;
-        dc_utf8_fold(folded[i]);
+/* The same spelling wins over one in another case. Of two that are alike, the first does. */
+static void find_names(dc_ctx *ctx, dc_class_map *map, const dc_checkpoint_meta *meta,
+                       const dc_class *classes) {
+    dc_memo places[2] = {0}; /* of the stored names: as they are, and folded */
+    dc_pool pool = {0};
+    for (int i = meta->class_count - 1; i >= 0; i--) {
+        const char *keys[] = {meta->class_names[i], dc_utf8_fold(ctx, &pool, meta->class_names[i])};
+        for (int k = 0; k < 2 && keys[1]; k++)
+            dc_memo_add(ctx, &places[k], keys[k], strlen(keys[k]), &i, sizeof i, NULL);
     }
-    return strcmp(folded[0], folded[1]) == 0;
-}
-
-/* The same spelling wins over one in another case. */
-static int find_name(const dc_checkpoint_meta *meta, const char *name) {
-    int found = -1;
-    for (int i = 0; i < meta->class_count; i++) {
-        if (strcmp(meta->class_names[i], name) == 0) return i;
-        if (found < 0 && differ_only_in_case(meta->class_names[i], name)) found = i;
+    for (int i = 0; i < map->count; i++) {
+        const char *name = classes[i].name, *folded = dc_utf8_fold(ctx, &pool, name);
+        const int *place = dc_memo_find(&places[0], name, strlen(name));
+        if (!place && folded) place = dc_memo_find(&places[1], folded, strlen(folded));
+        map->stored_as[i] = place ? *place : -1;
     }
-    return found;
+    for (int k = 0; k < 2; k++) dc_memo_release(&places[k]);
+    dc_pool_release(&pool);
 }
 
 dc_class_map dc_class_map_new(const dc_model *model, const dc_class *classes,
@@ -44,13 +45,11 @@ dc_class_map dc_class_map_new(const dc_model *model, const dc_class *classes,
     dc_class_map map = {.count = model->facts.class_count,
                         .stored_count = count_stored(model, file)};
     map.named = meta->class_count == map.stored_count;
-    map.stored_as = dc_alloc(model->parameters.device->ctx, map.count, sizeof(int));
-    for (int i = 0; map.stored_as && i < map.count; i++) {
-        if (map.named)
-            map.stored_as[i] = find_name(meta, classes[i].name);
-        else
-            map.stored_as[i] = map.count == map.stored_count ? i : -1;
-    }
+    dc_ctx *ctx = model->parameters.device->ctx;
+    map.stored_as = dc_alloc(ctx, map.count, sizeof(int));
+    for (int i = 0; map.stored_as && i < map.count; i++)
+        map.stored_as[i] = map.count == map.stored_count ? i : -1;
+    if (map.stored_as && map.named) find_names(ctx, &map, meta, classes);
     return map;
 }
 

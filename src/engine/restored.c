@@ -10,6 +10,7 @@ static dc_dataset *open_labels(const dc_setup *setup) {
                                   .renames = s->renames,
                                   .rename_count = s->rename_count};
     dc_ctx *quiet = dc_ctx_new();
+    if (quiet) dc_ctx_set_guard(quiet, dc_ctx_guard(setup->ctx));
     dc_dataset *set = NULL;
     bool fits = quiet && dc_dataset_open(quiet, &set, s->test.labels, &options) == DC_OK &&
                 set->class_count == options.class_count;

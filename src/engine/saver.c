@@ -84,6 +84,7 @@ void dc_saver_start(dc_saver *s, dc_checkpoint_id id, dc_checkpoint_meta meta) {
     *j = (job){s, NULL, id, .meta = meta};
     if (!dc_ok(s->ctx) || !dc_work_dir_checkpoint(s->ctx, j->path, s->dir.path, id)) return;
     j->ctx = dc_ctx_new();
+    if (j->ctx) dc_ctx_set_guard(j->ctx, dc_ctx_guard(s->ctx));
     if (j->ctx && pthread_create(&j->thread, NULL, write_checkpoint, j) == 0) return;
     dc_fail(s->ctx, DC_ERR_MEMORY, "%s: cannot start a thread to write it", j->path);
     dc_ctx_free(j->ctx);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/guard.h"
 #include "engine/transform_settings.h"
 
 enum { MOST_IMAGES = 1024, MOST_WORKERS = 256, MOST_EPOCHS = 1000000 };
@@ -119,9 +120,17 @@ static void read_gpu(dc_settings *s, dc_config *c) {
     s->bucket_size = (size_t)(dc_config_number_or(c, "bucket_mib", 0, MOST_MIB, 25) * (1 << 20));
 }
 
+/* A command that reads one split must not overwrite another's labels. */
+static void protect_labels(dc_ctx *ctx, const dc_settings *s) {
+    const char *const labels[] = {s->train.labels, s->val.labels, s->test.labels};
+    for (int i = 0; i < DC_COUNT(labels); i++) dc_protect(ctx, labels[i]);
+    for (int i = 0; i < s->train.more.count; i++) dc_protect(ctx, s->train.more.labels[i]);
+}
+
 dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int rank_count) {
     *s = (dc_settings){0};
     read_data(s, dc_config_section(root, "data"));
+    protect_labels(ctx, s);
     s->grad_accum = dc_config_int_or(root, "grad_accum", 1, MOST_IMAGES, 1);
     s->step_batches = s->grad_accum * rank_count;
     read_optimizer(s, dc_config_section(root, "optimizer"));

@@ -10,6 +10,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/guard.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "io/scalars.h"
 
@@ -59,30 +61,6 @@ static bool is_our_leftover(const char *name, const char *config_name) {
     return false;
 }
 
-static void remove_leftovers(const char *folder, const char *config_name) {
-    DIR *entries = opendir(folder);
-    if (!entries) return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (is_our_leftover(entry->d_name, config_name)) unlinkat(dirfd(entries), entry->d_name, 0);
-    closedir(entries);
-}
-
-/* A config that lies in the folder already is replaced by its own bytes, whole. */
-dc_status dc_work_dir_begin(dc_ctx *ctx, const char *folder, const char *config_path,
-                            const char *resolved) {
-    char path[DC_PATH_SIZE];
-    size_t size;
-    remove_leftovers(folder, dc_base_name(config_path));
-    if (dc_path(ctx, path, "%s/%s", folder, resolved_name) &&
-        strcmp(dc_base_name(config_path), resolved_name) != 0)
-        dc_file_write(ctx, path, resolved, strlen(resolved));
-    char *bytes = dc_ok(ctx) ? dc_file_read(ctx, config_path, INT_MAX, &size) : NULL;
-    if (bytes && dc_path(ctx, path, "%s/%s", folder, dc_base_name(config_path)))
-        dc_file_write(ctx, path, bytes, size);
-    free(bytes);
-    return dc_ctx_status(ctx);
-}
-
 bool dc_work_dir_checkpoint(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *folder,
                             dc_checkpoint_id id) {
     if (id.kind == DC_BEST_CHECKPOINT) return dc_path(ctx, path, "%s/%s", folder, best_name);
@@ -100,6 +78,52 @@ static dc_checkpoint_id id_of(const char *name) {
             return (dc_checkpoint_id){kind, number};
     }
     return (dc_checkpoint_id){0};
+}
+
+static bool is_written_by_a_run(const char *name) {
+    return id_of(name).kind || strcmp(name, best_name) == 0 || strcmp(name, pointer_name) == 0 ||
+           strcmp(name, DC_SCALARS_NAME) == 0;
+}
+
+static void clear_the_way(dc_ctx *ctx, const char *folder, const char *config_name) {
+    char path[DC_PATH_SIZE];
+    DIR *entries = opendir(folder);
+    if (!entries) return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (!dc_path(ctx, path, "%s/%s", folder, entry->d_name)) break;
+        if (is_our_leftover(entry->d_name, config_name))
+            dc_file_remove(ctx, path);
+        else if (is_written_by_a_run(entry->d_name))
+            dc_output_check(ctx, path, "a run in this work directory");
+    }
+    closedir(entries);
+}
+
+/* A run needs no copy of its config, so one that would replace an input is left out. */
+static void keep_copy(dc_ctx *ctx, const char *path, const char *config_path, const char *bytes,
+                      size_t size) {
+    const char *input = dc_protected_as(ctx, path);
+    if (!input)
+        dc_file_write(ctx, path, bytes, size);
+    else if (!dc_is_same_file(path, config_path))
+        dc_note(ctx, "the config is not copied to %s, which is an input", path);
+}
+
+dc_status dc_work_dir_begin(dc_ctx *ctx, const char *folder, const char *config_path,
+                            const char *resolved) {
+    char path[DC_PATH_SIZE];
+    const char *name = dc_base_name(config_path);
+    clear_the_way(ctx, folder, name);
+    if (dc_path(ctx, path, "%s/%s", folder, resolved_name) && dc_ok(ctx))
+        keep_copy(ctx, path, config_path, resolved, strlen(resolved));
+    if (!dc_ok(ctx) || !dc_is_file(config_path) || is_written_by_a_run(name))
+        return dc_ctx_status(ctx);
+    size_t size;
+    char *bytes = dc_file_read(ctx, config_path, INT_MAX, &size);
+    if (bytes && dc_path(ctx, path, "%s/%s", folder, name))
+        keep_copy(ctx, path, config_path, bytes, size);
+    free(bytes);
+    return dc_ctx_status(ctx);
 }
 
 static int64_t steps_of(const dc_work_dir *dir, dc_checkpoint_id id) {
@@ -143,7 +167,8 @@ static void remove_older(dc_ctx *ctx, const dc_work_dir *dir, dc_checkpoint_id n
         if (steps_of(dir, ids[i]) >= steps_of(dir, newest)) continue;
         bool kept = ids[i].kind == DC_EPOCH_CHECKPOINT &&
                     (!dir->kept_epochs || ++epochs <= dir->kept_epochs);
-        if (!kept && dc_work_dir_checkpoint(ctx, path, dir->path, ids[i])) unlink(path);
+        if (!kept && dc_work_dir_checkpoint(ctx, path, dir->path, ids[i]))
+            dc_file_remove(ctx, path);
     }
     free(ids);
 }

@@ -24,7 +24,7 @@ typedef struct {
  * the run, or -1 with an error. */
 int dc_work_dir_lock(dc_ctx *ctx, const char *folder);
 /* Removes what a killed run left half written, and stores a copy of the config file and the
- * resolved config. */
+ * resolved config. Fails if the run would come to overwrite one of its inputs. */
 dc_status dc_work_dir_begin(dc_ctx *ctx, const char *folder, const char *config_path,
                             const char *resolved);
 

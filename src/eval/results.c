@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/c_locale.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "eval/result_masks.h"
 
 /* Nine digits tell every two floats apart, so writing makes no new ties. */

@@ -1,4 +1,5 @@
 #include "base/c_locale.h"
+#include "base/utf8.h"
 #include "eval/scores.h"
 
 /* The stats that are shown for each class, from DC_AP on. VOC has the first alone. */
@@ -40,7 +41,9 @@ static void print_class_table(FILE *stream, const dc_scores *scores) {
             else
                 fprintf(stream, "%6.3f ", own->stats[c]);
         }
-        fprintf(stream, "%8d  %s\n", own->object_count, set->classes[label].name);
+        fprintf(stream, "%8d  ", own->object_count);
+        dc_utf8_print(stream, set->classes[label].name);
+        fputc('\n', stream);
     }
 }
 

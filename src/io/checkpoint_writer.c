@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "io/pickle_opcodes.h"
 #include "io/zip_writer.h"
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/c_locale.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "io/events.h"
 #include "io/scalars.h"
 
@@ -35,7 +35,7 @@ static double wall_time(void) {
 /* False, with an error, if the file is not open or has lost a write. */
 static bool flush(dc_ctx *ctx, const log_file *file) {
     if (file->stream && fflush(file->stream) == 0 && !ferror(file->stream)) return true;
-    dc_fail(ctx, DC_ERR_IO, "%s: cannot write: %s", file->path, strerror(errno));
+    dc_fail_io(ctx, file->path, "write");
     return false;
 }
 
@@ -44,8 +44,8 @@ static bool open_scalars(dc_run_log *log, const char *folder, int epochs, int64_
     if (dc_path(log->ctx, file->path, "%s/" DC_SCALARS_NAME, folder) && dc_is_file(file->path) &&
         dc_scalars_rewind(log->ctx, file->path, epochs, steps))
         log->validated_step = steps;
-    if (dc_ok(log->ctx)) file->stream = fopen(file->path, "ae");
-    return flush(log->ctx, file);
+    file->stream = dc_file_append(log->ctx, file->path);
+    return file->stream != NULL;
 }
 
 /* Each run has a file of its own. TensorBoard reads them in the order of their names, so a run that

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/json.h"
+#include "base/output.h"
 
 enum { SIZE_LIMIT = 1 << 30 };
 
@@ -90,7 +90,11 @@ static void keep_if_early(dc_ctx *ctx, void *user, line l) {
 
 bool dc_scalars_rewind(dc_ctx *ctx, const char *path, int epochs, int64_t steps) {
     rewinding r = {.epochs = epochs, .steps = steps};
-    if (dc_output_open(ctx, &r.output, path) == DC_OK) read_lines(ctx, path, keep_if_early, &r);
+    if (dc_output_open(ctx, &r.output, path) == DC_OK) {
+        dc_guard *guard = dc_ctx_set_guard(ctx, NULL); /* the log is the run's own */
+        read_lines(ctx, path, keep_if_early, &r);
+        dc_ctx_set_guard(ctx, guard);
+    }
     dc_output_close(ctx, &r.output);
     return r.had_next;
 }

@@ -1,6 +1,5 @@
 #include "io/weight_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "io/name_map.h"
 #include "io/names.h"
 #include "io/weight_formats.h"
@@ -97,16 +97,15 @@ dc_status dc_weight_file_open_memory(dc_ctx *ctx, dc_weight_file **out, const ch
 static void *map_file(dc_ctx *ctx, const char *path, size_t *size) {
     void *mapping = NULL;
     struct stat info;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = dc_file_open(ctx, path, O_NONBLOCK);
     if (fd < 0 || fstat(fd, &info) != 0) {
-        dc_fail(ctx, DC_ERR_IO, "%s: cannot open: %s", path, strerror(errno));
+        dc_fail_io(ctx, path, "open");
     } else if (!S_ISREG(info.st_mode)) {
         dc_fail(ctx, DC_ERR_IO, "%s: this is a folder, a pipe or a device, not a file", path);
     } else if (info.st_size > 0) {
         *size = (size_t)info.st_size;
         mapping = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0);
-        if (mapping == MAP_FAILED)
-            dc_fail(ctx, DC_ERR_IO, "%s: cannot read: %s", path, strerror(errno));
+        if (mapping == MAP_FAILED) dc_fail_io(ctx, path, "read");
     }
     if (fd >= 0) close(fd);
     return mapping == MAP_FAILED ? NULL : mapping;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/c_locale.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "report/page.h"
 
 static void put_tile(dc_page *page, const char *name, dc_page_number value, const char *meaning) {

@@ -9,8 +9,8 @@ START_TEST(the_hash_has_fnv1as_published_values) {
 }
 END_TEST
 
-START_TEST(more_keys_than_buckets_keep_their_own_values) {
-    enum { KEYS = 4 * DC_MEMO_BUCKETS };
+START_TEST(keys_keep_their_values_as_the_table_grows) {
+    enum { KEYS = 5000 };
     dc_memo memo = {0};
     for (int i = 0; i < KEYS; i++)
         dc_memo_add(test_ctx(), &memo, &i, sizeof i, &(int){3 * i}, sizeof i, NULL);
@@ -32,6 +32,7 @@ START_TEST(the_last_value_stands_and_all_are_released) {
     dc_memo memo = {0};
     dc_memo_add(test_ctx(), &memo, "k", 1, &(int){1}, sizeof(int), add_to_released);
     dc_memo_add(test_ctx(), &memo, "k", 1, &(int){10}, sizeof(int), add_to_released);
+    for (int i = 0; i < 1000; i++) dc_memo_add(test_ctx(), &memo, &i, sizeof i, "", 1, NULL);
     ck_assert_int_eq(*(int *)dc_memo_find(&memo, "k", 1), 10);
     dc_memo_release(&memo);
     ck_assert_int_eq(released, 11);
@@ -39,5 +40,5 @@ START_TEST(the_last_value_stands_and_all_are_released) {
 }
 END_TEST
 
-TEST_SUITE(memo, the_hash_has_fnv1as_published_values, more_keys_than_buckets_keep_their_own_values,
+TEST_SUITE(memo, the_hash_has_fnv1as_published_values, keys_keep_their_values_as_the_table_grows,
            the_last_value_stands_and_all_are_released)

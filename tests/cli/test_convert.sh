@@ -24,7 +24,7 @@ cmp one.json again.json
 expect_error 2 "--out is required" "${convert[@]}" labels
 expect_error 2 "would overwrite" "${convert[@]}" one.json --out ./one.json
 expect_error 1 "image files are missing" "${convert[@]}" labels --images labels --out one.json
-expect_error 1 "cannot write" "${convert[@]}" labels --out absent/one.json
+expect_error 1 "one.json: cannot create the folder" "${convert[@]}" labels --out one.json/in.json
 cmp one.json again.json
 
 "$build/make_shapes" shapes 12 5

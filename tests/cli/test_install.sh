@@ -117,7 +117,7 @@ command -v dpkg-shlibdeps >/dev/null || exit 0
 echo "The .deb"
 quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/packages"
 dpkg-deb --field packages/detc_*.deb Depends | tee depends.txt
-for name in libc6 libcjson libgomp libjpeg libopenblas libpng libxml2 zlib; do
+for name in libc6 libcjson libgomp libjpeg libopenblas libpng libutf8proc libxml2 zlib; do
     expect_text depends.txt "$name"
 done
 ! grep mpi depends.txt || fail "it needs MPI"

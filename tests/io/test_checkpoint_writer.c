@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "io/weight_fixtures.h"
 #include "io/zip_reader.h"
 #include "io/zip_writer.h"

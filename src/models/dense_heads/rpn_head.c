@@ -1,4 +1,5 @@
 /* The region proposal network: one 3x3 convolution and one predictor, shared by all levels. */
+#include "base/output.h"
 #include "cvops/patches.h"
 #include "cvops/proposals.h"
 #include "models/head_parts.h"
