@@ -1,16 +1,20 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/guard.h"
 #include "base/plain_text.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 static bool is_option(const char *word) {
     return word[0] == '-' && word[1] != '\0';
@@ -103,7 +107,7 @@ double cli_fraction(dc_ctx *ctx, const char *option, const char *text) {
 /* An idle OpenMP thread spins for milliseconds, on a core that the thread which it awaits may need.
  * So one other busy process can make training ten times slower. The only control is a variable that
  * libgomp has read before main begins. If the restart fails, nothing but speed is lost. */
-void cli_limit_spinning(char **argv) {
+static void limit_spinning(char **argv) {
     if (getenv("GOMP_SPINCOUNT") || getenv("OMP_WAIT_POLICY")) return;
     for (char **word = argv; *word; word++)
         if (dc_starts_with(*word, "--gpu")) return;
@@ -111,7 +115,39 @@ void cli_limit_spinning(char **argv) {
     if (program && setenv("GOMP_SPINCOUNT", "1000", 0) == 0) execv(program, argv);
 }
 
-static void print_note(void *user, const char *text) {
+/* Or the first files that we open would take their numbers, and get what is printed. Read-only,
+ * so that to write to one is still an error. */
+static void fill_closed_streams(void) {
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO) continue;
+    if (fd >= 0) close(fd);
+}
+
+static volatile sig_atomic_t lost_a_reader;
+
+static void on_broken_pipe(int number) {
+    lost_a_reader = number;
+}
+
+void cli_prepare_process(char **argv) {
+    limit_spinning(argv);
+    fill_closed_streams();
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe, .sa_flags = SA_RESTART},
+              NULL);
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a write error like any other */
+}
+
+void cli_say(FILE *to, const char *format, ...) {
+    char line[3 * DC_PATH_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    dc_utf8_clean(line);
+    fprintf(to, "%s\n", line);
+}
+
+void cli_print_note(void *user, const char *text) {
     (void)user;
     fprintf(stderr, "note: %s\n", text);
 }
@@ -136,18 +172,18 @@ int cli_run(const cli_command *command, const char *program, char **words) {
         fputs("error: out of memory\n", stderr);
         return 1;
     }
-    dc_ctx_on_note(ctx, print_note, NULL);
+    dc_ctx_on_note(ctx, cli_print_note, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0); /* a log that is piped keeps up */
-    signal(SIGXFSZ, SIG_IGN);         /* a file size limit is a write error like any other */
     dc_ctx_set_guard(ctx, dc_guard_new(ctx));
     command->run(ctx, words);
     dc_guard_free(dc_ctx_set_guard(ctx, NULL));
-    if (fflush(stdout) != 0 || ferror(stdout))
-        dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
+    bool lost_output = fflush(stdout) != 0 || ferror(stdout);
+    if (lost_output && !lost_a_reader) dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
 
     dc_status status = dc_ctx_status(ctx);
     if (status != DC_OK) fprintf(stderr, "error: %s\n", dc_error(ctx));
     if (status == DC_ERR_USAGE) fprintf(stderr, "usage: %s %s\n", program, command->usage);
     dc_ctx_free(ctx);
-    return status == DC_OK ? 0 : status == DC_ERR_USAGE ? 2 : 1;
+    if (status == DC_OK) return lost_output ? 128 + SIGPIPE : 0;
+    return status == DC_ERR_USAGE ? 2 : 1;
 }

@@ -3,6 +3,8 @@
 #ifndef DC_APPS_CLI_H
 #define DC_APPS_CLI_H
 
+#include <stdio.h>
+
 #include "base/context.h"
 
 enum { CLI_MAX_VALUES = 256 };
@@ -40,10 +42,16 @@ long cli_integer(dc_ctx *ctx, const char *option, const char *text, long min, lo
 /* The same for a number from 0 to 1. */
 double cli_fraction(dc_ctx *ctx, const char *option, const char *text);
 
-/* Call it first in main: it may start the program again, with the same arguments. */
-void cli_limit_spinning(char **argv);
+/* Prints a line that holds users' text, such as a path, with no control codes. */
+DC_PRINTF(2) void cli_say(FILE *to, const char *format, ...);
+/* A dc_note_fn. */
+void cli_print_note(void *user, const char *text);
 
-/* Runs a command as `program`, and returns the exit status: 0, 2 for a wrong call, or 1. */
+/* Call it first in main: it may start the program again, with the same arguments. */
+void cli_prepare_process(char **argv);
+
+/* Runs a command as `program`, and returns the exit status: 0, 2 for a wrong call, or 1.
+ * A reader that closes standard output does not end the command, but gives it SIGPIPE's status. */
 int cli_run(const cli_command *command, const char *program, char **words);
 
 #endif

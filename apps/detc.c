@@ -28,7 +28,7 @@ static void print_commands(FILE *to) {
 }
 
 int main(int argc, char **argv) {
-    cli_limit_spinning(argv);
+    cli_prepare_process(argv);
     char **words = argv + 1;
     for (const cli_command *const *c = commands; *c; c++) {
         int used = match((*c)->name, words);
@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
         print_commands(stdout);
         return 0;
     }
-    if (argc > 1) fprintf(stderr, "error: unknown command \"%s\"\n", words[0]);
+    if (argc > 1) cli_say(stderr, "error: unknown command \"%s\"", words[0]);
     print_commands(stderr);
     return 2;
 }

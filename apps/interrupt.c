@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 
+const int cli_stop_signals[] = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGHUP, SIGXCPU, 0};
+
 static atomic_int caught;
 static atomic_llong caught_ms;
 
@@ -18,15 +20,19 @@ static void on_signal(int number) {
     raise(SIGINT);
 }
 
+/* nohup ignores SIGHUP so that the run goes on. */
+static void catch_signals(void) {
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, before;
+    for (const int *number = cli_stop_signals; *number; number++) {
+        sigaction(*number, NULL, &before);
+        if (*number != SIGHUP || before.sa_handler != SIG_IGN) sigaction(*number, &action, NULL);
+    }
+}
+
 bool cli_is_interrupted(void) {
     static bool catching;
-    if (!catching) {
-        struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-        sigaction(SIGINT, &action, NULL);
-        sigaction(SIGTERM, &action, NULL);
-        sigaction(SIGUSR1, &action, NULL);
-        catching = true;
-    }
+    if (!catching) catch_signals();
+    catching = true;
     return caught != 0;
 }
 

@@ -2,6 +2,6 @@
 #include "commands.h"
 
 int main(int argc, char **argv) {
-    cli_limit_spinning(argv);
+    cli_prepare_process(argv);
     return cli_run(&COMMAND, COMMAND.name, argv + (argc > 0));
 }

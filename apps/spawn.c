@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "interrupt.h"
+
 typedef struct {
     pid_t pids[CLI_MAX_LOCAL_RANKS]; /* 0 once it has ended */
     int count, running;
@@ -57,10 +59,10 @@ static int supervise(family *f, const sigset_t *awaited) {
 dc_link *cli_spawn_ranks(dc_ctx *ctx, int count) {
     dc_link *link = dc_socket_link_new(ctx, count);
     if (!link) return NULL;
-    const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGUSR1};
     sigset_t awaited, before;
     sigemptyset(&awaited);
-    for (int i = 0; i < DC_COUNT(numbers); i++) sigaddset(&awaited, numbers[i]);
+    sigaddset(&awaited, SIGCHLD);
+    for (const int *number = cli_stop_signals; *number; number++) sigaddset(&awaited, *number);
     sigprocmask(SIG_BLOCK, &awaited, &before);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, no child could be waited for */
     fflush(NULL);

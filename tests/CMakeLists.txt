@@ -12,7 +12,7 @@ foreach(file ${suites})
   set(name ${CMAKE_MATCH_2})
   string(APPEND suite_list "SUITE(${name})\n")
   add_test(NAME ${folder}/${name} COMMAND detc_tests ${name})
-  # The programs set this for themselves: see cli_limit_spinning.
+  # The programs set this for themselves: see limit_spinning in apps/cli.c.
   set_tests_properties(${folder}/${name} PROPERTIES ENVIRONMENT GOMP_SPINCOUNT=1000)
   if(folder IN_LIST device_folders)
     add_test(NAME gpu/${folder}/${name} COMMAND detc_tests --gpu ${name})

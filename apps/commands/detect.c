@@ -42,9 +42,8 @@ static int column_width(const char *heading, const char *const *names, int count
     return DC_MIN(width, WIDEST_COLUMN);
 }
 
-/* A control character would break the row. */
 static void print_cell(const char *text, int width) {
-    for (const char *c = text; *c; c++) putchar((unsigned char)*c < ' ' ? '?' : *c);
+    dc_utf8_print(stdout, text);
     printf("%*s", DC_MAX(width - characters_in(text), 0) + 2, "");
 }
 
@@ -134,6 +133,11 @@ static void detect_in(job *j, dc_image image, int index) {
     j->images_read++;
 }
 
+/* With nobody to read the rows, only pictures are worth the work. */
+static bool goes_on(const job *j) {
+    return dc_ok(j->ctx) && (j->pictures || !ferror(stdout));
+}
+
 /* A loader's threads decode ahead. A file that cannot be read ends nothing. */
 static void detect_in_files(job *j) {
     const dc_settings *s = &j->detector->restored.setup->settings;
@@ -147,7 +151,7 @@ static void detect_in_files(job *j) {
                                  .transform = s->test.transform};
     dc_loader *loader;
     dc_status status = dc_loader_new(j->ctx, &loader, &set, &options);
-    for (int i = 0; i < count && status == DC_OK && dc_ok(j->ctx); i++) {
+    for (int i = 0; i < count && status == DC_OK && goes_on(j); i++) {
         dc_batch batch;
         if (dc_loader_next(j->ctx, loader, &batch)) {
             detect_in(j, batch.samples->image, i);
@@ -168,8 +172,8 @@ static void detect(job *j, const char *folder) {
         print_heading(j);
     detect_in_files(j);
     if (j->json) puts(j->objects ? "\n]" : "]");
-    if (!dc_ok(j->ctx)) return;
-    fprintf(stderr, "Found %ld object%s scoring %g or more in %d image%s, on %s%s%s\n", j->objects,
+    if (!goes_on(j)) return;
+    cli_say(stderr, "Found %ld object%s scoring %g or more in %d image%s, on %s%s%s", j->objects,
             j->objects == 1 ? "" : "s", j->least_score, j->images_read,
             j->images_read == 1 ? "" : "s", j->detector->restored.setup->device->name,
             folder ? "; drawn in " : "", folder ? folder : "");
@@ -180,7 +184,7 @@ static void detect(job *j, const char *folder) {
 static void list_images(job *j, char **paths, int count) {
     for (int i = 0; i < count; i++) {
         if (dc_image_files_add(j->ctx, &j->files, paths[i]) || !dc_ok(j->ctx)) continue;
-        fprintf(stderr, "error: %s: the folder holds no JPEG, PNG or BMP image\n", paths[i]);
+        cli_say(stderr, "error: %s: the folder holds no JPEG, PNG or BMP image", paths[i]);
         j->failures++;
     }
     if (!j->files.count) dc_fail(j->ctx, DC_ERR_DATA, "there is no image to detect in");

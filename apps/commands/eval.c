@@ -12,6 +12,24 @@ static dc_metric find_metric(dc_ctx *ctx, const char *name) {
     return DC_METRIC_COCO;
 }
 
+/* The usual reason why these scores are not those that `test` printed. */
+static void note_images_without_results(dc_ctx *ctx, const dc_dataset *set,
+                                        const dc_results *results, const char *path) {
+    bool *has_result = dc_alloc(ctx, set->image_count, sizeof *has_result);
+    if (!has_result) return;
+    for (size_t i = 0; i < results->count; i++) has_result[results->items[i].image] = true;
+    int count = 0;
+    for (int i = 0; i < set->image_count; i++)
+        count += !has_result[i] && set->images[i].object_count;
+    if (count)
+        dc_note(
+            ctx,
+            "%s has no detection in %d of the labelled images, so their objects count as missed. "
+            "`detc test` leaves out of its scores any that data.skip_bad_images skips",
+            path, count);
+    free(has_result);
+}
+
 static void run(dc_ctx *ctx, char **words) {
     const char *labels = NULL, *results_path = NULL, *metric_name = "coco";
     bool json = false;
@@ -30,6 +48,7 @@ static void run(dc_ctx *ctx, char **words) {
 
     dc_results results = {0};
     if (dc_ok(ctx) && dc_results_read(ctx, &results, set, results_path) == DC_OK) {
+        note_images_without_results(ctx, set, &results, results_path);
         dc_scores *scores = dc_score(ctx, &results, set, metric);
         if (scores) (json ? dc_scores_print_json : dc_scores_print)(stdout, scores);
         free(scores);

@@ -10,10 +10,10 @@
 /* On standard error, since the file may be standard output. */
 static void report(const char *path) {
     struct stat info;
-    fprintf(stderr, "wrote %s", path);
     if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
-        fprintf(stderr, ": %.1f MB", (double)info.st_size / 1e6);
-    fputc('\n', stderr);
+        cli_say(stderr, "wrote %s: %.1f MB", path, (double)info.st_size / 1e6);
+    else
+        cli_say(stderr, "wrote %s", path);
 }
 
 static void write_onnx(const dc_restored *r, const char *path) {

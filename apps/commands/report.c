@@ -26,10 +26,10 @@ static void write_report(const dc_setup *setup, const dc_dataset *set, dc_report
     dc_scores *scores = dc_score(ctx, &results, set, DC_METRIC_COCO);
     report.scores = scores;
     report.analysis = &analysis;
-    if (scores && dc_analyse(ctx, &analysis, &results, set, threshold) == DC_OK &&
-        dc_report_write(ctx, &report, out) == DC_OK)
-        printf("mAP %.3f, AP50 %.3f; F1 %.3f at a score of %.9g\nWrote %s\n", scores->stats[DC_AP],
-               scores->stats[DC_AP50], analysis.chosen.f1, analysis.chosen.threshold, out);
+    if (scores && dc_analyse(ctx, &analysis, &results, set, threshold) == DC_OK)
+        printf("mAP %.3f, AP50 %.3f; F1 %.3f at a score of %.9g\n", scores->stats[DC_AP],
+               scores->stats[DC_AP50], analysis.chosen.f1, analysis.chosen.threshold);
+    if (dc_ok(ctx) && dc_report_write(ctx, &report, out) == DC_OK) cli_say(stdout, "Wrote %s", out);
     dc_analysis_release(&analysis);
     free(scores);
     dc_results_release(&results);

@@ -18,12 +18,15 @@ static void score(dc_ctx *ctx, const dc_results *results, const dc_dataset *set,
     free(scores);
 }
 
+/* The scores are printed even if the file cannot be written. */
 static void write_and_score(dc_ctx *ctx, const dc_results *results, const dc_dataset *set,
                             const char *out) {
-    if (dc_results_write(ctx, results, set, out) != DC_OK) return;
-    printf("Wrote %zu detections to %s\n", results->count, out);
+    if (dc_results_write(ctx, results, set, out) == DC_OK)
+        cli_say(stdout, "Wrote %zu detections to %s", results->count, out);
+    dc_held_error error = dc_hold_error(ctx);
     if (set->object_count) score(ctx, results, set, DC_METRIC_COCO);
     if (set->mask_count) score(ctx, results, set, DC_METRIC_SEGM);
+    dc_restore_error(ctx, &error);
 }
 
 static void test(const dc_setup *setup, void *user) {

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "engine/trainer.h"
 #include "interrupt.h"
+#include "io/scalars.h"
 #include "job.h"
 #include "progress.h"
 
@@ -26,7 +27,11 @@ static void print_start(const dc_setup *setup, const dc_progress *p) {
            s->train.batch_size * s->step_batches);
     if (s->step_batches > 1) printf(" (%d x %d)", s->step_batches, s->train.batch_size);
     printf("\n");
-    if (p->checkpoint) printf("Resuming from %s\n", p->checkpoint);
+    if (p->checkpoint) cli_say(stdout, "Resuming from %s", p->checkpoint);
+}
+
+static int step_in_epoch(const dc_progress *p) {
+    return (int)((p->step - 1) % p->steps_per_epoch) + 1;
 }
 
 /* libtorch-faster-rcnn's line. */
@@ -35,8 +40,8 @@ static void print_losses(const dc_progress *p) {
     time_t now = time(NULL);
     struct tm local;
     strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&now, &local));
-    printf("%s, epoch[%d][%d/%d], %g, ", stamp, p->epoch, (int)(p->step % p->steps_per_epoch),
-           p->steps_per_epoch, p->rate);
+    printf("%s, epoch[%d][%d/%d], %g, ", stamp, p->epoch, step_in_epoch(p), p->steps_per_epoch,
+           p->rate);
     double total = 0;
     for (int i = 0; i < p->losses.count; i++) {
         printf("%s:%.3f, ", p->losses.name[i], p->losses.sum[i] / p->losses.steps);
@@ -64,8 +69,8 @@ static void print_end(const training *t, const dc_progress *p) {
     if (p->stop == DC_TRAIN_NO_GAIN)
         printf("Stopping early: no validation has gained since epoch %d\n", p->best_epoch);
     if (p->best_epoch)
-        printf("%s/best.pt is epoch %d, with mAP %.3f\n", t->work_dir, p->best_epoch,
-               p->best_score);
+        cli_say(stdout, "%s/best.pt is epoch %d, with mAP %.3f", t->work_dir, p->best_epoch,
+                p->best_score);
     dc_duration taken = dc_format_duration(dc_seconds() - t->start);
     printf("Finished in %s\n", taken.text);
 }
@@ -75,8 +80,8 @@ static void draw_steps(training *t, const dc_progress *p) {
     if (!cli_is_terminal() || !cli_bar_is_due(&t->bar)) return;
     char label[32];
     snprintf(label, sizeof label, "epoch %d/%d ", p->epoch, p->setup->settings.epochs);
-    cli_bar_draw(&t->bar, label, (int)((p->step - 1) % p->steps_per_epoch) + 1, p->steps_per_epoch,
-                 p->images_per_s, "all done in", p->seconds_left);
+    cli_bar_draw(&t->bar, label, step_in_epoch(p), p->steps_per_epoch, p->images_per_s,
+                 "all done in", p->seconds_left);
 }
 
 static void draw_validation(training *t, const dc_progress *p) {
@@ -95,7 +100,7 @@ static void print_event(training *t, dc_train_event event, const dc_progress *p)
     case DC_TRAIN_STARTING: print_start(p->setup, p); break;
     case DC_TRAIN_STEPPED: draw_steps(t, p); break;
     case DC_TRAIN_LOSSES: print_losses(p); break;
-    case DC_TRAIN_SAVED: printf("Saved %s\n", p->checkpoint); break;
+    case DC_TRAIN_SAVED: cli_say(stdout, "Saved %s", p->checkpoint); break;
     case DC_TRAIN_VALIDATING: draw_validation(t, p); break;
     case DC_TRAIN_VALIDATED: print_validation(p); break;
     case DC_TRAIN_ENDED:
@@ -108,7 +113,10 @@ static void print_event(training *t, dc_train_event event, const dc_progress *p)
 /* The signals are caught before the first line says that the run has begun. */
 static bool report(void *user, dc_train_event event, const dc_progress *p) {
     bool interrupted = cli_is_interrupted();
-    if (dc_rank(p->setup->ranks) == 0) print_event(user, event, p);
+    if (dc_rank(p->setup->ranks) == 0)
+        print_event(user, event, p);
+    else if (event == DC_TRAIN_STARTING) /* from here on, a rank's notes are of its own images */
+        dc_ctx_on_note(p->setup->ctx, cli_print_note, NULL);
     return interrupted;
 }
 
@@ -127,6 +135,10 @@ static void train(dc_ctx *ctx, const cli_job_options *job, training *t) {
     else
         cli_run_job(ctx, job, train_as_rank, t);
     cli_bar_clear(&t->bar);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return;
+    dc_note(ctx, "standard output could not be written; the losses are in %s/" DC_SCALARS_NAME,
+            t->work_dir);
+    clearerr(stdout);
 }
 
 static void run(dc_ctx *ctx, char **words) {

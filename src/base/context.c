@@ -8,11 +8,9 @@
 
 #include "base/utf8.h"
 
-enum { MESSAGE_SIZE = 2048 };
-
 struct dc_ctx {
     dc_status status;
-    char message[MESSAGE_SIZE];
+    char message[DC_MESSAGE_SIZE];
     dc_note_fn *on_note;
     void *note_user;
     dc_guard *guard;
@@ -68,9 +66,22 @@ dc_status dc_fail(dc_ctx *ctx, dc_status status, const char *format, ...) {
     return ctx->status = status;
 }
 
+dc_held_error dc_hold_error(dc_ctx *ctx) {
+    dc_held_error error = {.status = ctx->status};
+    memcpy(error.message, ctx->message, sizeof error.message);
+    dc_clear_error(ctx);
+    return error;
+}
+
+void dc_restore_error(dc_ctx *ctx, const dc_held_error *error) {
+    if (error->status == DC_OK) return;
+    ctx->status = error->status;
+    memcpy(ctx->message, error->message, sizeof ctx->message);
+}
+
 void dc_note(dc_ctx *ctx, const char *format, ...) {
     if (!ctx->on_note) return;
-    char text[MESSAGE_SIZE];
+    char text[DC_MESSAGE_SIZE];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);

@@ -15,6 +15,17 @@ DC_BEGIN_C
 DC_PRINTF(3) dc_status dc_fail(dc_ctx *ctx, dc_status status, const char *format, ...);
 DC_PRINTF(2) void dc_note(dc_ctx *ctx, const char *format, ...);
 
+enum { DC_MESSAGE_SIZE = 2048 };
+
+/* For work that must be done in spite of an error, such as a save. Holding the error clears the
+ * context; restoring it replaces any that came since. */
+typedef struct {
+    dc_status status;
+    char message[DC_MESSAGE_SIZE];
+} dc_held_error;
+dc_held_error dc_hold_error(dc_ctx *ctx);
+void dc_restore_error(dc_ctx *ctx, const dc_held_error *error);
+
 static inline bool dc_ok(const dc_ctx *ctx) {
     return dc_ctx_status(ctx) == DC_OK;
 }

@@ -93,7 +93,7 @@ void dc_json_write_string(FILE *stream, const char *text) {
     while (*text) {
         const char *start = text;
         uint32_t c = dc_utf8_next(&text);
-        if (c < ' ' || c == DC_REPLACEMENT_CHARACTER)
+        if (dc_is_control(c) || c == DC_REPLACEMENT_CHARACTER)
             fprintf(stream, "\\u%04x", c);
         else
             fprintf(stream, "%s%.*s", c == '"' || c == '\\' ? "\\" : "", (int)(text - start),

@@ -43,9 +43,8 @@ char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text) {
     return copy;
 }
 
-/* Besides the codes of terminals, these are those that turn the rest of a line around. */
-static bool is_control(int32_t c) {
-    utf8proc_category_t category = utf8proc_category(c);
+bool dc_is_control(uint32_t c) {
+    utf8proc_category_t category = utf8proc_category((int32_t)c);
     return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
            category == UTF8PROC_CATEGORY_ZP || (c >= 0x202A && c <= 0x202E) ||
            (c >= 0x2066 && c <= 0x2069);
@@ -57,7 +56,7 @@ static const char *next_shown(const char **text, int *length) {
     const char *start = *text;
     *length = decode(start, strnlen(start, 4), &character);
     *text += DC_MAX(*length, 1);
-    if (*length && !is_control(character)) return start;
+    if (*length && !dc_is_control((uint32_t)character)) return start;
     *length = 1;
     return "?";
 }

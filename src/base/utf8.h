@@ -19,6 +19,8 @@ const char *dc_utf8_fault(const char *text, size_t size);
  * written separately. Text that is not UTF-8 is copied as it is. NULL with an error. */
 char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text);
 
+/* Whether a terminal would act on the character, or break or turn around the line at it. */
+bool dc_is_control(uint32_t character);
 /* For users' text on a terminal. Each control code, and each byte that is not UTF-8, becomes "?":
  * in place, or as the text is printed. */
 void dc_utf8_clean(char *text);

@@ -1,13 +1,13 @@
 #include "data/image_files.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/guard.h"
 #include "base/memo.h"
+#include "base/output.h"
+#include "base/utf8.h"
 #include "data/listing.h"
 
 enum { DEEPEST = 64 };
@@ -19,6 +19,7 @@ static void add(dc_ctx *ctx, dc_image_files *f, const char *prefix, int length, 
     if (!path || !dc_grow(ctx, &f->paths, &f->path_capacity, needed, sizeof *f->paths) ||
         !dc_grow(ctx, &f->names, &f->name_capacity, needed, sizeof *f->names))
         return;
+    dc_protect(ctx, path);
     f->paths[f->count] = path;
     f->names[f->count++] = path + length;
 }
@@ -57,61 +58,53 @@ static const char *written_extension(const char *extension) {
     return ".png";
 }
 
-/* The path of a name's `copy`th picture, if nobody has taken it; or NULL. Case does not tell two
- * apart, since some disks ignore it. */
-static const char *take(dc_ctx *ctx, dc_image_files *files, dc_memo *taken, const char *folder,
-                        const char *name, int copy) {
+typedef struct {
+    dc_ctx *ctx;
+    dc_pool *pool;
+    const char *folder;
+    dc_memo taken; /* for each folded path, the last number that a picture of that name was given */
+} namer;
+
+static const char *picture_path(namer *n, const char *name, int copy) {
     const char *end = dc_file_kind_of(name) == DC_FILE_IMAGE ? strrchr(name, '.') : NULL;
     if (!end) end = name + strlen(name);
-    char path[DC_PATH_SIZE], key[DC_PATH_SIZE], suffix[16] = "";
+    char suffix[16] = "";
     if (copy > 1) snprintf(suffix, sizeof suffix, "-%d", copy);
-    if (!dc_path(ctx, path, "%s%s%.*s%s%s", folder, *dc_base_name(folder) ? "/" : "",
-                 (int)(end - name), name, suffix, written_extension(end)))
-        return NULL;
-    size_t size = strlen(path);
-    for (size_t i = 0; i < size; i++) key[i] = (char)tolower((unsigned char)path[i]);
-    if (dc_memo_find(taken, key, size) || !dc_memo_add(ctx, taken, key, size, "", 1, NULL))
-        return NULL;
-    return dc_pool_format(ctx, &files->pool, "%s", path);
+    return dc_pool_format(n->ctx, n->pool, "%s%s%.*s%s%s", n->folder,
+                          *dc_base_name(n->folder) ? "/" : "", (int)(end - name), name, suffix,
+                          written_extension(end));
 }
 
-static bool identify(const char *path, uint64_t identity[2]) {
-    struct stat info;
-    if (!path || stat(path, &info) != 0) return false;
-    identity[0] = info.st_dev;
-    identity[1] = info.st_ino;
-    return true;
-}
-
-static void refuse_inputs(dc_ctx *ctx, const dc_image_files *files, const char **outputs) {
-    dc_memo inputs = {0};
-    uint64_t key[2];
-    for (int i = 0; i < files->count; i++)
-        if (identify(files->paths[i], key))
-            dc_memo_add(ctx, &inputs, key, sizeof key, &i, sizeof i, NULL);
-    for (int i = 0; i < files->count && dc_ok(ctx); i++) {
-        const int *input =
-            identify(outputs[i], key) ? dc_memo_find(&inputs, key, sizeof key) : NULL;
-        if (input)
-            dc_fail(ctx, DC_ERR_USAGE,
-                    "a picture would overwrite %s, which is an input; draw to a folder outside "
-                    "those that are read",
-                    files->paths[*input]);
-    }
-    dc_memo_release(&inputs);
+/* Takes the path and returns NULL, or returns its entry if it is taken. Case does not tell two
+ * apart, since some disks ignore it. */
+static int *take(namer *n, const char *path) {
+    const char *key = path ? dc_utf8_fold(n->ctx, n->pool, path) : NULL;
+    int *last = key ? dc_memo_find(&n->taken, key, strlen(key)) : NULL;
+    if (key && !last)
+        dc_memo_add(n->ctx, &n->taken, key, strlen(key), &(int){1}, sizeof(int), NULL);
+    return last;
 }
 
 const char **dc_image_files_place(dc_ctx *ctx, dc_image_files *files, const char *folder) {
     const char **outputs = dc_pool_alloc(ctx, &files->pool, files->count, sizeof *outputs);
-    if (!outputs) return NULL;
+    int **last = dc_pool_alloc(ctx, &files->pool, files->count, sizeof *last);
+    if (!outputs || !last) return NULL;
     /* Own names are given out first, so that a second a.jpg cannot take the name of a-2.jpg. */
-    dc_memo taken = {0};
-    for (int i = 0; i < files->count && dc_ok(ctx); i++)
-        outputs[i] = take(ctx, files, &taken, folder, files->names[i], 1);
+    namer n = {ctx, &files->pool, .folder = folder};
     for (int i = 0; i < files->count; i++)
-        for (int copy = 2; !outputs[i] && dc_ok(ctx); copy++)
-            outputs[i] = take(ctx, files, &taken, folder, files->names[i], copy);
-    dc_memo_release(&taken);
-    refuse_inputs(ctx, files, outputs);
+        last[i] = take(&n, outputs[i] = picture_path(&n, files->names[i], 1));
+    for (int i = 0; i < files->count; i++)
+        for (bool is_taken = last[i]; is_taken; is_taken = take(&n, outputs[i]))
+            outputs[i] = picture_path(&n, files->names[i], ++*last[i]);
+    dc_memo_release(&n.taken);
+    for (int i = 0; i < files->count && dc_ok(ctx); i++) {
+        const char *input = dc_protected_as(ctx, outputs[i]);
+        if (input)
+            dc_fail(ctx, DC_ERR_USAGE,
+                    "a picture would overwrite %s, which is an input; draw to a folder outside "
+                    "those that are read",
+                    input);
+    }
+    if (files->count && dc_ok(ctx)) dc_output_check(ctx, outputs[0], "a picture");
     return dc_ok(ctx) ? outputs : NULL;
 }

@@ -9,12 +9,13 @@
 #include "base/random.h"
 #include "data/object_masks.h"
 
-enum { SAMPLES_AHEAD_PER_WORKER = 4 };
+enum { SAMPLES_AHEAD_PER_WORKER = 4, MOST_LOST_IN_A_ROW = 8 };
 
 typedef struct {
     dc_ctx *ctx; /* holds the sample's error until its turn comes */
     size_t box_capacity, label_capacity;
-    bool ready;
+    bool ready, is_blank;
+    dc_held_error loss; /* why it is blank */
 } slot;
 
 struct dc_loader {
@@ -25,6 +26,7 @@ struct dc_loader {
     int slot_count, sample_count;
     pthread_t *workers;
     int worker_count;
+    int lost, lost_in_a_row; /* images for which a blank one stood in */
 
     pthread_mutex_t lock; /* guards what follows, and each slot's `ready` */
     pthread_cond_t has_room, has_sample;
@@ -42,7 +44,7 @@ static void add_targets(const dc_dataset *set, bool with_masks, dc_sample *sampl
         !dc_grow(s->ctx, &sample->labels, &s->label_capacity, room, sizeof(int32_t)))
         return;
     if (with_masks) dc_bitmaps_start(s->ctx, &sample->masks, image->object_count);
-    for (int i = 0; i < image->object_count; i++) {
+    for (int i = 0; i < image->object_count && !s->is_blank; i++) {
         const dc_object *o = &set->objects[image->first_object + i];
         float *box = &sample->boxes[4 * sample->target_count];
         if (!dc_is_target(image, o) || !dc_transform_object(&sample->geometry, o, box)) continue;
@@ -63,6 +65,22 @@ dc_geometry dc_loader_geometry(const dc_loader_options *options, int position, i
                              key_at(options, position - position % options->batch_size));
 }
 
+/* Memory was reserved for the size that the image had when it was checked. */
+static dc_status read_image(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *image) {
+    if (dc_image_read_with(ctx, pixels, image->path, image->decoding, NULL) == DC_OK &&
+        image->width && (pixels->width != image->width || pixels->height != image->height))
+        dc_fail(ctx, DC_ERR_DATA, "%s: it is now %d x %d, but was %d x %d", image->path,
+                pixels->width, pixels->height, image->width, image->height);
+    return dc_ctx_status(ctx);
+}
+
+/* Grey, with no objects. It keeps the batch's size and shape, and every other sample's place. */
+static bool make_blank(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *image) {
+    if (!dc_image_reserve(ctx, pixels, image->path, image->width, image->height)) return false;
+    memset(pixels->pixels, 128, (size_t)image->width * image->height * 3);
+    return true;
+}
+
 static void load_sample(const dc_loader *loader, int n) {
     const dc_loader_options *options = &loader->options;
     dc_sample *sample = &loader->samples[n % loader->slot_count];
@@ -73,8 +91,10 @@ static void load_sample(const dc_loader *loader, int n) {
 
     const dc_dataset_image *image = &loader->set->images[sample->index];
     dc_clear_error(s->ctx);
-    if (dc_image_read_with(s->ctx, &sample->image, image->path, image->decoding, NULL) != DC_OK)
-        return;
+    dc_status status = read_image(s->ctx, &sample->image, image);
+    s->is_blank = loader->set->skip_bad_images && status != DC_OK && status != DC_ERR_MEMORY;
+    if (s->is_blank) s->loss = dc_hold_error(s->ctx);
+    if (s->is_blank ? !make_blank(s->ctx, &sample->image, image) : status != DC_OK) return;
     sample->geometry =
         dc_loader_geometry(options, position, sample->image.width, sample->image.height);
     dc_transform_aim(&options->transform, &sample->geometry, loader->set, sample->index,
@@ -114,6 +134,19 @@ static void await_samples(dc_loader *loader, int count) {
     pthread_mutex_unlock(&loader->lock);
 }
 
+/* When many go, so has their disk or their folder, and to train on blanks would undo the run. */
+static void report(dc_ctx *ctx, dc_loader *loader, const slot *s) {
+    loader->lost += s->is_blank;
+    loader->lost_in_a_row = s->is_blank ? loader->lost_in_a_row + 1 : 0;
+    if (!dc_ok(s->ctx)) dc_fail(ctx, dc_ctx_status(s->ctx), "%s", dc_error(s->ctx));
+    if (!s->is_blank) return;
+    if (loader->lost_in_a_row > MOST_LOST_IN_A_ROW || loader->lost > loader->options.count / 2)
+        dc_fail(ctx, s->loss.status, "%s; too many images have been lost to go on",
+                s->loss.message);
+    else
+        dc_note(ctx, "%s; a blank image stands in for it", s->loss.message);
+}
+
 bool dc_loader_next(dc_ctx *ctx, dc_loader *loader, dc_batch *batch) {
     *batch = (dc_batch){0};
     int count = DC_MIN(loader->options.batch_size, loader->sample_count - loader->delivered);
@@ -126,7 +159,7 @@ bool dc_loader_next(dc_ctx *ctx, dc_loader *loader, dc_batch *batch) {
     int first = loader->delivered % loader->slot_count;
     loader->delivered += count;
     for (const slot *s = &loader->slots[first]; s < &loader->slots[first + count]; s++)
-        if (!dc_ok(s->ctx)) dc_fail(ctx, dc_ctx_status(s->ctx), "%s", dc_error(s->ctx));
+        report(ctx, loader, s);
     if (dc_ok(ctx)) *batch = (dc_batch){&loader->samples[first], count};
     return dc_ok(ctx);
 }

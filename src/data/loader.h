@@ -46,7 +46,8 @@ typedef struct dc_loader dc_loader;
 DC_MUST_CHECK dc_status dc_loader_new(dc_ctx *ctx, dc_loader **out, const dc_dataset *set,
                                       const dc_loader_options *options);
 /* Waits for the next batch, which is valid until the next call. False at the end of the list, and
- * after an error: an image's error comes with the batch that holds it. */
+ * after an error: an image's error comes with the batch that holds it. If the set skips bad images,
+ * that is a note instead, and a blank image stands in. */
 DC_MUST_CHECK bool dc_loader_next(dc_ctx *ctx, dc_loader *loader, dc_batch *batch);
 /* Stops the workers, at any point of the list. Accepts NULL. */
 void dc_loader_free(dc_loader *loader);

@@ -170,6 +170,17 @@ static void run_epoch(trainer *r) {
     if (is_due(p->epoch, r->settings->save_period) || p->step == p->steps) save(r);
 }
 
+/* A file that cannot be read or written leaves the weights as the last whole step made them. */
+static void finish_saving(trainer *r) {
+    dc_status status = dc_ctx_status(r->ctx);
+    bool rescues = r->saver && (status == DC_ERR_IO || status == DC_ERR_DATA);
+    dc_held_error error = rescues ? dc_hold_error(r->ctx) : (dc_held_error){0};
+    if (rescues && dc_stepper_take_losses(r->stepper).fault) r->saved_step = r->progress.step;
+    save(r);
+    dc_saver_free(r->saver);
+    dc_restore_error(r->ctx, &error);
+}
+
 /* Validation */
 
 static bool validation_is_due(const trainer *r) {
@@ -317,8 +328,7 @@ dc_status dc_train_on(const dc_setup *setup, const dc_train_options *options) {
         if (!goes_on(&r) || r.progress.step >= r.progress.steps) break;
         run_epoch(&r);
     }
-    save(&r);
-    dc_saver_free(r.saver);
+    finish_saving(&r);
     dc_ranks_agree(r.ctx, r.ranks);
     report(&r, DC_TRAIN_ENDED);
     dc_run_log_free(r.log);

@@ -108,6 +108,7 @@ END_TEST
 START_TEST(an_error_waits_for_its_turn) {
     dc_dataset *set = open_set();
     set->images[1].decoding.ignore_exif = true;
+    set->images[1].width = 0; /* the size as it is stored is not known */
     for (int workers = 0; workers < 4; workers++) {
         dc_loader *loader =
             start(set, (dc_loader_options){.count = 3, .batch_size = 2, .workers = workers});
