@@ -3,6 +3,7 @@
 #define DC_CVOPS_BOX_H
 
 #include <math.h>
+#include <stdbool.h>
 
 #include "base/macros.h"
 
@@ -25,6 +26,10 @@ DC_HOST_DEVICE float dc_clamp(float x, float low, float high) {
 
 DC_HOST_DEVICE float dc_box_area(dc_box b) {
     return (b.x2 - b.x1) * (b.y2 - b.y1);
+}
+
+DC_HOST_DEVICE bool dc_box_is_empty(dc_box b) {
+    return !(b.x2 > b.x1 && b.y2 > b.y1);
 }
 
 DC_HOST_DEVICE float dc_box_intersection(dc_box a, dc_box b) {

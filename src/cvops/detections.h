@@ -21,8 +21,8 @@ static inline int dc_delta_sets(const dc_detect_options *options) {
 /* `predictions` is f32 [N*R,C] for R RoIs an image. With K classes, columns 0 to K are logits, the
  * background's last; columns K + 1 + 4k to K + 4 + 4k are class k's deltas; the rest are padding.
  *
- * The boxes are in the source image's pixels, and have labels and scores. They are in descending
- * order of score, then in the RoIs' order, then in the classes'. */
+ * The boxes are in the source image's pixels, and have labels and scores. None is empty. They are
+ * in descending order of score, then in the RoIs' order, then in the classes'. */
 dc_boxes dc_detect(dc_tape *t, dc_boxes rois, dc_tensor *predictions, dc_tensor *frames,
                    const dc_detect_options *options);
 

@@ -38,12 +38,14 @@ DC_HOST_DEVICE float dc_detect_scale(int resized, int source) {
     return (float)(1 / ((double)resized / source));
 }
 
-/* For a box in resized pixels, whose key holds its score. */
+/* For a box in resized pixels, whose key holds its score. Every model's detections pass through
+ * here before NMS, so this is where an empty one is struck out: after scaling, which can round a
+ * sliver's sides together. */
 DC_HOST_DEVICE dc_ranked_box dc_detection_of(dc_box box, const dc_frame *frame, dc_key key) {
     float x = dc_detect_scale(frame->width, frame->source_width);
     float y = dc_detect_scale(frame->height, frame->source_height);
-    dc_ranked_box ranked = {
-        {box.x1 * x, box.y1 * y, box.x2 * x, box.y2 * y}, key, dc_key_score(key)};
+    dc_box scaled = {box.x1 * x, box.y1 * y, box.x2 * x, box.y2 * y};
+    dc_ranked_box ranked = {scaled, dc_box_is_empty(scaled) ? DC_NO_KEY : key, dc_key_score(key)};
     return ranked;
 }
 

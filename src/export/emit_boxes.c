@@ -75,6 +75,17 @@ static best_anchors best_of_level(dc_exporter *e, const dc_node *node, int level
     return best;
 }
 
+/* The candidates' order, in which those with a side under `least` take no part, nor empty ones. The
+ * test for empty ones stands alone, as a runtime in half precision takes FLT_MIN for 0. */
+static const char *without_small(dc_onnx_graph *g, const dc_exported_candidates *c, float least) {
+    const char *sides = dc_onnx(g, "%s - %s", dc_onnx_columns(g, c->boxes, 2, 4),
+                                dc_onnx_columns(g, c->boxes, 0, 2));
+    const char *side =
+        dc_onnx(g, "Min(Gather<axis=2>(%s, 0), Gather<axis=2>(%s, 1))", sides, sides);
+    return least > FLT_MIN ? dc_onnx(g, "Where(Less(%s, %a), -inf, %s)", side, least, c->order)
+                           : dc_onnx(g, "Where(Greater(%s, 0.0), %s, -inf)", side, c->order);
+}
+
 void dc_emit_propose(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_proposal_attrs *a = node->attrs;
@@ -94,12 +105,7 @@ void dc_emit_propose(dc_exporter *e, const dc_node *node) {
     const char *from = dc_onnx_join(g, anchors, levels);
     c.boxes = dc_export_decode(e, &a->options.coder, from, dc_onnx_join(g, deltas, levels));
     c.score = dc_onnx(g, "Sigmoid(%s)", c.order);
-    if (a->options.min_size > 0) {
-        const char *low = dc_onnx_columns(g, c.boxes, 0, 2),
-                   *high = dc_onnx_columns(g, c.boxes, 2, 4);
-        c.order = dc_onnx(g, "Where(Less(ReduceMin<axes=[2], keepdims=0>(%s - %s), %a), -inf, %s)",
-                          high, low, a->options.min_size, c.order);
-    }
+    if (a->options.min_size > 0) c.order = without_small(g, &c, a->options.min_size);
     dc_export_candidates(e, node, c);
 }
 
@@ -113,6 +119,7 @@ void dc_export_by_class(dc_exporter *e, const dc_node *node, const char *boxes, 
     c.boxes = dc_onnx(g, "Expand(%s * %s, [%d, 1, 4])", boxes, as_corners(g, scale), classes);
     c.score = dc_onnx(g, "Transpose(%s)", scores);
     c.order = dc_onnx(g, "Where(Greater(%s, %a), %s, -inf)", c.score, score_thr, c.score);
+    c.order = without_small(g, &c, 0);
     dc_export_candidates(e, node, c);
 }
 

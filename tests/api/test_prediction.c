@@ -255,6 +255,24 @@ START_TEST(images_that_keep_growing_are_seldom_planned_again) {
 }
 END_TEST
 
+/* Most anchors lie on the padding beside so narrow an image, and clip to nothing. With an nms_thr
+ * of 1, each proposal that has an area gives a detection of every class. */
+START_TEST(empty_boxes_take_the_place_of_no_proposal_or_detection) {
+    enum { PROPOSALS = 6 };
+    save_model(tiny_setup(
+        KEEP_ALL, "data.test_transforms.pad_divisor=128", "model.rpn_head.test_opts.nms_pre=0",
+        "model.rpn_head.test_opts.nms_post=6", "model.rcnn_head.test_opts.nms_thr=1"));
+    dc_predictor *p = open_predictor(1);
+    dc_predictor_add_pixels(p, noise(12 * 64 * 3, 0), 12, 64, 0, DC_PIXELS_RGB);
+    ck_assert_int_eq(dc_predict(p), DC_OK);
+    ck_assert_int_eq(dc_found_count(p, 0), PROPOSALS * DC_COUNT(classes));
+    for (int i = 0; i < dc_found_count(p, 0); i++) {
+        const float *box = dc_found_boxes(p, 0) + 4 * i;
+        ck_assert(box[2] > box[0] && box[3] > box[1]);
+    }
+}
+END_TEST
+
 static size_t heap_in_use(void) {
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
@@ -361,4 +379,5 @@ TEST_SUITE(prediction, masks_are_those_that_the_tester_finds,
            calls_on_what_failed_to_open_keep_its_error, a_bad_image_costs_no_other,
            it_works_again_after_a_failure_in_the_middle,
            images_that_keep_growing_are_seldom_planned_again, ever_new_sizes_take_no_more_memory,
-           a_registered_backbone_detects_too)
+           a_registered_backbone_detects_too,
+           empty_boxes_take_the_place_of_no_proposal_or_detection)

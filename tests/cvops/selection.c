@@ -68,10 +68,11 @@ void test_entry_decode(test_entry *entry, const dc_box_coder *coder, dc_box from
     }
 }
 
-void test_entry_rescale(test_entry *entry, const dc_frame *frame) {
+bool test_entry_finish(test_entry *entry, const dc_frame *frame) {
     for (int j = 0; j < 4; j++)
         entry->box[j] *= j % 2 ? (double)frame->source_height / frame->height
                                : (double)frame->source_width / frame->width;
+    return entry->box[2] > entry->box[0] && entry->box[3] > entry->box[1];
 }
 
 static int better_first(const void *left, const void *right) {

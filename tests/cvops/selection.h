@@ -30,8 +30,9 @@ typedef struct {
 /* Sets the entry's box, clipped to the resized frame. */
 void test_entry_decode(test_entry *entry, const dc_box_coder *coder, dc_box from,
                        const float *deltas, const dc_frame *frame);
-/* From the resized frame to the source. */
-void test_entry_rescale(test_entry *entry, const dc_frame *frame);
+/* From the resized frame to the source. Returns whether the box has an area, as a detection must.
+ */
+bool test_entry_finish(test_entry *entry, const dc_frame *frame);
 double test_iou(const double *a, const double *b);
 void test_entries_sort(test_entry *entries, int count);
 /* Moves the survivors to the front, best first, and returns their number. Fails the test if the

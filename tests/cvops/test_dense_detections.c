@@ -36,11 +36,11 @@ static int add_level(const head *h, int image, int level, test_entry *entries, i
             double score = 1 / (1 + exp(-(double)values_at(h, &h->logits, image, a->index)[k]));
             if (score <= h->options.score_thr) continue;
             test_entry *e = &entries[count];
-            *e = (test_entry){.score = score, .merit = score, .index = count++, .group = k};
+            *e = (test_entry){.score = score, .merit = score, .index = count, .group = k};
             test_entry_decode(e, &h->options.coder,
                               dc_anchor_box(&h->grid, dc_anchor_locate(&h->grid, a->index)),
                               values_at(h, &h->deltas, image, a->index), &frames[image]);
-            test_entry_rescale(e, &frames[image]);
+            count += test_entry_finish(e, &frames[image]);
         }
     }
     return count;
@@ -84,5 +84,22 @@ START_TEST(there_may_be_few_anchors_or_no_limits) {
 }
 END_TEST
 
-TEST_SUITE(dense_detections, detections_match_the_reference_at_the_size_of_voc,
-           there_may_be_few_anchors_or_no_limits)
+/* Three anchors of side 8, at x = 4, 12 and 20. The best two are moved out of the image. */
+START_TEST(a_box_that_is_clipped_to_nothing_takes_no_place) {
+    const float logits[] = {2, 1, 0}, deltas[3][4] = {{-1, 0, 0, 0}, {0, 9, 0, 0}, {0}};
+    const dc_frame frame = {.source_width = 48, .source_height = 8, .width = 24, .height = 8};
+    dc_tape *t = test_tape(DC_F32);
+    dc_pyramid logit_maps = {1, {test_input(t, DC_SPEC(DC_F32, 1, 1, 3, 1), logits)}};
+    dc_pyramid delta_maps = {1, {test_input(t, DC_SPEC(DC_F32, 1, 1, 3, 4), deltas)}};
+    dc_anchor_grid grid =
+        dc_anchor_grid_of(&(dc_anchor_options){1, 1, 1, {1}, {1}, {8}, 0.5}, logit_maps);
+    dc_detect_options options = {
+        .classes = 1, .coder.stds = {1, 1, 1, 1}, .nms_thr = 0.5f, .max_per_image = 1};
+    dc_boxes found = dc_dense_detect(t, logit_maps, delta_maps, &grid,
+                                     test_frame_input(t, 1, &frame), 0, &options);
+    test_entries_expect(t, found, 0, &(test_entry){.box = {32, 0, 48, 8}, .score = 0.5}, 1);
+}
+END_TEST
+
+TEST_SUITE(dense_detections, a_box_that_is_clipped_to_nothing_takes_no_place,
+           detections_match_the_reference_at_the_size_of_voc, there_may_be_few_anchors_or_no_limits)

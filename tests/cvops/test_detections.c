@@ -25,11 +25,11 @@ static int roi_entries(const dc_detect_options *options, const dc_frame *frame, 
     for (int k = 0; k < classes; k++) {
         double score = exp((double)row[k]) / sum;
         if (score <= options->score_thr) continue;
-        test_entry *e = &entries[count++];
+        test_entry *e = &entries[count];
         *e = (test_entry){.score = score, .merit = score, .index = roi * classes + k, .group = k};
         test_entry_decode(e, &options->coder, box,
                           row + classes + 1 + (options->class_agnostic ? 0 : 4 * k), frame);
-        test_entry_rescale(e, frame);
+        count += test_entry_finish(e, frame);
     }
     return count;
 }
@@ -131,6 +131,49 @@ START_TEST(rois_whose_logits_are_not_finite_give_nothing) {
 }
 END_TEST
 
+START_TEST(empty_boxes_take_no_place_with_either_nms) {
+    const dc_box rois[] = {{8, 8, 8, 16}, {8, 8, 16, 8},    {800, 0, 816, 8},
+                           {0, 0, 8, 8},  {16, 16, 32, 32}, {48, 48, 64, 64}};
+    const float rows[6][6] = {
+        {5},
+        {4},            /* have no width, and no height */
+        {3},            /* lies beside the image */
+        {2, [3] = -10}, /* is moved above it */
+        {logf(3)},
+        {0},
+    };
+    const test_entry expected[] = {{.box = {10, 10, 20, 20}, .score = 0.75},
+                                   {.box = {30, 30, 40, 40}, .score = 0.5}};
+    dc_tape *t = test_tape(DC_F32);
+    for (int kind = DC_DECAY_NONE; kind <= DC_DECAY_GAUSSIAN; kind++) {
+        for (int most = 2; most <= 6; most += 4) {
+            dc_detect_options options = limits(1, 0, 0.5f, most);
+            options.decay = (dc_decay){kind, .sigma = 0.5f};
+            dc_boxes found = dc_detect(t, test_box_input(t, 1, 6, rois, (int[]){6}, NULL),
+                                       test_input(t, DC_SPEC(DC_F32, 6, 6), rows),
+                                       test_frame_input(t, 1, frames), &options);
+            test_entries_expect(t, found, 0, expected, 2);
+        }
+    }
+}
+END_TEST
+
+/* The box is clipped to one float's width. Times 513 / 800, both its sides round to 513. */
+START_TEST(a_sliver_that_rescaling_closes_is_empty) {
+    const dc_box roi = {nextafterf(800, 0), 0, nextafterf(800, 1000), 8};
+    dc_tape *t = test_tape(DC_F32);
+    dc_detect_options options = limits(1, 0, 0.5f, 1);
+    for (int source = 800; source >= 513; source -= 800 - 513) {
+        const dc_frame frame = {
+            .source_width = source, .source_height = 8, .width = 800, .height = 8};
+        dc_boxes found = dc_detect(t, test_box_input(t, 1, 1, &roi, (int[]){1}, NULL),
+                                   test_input(t, DC_SPEC(DC_F32, 1, 6), (float[6]){0}),
+                                   test_frame_input(t, 1, &frame), &options);
+        ck_assert_int_eq(*(const int *)test_read(t, found.count), source == 800);
+    }
+}
+END_TEST
+
 START_TEST(too_few_columns_are_refused) {
     dc_tape *t = test_tape(DC_F32);
     dc_detect(t, test_box_input(t, 1, 4, NULL, NULL, NULL),
@@ -143,4 +186,5 @@ TEST_SUITE(detections, detections_match_hand_worked_boxes,
            detections_match_the_reference_at_the_size_of_voc,
            equal_scores_keep_the_order_of_rois_and_classes,
            there_may_be_one_class_or_very_many_and_no_limit, classes_may_share_their_deltas,
-           rois_whose_logits_are_not_finite_give_nothing, too_few_columns_are_refused)
+           rois_whose_logits_are_not_finite_give_nothing, empty_boxes_take_no_place_with_either_nms,
+           a_sliver_that_rescaling_closes_is_empty, too_few_columns_are_refused)

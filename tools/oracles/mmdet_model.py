@@ -18,12 +18,14 @@ from safetensors.torch import load_file
 mmcv.__version__ = "2.1.0"  # mmdetection refuses 2.2, though it works
 import mmdet  # noqa: E402
 from mmdet.models.dense_heads import base_dense_head  # noqa: E402
+from mmdet.models.layers import multiclass_nms  # noqa: E402
+from mmdet.models.roi_heads.bbox_heads import bbox_head  # noqa: E402
 from mmdet.models.task_modules import anchor_inside_flags  # noqa: E402
 from mmdet.registry import DATASETS, MODELS  # noqa: E402
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 BENCHMARK = CONFIGS / "faster_rcnn_r50_fpn_1x_voc.json"
-KEEP_EMPTY = -1  # as a min_bbox_size: version 2.3, which the benchmark ran on, keeps empty boxes
+KEEP_EMPTY = -1  # as a min_bbox_size: our 0 keeps empty proposals in training, as version 2.3 does
 Keys = dict[str, Any]  # by dotted path
 
 RENAMED = {
@@ -68,6 +70,7 @@ DERIVED = {
     "backbone.frozen_stages",
     "backbone.pretrained",
     "bbox_head.num_classes",
+    "rpn_head.train_opts.min_bbox_size",
     "rcnn_head.num_classes",
     "rcnn_head.fc_out_channels",
     "rcnn_head.roi_extractor_opts.type",
@@ -132,7 +135,8 @@ def derive_two_stages(m: Any, keys: Keys) -> None:
         masks.in_channels = extractor.out_channels = m.neck.out_channels
         masks.num_classes = keys["model.rcnn_head.num_classes"]
         m.data_preprocessor.pad_mask = False  # see pad_masks
-    m.train_cfg.rpn_proposal.min_bbox_size = m.test_cfg.rpn.min_bbox_size = KEEP_EMPTY
+    least = keys["model.rpn_head.train_opts.min_bbox_size"]
+    m.train_cfg.rpn_proposal.min_bbox_size = least or KEEP_EMPTY
 
 
 def model_config(keys: Keys) -> Any:
@@ -153,7 +157,6 @@ def model_config(keys: Keys) -> Any:
     else:
         m.bbox_head.in_channels = m.neck.out_channels
         m.bbox_head.num_classes = keys["model.bbox_head.num_classes"]
-        m.test_cfg.min_bbox_size = KEEP_EMPTY
     nms = m.test_cfg.get("rcnn", m.test_cfg).nms
     if "method" in nms:
         nms.type = "soft_nms"
@@ -174,9 +177,18 @@ def best_anchors(scores: Any, threshold: float, most: int, by_anchor: Keys) -> t
     return scores[anchors, labels], labels, anchors, {k: v[anchors] for k, v in by_anchor.items()}
 
 
+def nms_without_empty(boxes: Any, scores: Any, *more: Any, **named: Any) -> Any:
+    """mmdetection drops empty proposals, but keeps a box that its head moves out of the image."""
+    corners = boxes.view(len(scores), -1, 4)
+    scores = scores.clone()
+    scores[:, :-1] *= (corners[..., 2:] > corners[..., :2]).all(-1)
+    return multiclass_nms(boxes, scores, *more, **named)
+
+
 def build_model(keys: Keys) -> Any:
     init_default_scope("mmdet")
     base_dense_head.filter_scores_and_topk = best_anchors
+    bbox_head.multiclass_nms = nms_without_empty
     model = MODELS.build(model_config(keys))
     if keys.get("model.rcnn_head.roi_extractor_opts.type") == "RoIPool":
         # Ours rounds the RoI, as torchvision's does and mmcv's does not.

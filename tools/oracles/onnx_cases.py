@@ -141,6 +141,8 @@ def main() -> None:
         print(f"{name}: {len(expected)} and {len(found)} detections, {unmatched} unmatched")
         if unmatched > ONE_SWAP + MOST_UNMATCHED * total or (total == 0) != (name in EMPTY_CASES):
             failed.append(name)
+        if any(min(result["bbox"][2:]) <= 0 for result in expected + found):
+            failed.append(f"{name} (a box is empty)")
     if failed:
         raise SystemExit(f"FAILED: {', '.join(failed)}")
 

@@ -1,5 +1,6 @@
 /* The region proposal network: one 3x3 convolution and one predictor, shared by all levels. */
-#include "base/output.h"
+#include <float.h>
+
 #include "cvops/patches.h"
 #include "cvops/proposals.h"
 #include "models/head_parts.h"
@@ -43,6 +44,9 @@ static void init(void *self, dc_builder b, dc_pyramid_spec in) {
         dc_config_fail(train, "bbox_assigner_opts.add_gt", "this must be false for anchors");
     m->train = read_proposals(train, o->coder);
     m->test = read_proposals(dc_config_section(b.config, "test_opts"), o->coder);
+    /* An empty proposal leads only to empty detections, and would take the place of a better one.
+     */
+    m->test.min_size = fmaxf(m->test.min_size, FLT_MIN);
 
     m->conv = dc_build_layer(dc_scope(b, "rpn_conv"), dc_square_layer(in.width[0], width, KERNEL),
                              false, dc_normal(0.01));
