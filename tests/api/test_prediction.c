@@ -281,7 +281,6 @@ static size_t heap_in_use(void) {
 /* Without padding, each has a size of its own. A GPU would take minutes to choose their kernels. */
 START_TEST(ever_new_sizes_take_no_more_memory) {
     enum { LONGEST = 540, SOME = 150 };
-    if (test_on_gpu) return;
     save_model(tiny_setup(KEEP_ALL, "data.test_transforms.img_scale=[540, 1]",
                           "data.test_transforms.pad_divisor=1", "model.backbone.base_channels=4",
                           "model.neck.out_channels=4", "model.rpn_head.feat_channels=4"));
@@ -378,6 +377,7 @@ TEST_SUITE(prediction, masks_are_those_that_the_tester_finds,
            a_detector_names_its_classes_and_takes_overrides,
            calls_on_what_failed_to_open_keep_its_error, a_bad_image_costs_no_other,
            it_works_again_after_a_failure_in_the_middle,
-           images_that_keep_growing_are_seldom_planned_again, ever_new_sizes_take_no_more_memory,
+           images_that_keep_growing_are_seldom_planned_again,
+           TEST_ONLY_IF(!test_on_gpu, ever_new_sizes_take_no_more_memory),
            a_registered_backbone_detects_too,
            empty_boxes_take_the_place_of_no_proposal_or_detection)

@@ -113,7 +113,7 @@ for option in --work-dir --rank-timeout --onnx --draw; do
     grep -A 1 -x .TP man.txt | grep -q -- "^$option " || fail "no entry for $option"
 done
 
-command -v dpkg-shlibdeps >/dev/null || exit 0
+command -v dpkg-shlibdeps >/dev/null || skip "all else passed, but the .deb needs dpkg-shlibdeps"
 echo "The .deb"
 quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/packages"
 dpkg-deb --field packages/detc_*.deb Depends | tee depends.txt

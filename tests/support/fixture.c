@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -55,11 +56,19 @@ static void set_up(void) {
     dc_ctx_on_note(current.ctx, keep_note, NULL);
 }
 
+static const TTest skipped;
+
+const TTest *test_only_if(bool holds, const char *condition, const TTest *test) {
+    if (!holds) printf("skipped: %s, which needs %s\n", test->name, condition);
+    return holds ? test : &skipped;
+}
+
 Suite *test_suite(const char *name, const TTest *const *tests) {
     Suite *suite = suite_create(name);
     TCase *all = tcase_create(name);
     tcase_add_checked_fixture(all, set_up, tear_down);
-    for (; *tests; tests++) tcase_add_test(all, *tests);
+    for (; *tests; tests++)
+        if (*tests != &skipped) tcase_add_test(all, *tests);
     suite_add_tcase(suite, all);
     return suite;
 }

@@ -14,6 +14,10 @@
     }
 Suite *test_suite(const char *name, const TTest *const *tests);
 
+/* In that list, for a test that cannot always run. It is then named as skipped, and not counted. */
+#define TEST_ONLY_IF(condition, test) test_only_if(condition, #condition, test)
+const TTest *test_only_if(bool holds, const char *condition, const TTest *test);
+
 /* Whether the program was started with --gpu. */
 extern bool test_on_gpu;
 
