@@ -1,6 +1,5 @@
 /* RetinaNet's head: a tower of convolutions for the classes and one for the boxes, shared by all
  * levels. */
-#include "base/output.h"
 #include "cvops/dense_detections.h"
 #include "cvops/dense_losses.h"
 #include "models/head_parts.h"

@@ -1,7 +1,5 @@
 #include "models/roi_heads/box_stage.h"
 
-#include "base/output.h"
-
 dc_extractor dc_read_extractor(dc_builder head, dc_pyramid_spec in) {
     static const char *const names[] = {"RoIAlign", "RoIPool", NULL};
     static dc_roi_fn *const extractors[] = {dc_roi_align, dc_roi_pool};

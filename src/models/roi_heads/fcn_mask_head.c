@@ -1,6 +1,5 @@
 /* Mask R-CNN's head: pooled features, convolutions, one doubling of their size, and a logit for
  * each class at each cell. */
-#include "base/output.h"
 #include "cvops/masks.h"
 #include "models/roi_heads/box_stage.h"
 #include "nn/deconv.h"
