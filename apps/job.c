@@ -76,6 +76,13 @@ static void end_job(void *user, const char *message) {
 
 /* NULL for a process that is alone, and after an error. */
 static dc_link *link_up(dc_ctx *ctx, const placement *p) {
+    if (dc_torchrun_count() > 1)
+        dc_fail(ctx, DC_ERR_DEVICE,
+                "RANK and WORLD_SIZE say that this is one of %d processes of torchrun, which detc "
+                "cannot join. "
+                "Start detc once with --gpus 0,1,.., or on several machines with mpirun or srun. "
+                "For runs that are meant to be separate, unset WORLD_SIZE",
+                dc_torchrun_count());
     if (!dc_ok(ctx)) return NULL;
     if (dc_mpi_launched_count() > 1) return dc_mpi_link_new(ctx);
     return p->count > 1 ? cli_spawn_ranks(ctx, p->count) : NULL;
@@ -90,7 +97,7 @@ bool cli_job_is_alone(dc_ctx *ctx, const cli_job_options *options, int *gpu) {
     placement p = read_placement(ctx, options);
     timeout_of(ctx, options);
     *gpu = p.count ? p.gpus[0] : cli_gpu_of(ctx, &options->model);
-    return p.count <= 1 && dc_mpi_launched_count() == 1;
+    return p.count <= 1 && dc_mpi_launched_count() == 1 && dc_torchrun_count() == 1;
 }
 
 void cli_run_job(dc_ctx *ctx, const cli_job_options *options,

@@ -28,6 +28,8 @@ dc_link *dc_socket_link_new(dc_ctx *ctx, int count);
 
 /* How many processes mpirun or srun says that it started; 1 if neither did. */
 int dc_mpi_launched_count(void);
+/* The same for torchrun and the launchers like it, for which there is no link. */
+int dc_torchrun_count(void);
 /* Loads and starts MPI. NULL with an error. */
 dc_link *dc_mpi_link_new(dc_ctx *ctx);
 
