@@ -34,6 +34,13 @@ static void print_cuda(const dc_inventory *v) {
     print_library("NCCL", v->nccl);
 }
 
+static void print_architectures(const int *list) {
+    if (!list) return;
+    printf("Kernels:");
+    for (; *list; list++) printf(" sm_%d", *list / 10);
+    putchar('\n');
+}
+
 static void print_cards(const dc_inventory *v) {
     for (int i = 0; i < v->card_count; i++)
         printf("GPU %d: %s, sm_%d%d, %zu MiB\n", i, v->cards[i].name, v->cards[i].major,
@@ -55,6 +62,7 @@ static void run(dc_ctx *ctx, char **words) {
     print_cuda(&inventory);
     print_row("MPI", *mpi.built ? mpi.built : "-", *mpi.found ? mpi.found : "-");
     putchar('\n');
+    print_architectures(inventory.architectures);
     print_cards(&inventory);
 
     char mismatches[8192];

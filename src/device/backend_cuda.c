@@ -1,4 +1,6 @@
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "device/gpu.h"
 
@@ -10,6 +12,7 @@ static bool report(dc_device *device, bool succeeded, const char *what, const ch
 }
 
 bool dc_cuda_ok(dc_device *device, cudaError_t status, const char *what) {
+    while (dc_gpu_of(device)->halted) pause();
     return report(device, status == cudaSuccess, what, cudaGetErrorString(status));
 }
 
@@ -37,26 +40,53 @@ static bool exists(dc_ctx *ctx, int index) {
     return dc_ok(ctx);
 }
 
+/* Makes the GPU current. */
+static bool is_usable(dc_ctx *ctx, int index, dc_card *card) {
+    dc_gpu_hold_captures(); /* loading a kernel may wait for the whole GPU */
+    dc_gpu_describe(card, index);
+    dc_gpu_allow_captures();
+    char remedy[128] = "";
+    if (card->lacks_code) dc_card_append_remedy(card, remedy, sizeof remedy);
+    if (card->fault)
+        dc_fail(ctx, DC_ERR_DEVICE, "cannot use GPU %d: %s%s", index, card->fault, remedy);
+    return dc_ok(ctx);
+}
+
+static void choose_precision(dc_device *device, const dc_card *card) {
+    dc_precision wanted = device->options.precision, given = dc_card_precision(card, wanted);
+    device->options.precision = given;
+    if (given == wanted) return;
+    char remedy[128] = "";
+    dc_card_append_remedy(card, remedy, sizeof remedy);
+    if (given == DC_PRECISION_FP32)
+        dc_note(device->ctx, "%s has no %s arithmetic, so it computes in fp32", device->name,
+                dc_precision_names[wanted]);
+    else
+        dc_note(device->ctx, "%s runs code for sm_%d, which has no bf16, so it computes in tf32%s",
+                device->name, card->code, remedy);
+}
+
 static void open_gpu(dc_device *device) {
     dc_gpu *gpu = dc_gpu_of(device);
     int index = device->options.gpu;
-    struct cudaDeviceProp card;
+    dc_card card;
     cudaStream_t stream;
-    if (!exists(device->ctx, index) || !dc_cuda_ok(device, cudaSetDevice(index), "starting CUDA") ||
-        !dc_cuda_ok(device, cudaGetDeviceProperties(&card, index), "starting CUDA") ||
+    if (!exists(device->ctx, index) || !is_usable(device->ctx, index, &card) ||
+        !dc_cuda_ok(
+            device,
+            cudaDeviceGetAttribute(&device->processors, cudaDevAttrMultiProcessorCount, index),
+            "starting CUDA") ||
         !dc_cuda_ok(device, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
                     "creating a stream"))
         return;
     device->stream = stream;
     device->channel_multiple = 8; /* 16 bytes of bf16 */
-    device->processors = card.multiProcessorCount;
-    snprintf(gpu->card, sizeof gpu->card, "%.99s", card.name);
+    snprintf(gpu->card, sizeof gpu->card, "%s", card.name);
     snprintf(device->name, sizeof device->name, "GPU %d (%s)", index, gpu->card);
-    if (card.major < 8 && device->options.precision != DC_PRECISION_FP32) {
-        dc_note(device->ctx, "%s has no %s arithmetic, so it computes in fp32", device->name,
-                dc_precision_names[device->options.precision]);
-        device->options.precision = DC_PRECISION_FP32;
-    }
+    choose_precision(device, &card);
+    gpu->excluded =
+        dc_engines_to_exclude(device->ctx, 10 * card.major + card.minor, cudnnGetVersion(),
+                              cublasLtGetVersion(), getenv(DC_EXCLUDE_ENGINES));
     dc_gpu_hold_captures();
     if (dc_cuda_ok(device, cudaStreamCreateWithFlags(&gpu->upload_stream, cudaStreamNonBlocking),
                    "creating a stream") &&

@@ -16,7 +16,7 @@ extern const char *const dc_precision_names[]; /* in that order, then NULL */
 
 typedef struct {
     int gpu;                /* an index, or DC_CPU */
-    dc_precision precision; /* the CPU always takes fp32, and so do GPUs older than sm_80 */
+    dc_precision precision; /* the CPU always takes fp32; for GPUs, see dc_card_precision */
     bool timed_search;   /* time the libraries' algorithms, rather than take their first choice */
     size_t memory_limit; /* bytes; 0 for all there is */
     size_t workspace_limit; /* bytes for any one convolution or product; 0 for the default */

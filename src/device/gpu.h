@@ -5,9 +5,12 @@
 #include <cublasLt.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
+#include <stdatomic.h>
 
 #include "device/backend.h"
 #include "device/choices.h"
+#include "device/engines.h"
+#include "device/inventory.h"
 
 typedef struct {
     dc_device device;
@@ -18,6 +21,10 @@ typedef struct {
     cublasLtHandle_t cublas;
     dc_memo routines; /* what ops have built with those handles, by the problem it solves */
     dc_choices choices;
+    dc_excluded_engines excluded;
+    /* Set when sums over the ranks were cut short and the job is about to end. The GPU's results
+     * are then wrong, so dc_cuda_ok holds up whoever would go on to read or save them. */
+    atomic_bool halted;
 } dc_gpu;
 
 static inline dc_gpu *dc_gpu_of(dc_device *device) {
@@ -28,6 +35,9 @@ static inline dc_gpu *dc_gpu_of(dc_device *device) {
 bool dc_cuda_ok(dc_device *device, cudaError_t status, const char *what);
 bool dc_cudnn_ok(dc_device *device, cudnnStatus_t status, const char *what);
 bool dc_cublas_ok(dc_device *device, cublasStatus_t status, const char *what);
+
+/* inventory_cuda.c. It makes the GPU current, and loads a kernel on it. */
+void dc_gpu_describe(dc_card *card, int index);
 
 /* graph_cuda.c */
 /* To wait for a whole GPU spoils any thread's capture on it. Between these two there is none, so

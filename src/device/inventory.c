@@ -23,6 +23,32 @@ void dc_inventory_take(dc_inventory *inventory) {
 #endif
 }
 
+/* Unlike CUDAARCHS, the option also works in a build folder that exists. */
+void dc_card_append_remedy(const dc_card *card, char *text, size_t size) {
+    dc_append(text, size, "; run cmake with -DCMAKE_CUDA_ARCHITECTURES=%d%d, and build again",
+              card->major, card->minor);
+}
+
+/* tf32 is the libraries' business alone, but some of our kernels need sm_80's instructions for
+ * bf16. */
+dc_precision dc_card_precision(const dc_card *card, dc_precision wanted) {
+    if (card->major < 8) return DC_PRECISION_FP32;
+    return card->code < 80 && wanted == DC_PRECISION_BF16 ? DC_PRECISION_TF32 : wanted;
+}
+
+static void check_card(char *text, size_t size, const dc_card *card, int index) {
+    bool slowed = card->code && dc_card_precision(card, DC_PRECISION_BF16) == DC_PRECISION_TF32;
+    if (card->fault)
+        dc_append(text, size, "GPU %d cannot be used: %s", index, card->fault);
+    else if (slowed)
+        dc_append(text, size, "GPU %d has bf16, but runs code for sm_%d, which has none", index,
+                  card->code);
+    else
+        return;
+    if (slowed || card->lacks_code) dc_card_append_remedy(card, text, size);
+    dc_append(text, size, "\n");
+}
+
 /* Within a major version, a later release serves for an earlier one. */
 static void check_library(char *text, size_t size, const char *name, dc_library l) {
     if (!l.built.major || (l.found.major == l.built.major && l.found.minor >= l.built.minor))
@@ -41,6 +67,8 @@ void dc_inventory_mismatches(const dc_inventory *v, char *text, size_t size) {
         dc_append(text, size,
                   "there is an NVIDIA driver, but detc was built without CUDA; install the CUDA "
                   "toolkit and cuDNN, and build again\n");
+    /* A driver for an earlier minor version runs machine code, but cannot compile PTX. Whether that
+     * matters depends on the card, and shows as its fault. */
     if (offered.major && offered.major < cuda.major)
         dc_append(text, size,
                   "detc was built with CUDA %d.%d, but the driver runs nothing newer than %d.%d; "
@@ -54,7 +82,5 @@ void dc_inventory_mismatches(const dc_inventory *v, char *text, size_t size) {
                   v->cudnn_cuda_major, cuda.major);
     check_library(text, size, "cuBLAS", v->cublas);
     check_library(text, size, "NCCL", v->nccl);
-    for (int i = 0; i < v->card_count; i++)
-        if (v->cards[i].fault)
-            dc_append(text, size, "GPU %d cannot be used: %s\n", i, v->cards[i].fault);
+    for (int i = 0; i < v->card_count; i++) check_card(text, size, &v->cards[i], i);
 }

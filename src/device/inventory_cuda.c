@@ -30,18 +30,37 @@ static dc_library find_nccl(void) {
 #endif
 }
 
-static void describe(dc_card *card, int index) {
+/* The driver is asked which code it takes, since its rules differ between desktop and Jetson GPUs.
+ * NULL unless the status says that it takes none. */
+static const char *missing_code(cudaError_t status) {
+    switch (status) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction: return "detc has no code for it";
+    case cudaErrorUnsupportedPtxVersion:
+        return "detc has only PTX for it, from a newer CUDA than the driver can compile";
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+        return "detc has only PTX for it, and the driver's compiler is missing or turned off";
+    default: return NULL;
+    }
+}
+
+void dc_gpu_describe(dc_card *card, int index) {
     struct cudaDeviceProp properties = {0};
-    struct cudaFuncAttributes attributes;
+    struct cudaFuncAttributes attributes = {0};
     cudaError_t status = cudaGetDeviceProperties(&properties, index);
     if (status == cudaSuccess) status = cudaSetDevice(index);
     if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, dc_inventory_kernel());
-    *card = (dc_card){"", properties.major, properties.minor, properties.totalGlobalMem, NULL};
+    *card = (dc_card){.major = properties.major,
+                      .minor = properties.minor,
+                      .memory = properties.totalGlobalMem,
+                      .fault = missing_code(status),
+                      .code = status == cudaSuccess ? attributes.ptxVersion : 0};
     snprintf(card->name, sizeof card->name, "%.99s", properties.name);
-    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
-        card->fault = "detc has no code for it; build again with CUDAARCHS=native";
-    else if (status != cudaSuccess)
-        card->fault = cudaGetErrorString(status);
+    card->lacks_code = card->fault != NULL;
+    if (status == cudaSuccess) return;
+    if (!card->fault) card->fault = cudaGetErrorString(status);
+    cudaGetLastError(); /* or the next launch on another GPU would report it */
 }
 
 void dc_inventory_take_cuda(dc_inventory *v) {
@@ -54,9 +73,10 @@ void dc_inventory_take_cuda(dc_inventory *v) {
     v->cublas = (dc_library){{CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH},
                              library_release(cublasLtGetVersion())};
     v->nccl = find_nccl();
+    v->architectures = dc_inventory_architectures();
     if (!driver) return;
     cudaError_t status = cudaGetDeviceCount(&count);
     if (status != cudaSuccess) v->fault = cudaGetErrorString(status);
     v->card_count = v->fault ? 0 : DC_MIN(count, DC_MAX_CARDS);
-    for (int i = 0; i < v->card_count; i++) describe(&v->cards[i], i);
+    for (int i = 0; i < v->card_count; i++) dc_gpu_describe(&v->cards[i], i);
 }

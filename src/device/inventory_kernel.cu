@@ -6,3 +6,8 @@ static __global__ void nothing() {}
 const void *dc_inventory_kernel(void) {
     return (const void *)nothing;
 }
+
+const int *dc_inventory_architectures(void) {
+    static const int list[] = {__CUDA_ARCH_LIST__, 0};
+    return list;
+}

@@ -84,6 +84,9 @@ static uint64_t key_of(const dc_gpu *gpu, const dc_conv_problem *p) {
     dc_append(text, sizeof text, "%s %s %zu %zu %d %zu %llx", dc_version(), gpu->card,
               cudnnGetVersion(), cublasLtGetVersion(), gpu->device.options.precision,
               gpu->device.options.workspace_limit, (unsigned long long)dc_hash(p, sizeof *p));
+    if (gpu->excluded.count)
+        dc_append(text, sizeof text, " %llx",
+                  (unsigned long long)dc_hash(&gpu->excluded, sizeof gpu->excluded));
     return dc_hash(text, strlen(text));
 }
 
@@ -120,9 +123,12 @@ size_t dc_conv_prepare_cuda(dc_launch *k) {
             dc_fail(
                 device->ctx, DC_ERR_DEVICE,
                 "%s: cuDNN and cuBLASLt have no %s kernel for a %dx%d convolution from %d to %d "
-                "channels within gpu.workspace_limit_mib",
+                "channels within gpu.workspace_limit_mib%s",
                 device->name, dc_precision_names[device->options.precision], p->kernel_height,
-                p->kernel_width, p->in, p->out);
+                p->kernel_width, p->in, p->out,
+                dc_gpu_of(device)->excluded.count
+                    ? ", but for excluded engines (" DC_EXCLUDE_ENGINES ")"
+                    : "");
         if (!known) release_routine(&routine);
     }
     k->prepared = known;

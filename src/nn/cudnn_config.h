@@ -10,6 +10,9 @@ enum { DC_CUDNN_MAX_KNOBS = 14 };
  * *choice describes it. */
 bool dc_cudnn_config_suits(const dc_device *device, dc_cudnn_item config, dc_choice *choice);
 
+/* The global index of a choice's engine, or -1 if cuDNN did not say. */
+int dc_cudnn_engine_of(const dc_choice *choice);
+
 typedef struct {
     dc_cudnn_item root; /* NULL if cuDNN refused it */
     dc_cudnn_item engine, knobs[DC_CUDNN_MAX_KNOBS];

@@ -2,7 +2,7 @@
 
 /* A choice's words hold this. */
 typedef struct {
-    int32_t engine; /* its global index; -1 if the config could not be read */
+    int32_t engine; /* its global index. This and the count are -1 if they could not be read. */
     int32_t knob_count, knob_type[DC_CUDNN_MAX_KNOBS], knob_value[DC_CUDNN_MAX_KNOBS];
 } recipe;
 _Static_assert(sizeof(recipe) <= sizeof((dc_choice){0}.words), "a choice's words hold a recipe");
@@ -32,15 +32,15 @@ static bool engine_suits(const dc_device *device, dc_cudnn_item engine) {
 
 static recipe read_recipe(dc_cudnn_item config, dc_cudnn_item engine) {
     enum { ROOM = DC_CUDNN_MAX_KNOBS + 1 }; /* to tell a full list from one that was cut */
-    recipe r = {.engine = -1};
+    recipe r = {.engine = -1, .knob_count = -1};
+    int64_t index = 0, value = 0;
+    if (dc_cudnn_get(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &index) >= 0)
+        r.engine = (int32_t)index;
     dc_cudnn_item knobs[ROOM];
     if (!dc_cudnn_create_all(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, knobs, ROOM)) return r;
     r.knob_count = dc_cudnn_get(config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, ROOM, knobs);
-    int64_t index = 0, value = 0;
-    bool whole =
-        r.knob_count >= 0 && r.knob_count < ROOM &&
-        dc_cudnn_get(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &index) >= 0;
+    bool whole = r.knob_count >= 0 && r.knob_count < ROOM;
     for (int i = 0; whole && i < r.knob_count; i++) {
         whole = dc_cudnn_get(knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
                              &r.knob_type[i]) >= 0 &&
@@ -48,7 +48,7 @@ static recipe read_recipe(dc_cudnn_item config, dc_cudnn_item engine) {
                              &value) >= 0;
         r.knob_value[i] = (int32_t)value;
     }
-    if (whole) r.engine = (int32_t)index;
+    if (!whole) r.knob_count = -1;
     dc_cudnn_destroy_all(knobs, ROOM);
     return r;
 }
@@ -66,6 +66,12 @@ bool dc_cudnn_config_suits(const dc_device *device, dc_cudnn_item config, dc_cho
     }
     cudnnBackendDestroyDescriptor(engine);
     return suits;
+}
+
+int dc_cudnn_engine_of(const dc_choice *choice) {
+    recipe r;
+    memcpy(&r, choice->words, sizeof r);
+    return r.engine;
 }
 
 static dc_cudnn_item make_knob(cudnnBackendKnobType_t type, int64_t value) {

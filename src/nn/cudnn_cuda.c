@@ -1,4 +1,5 @@
 /* Routines from cuDNN: its heuristics list engines for a graph, and each may yield a plan. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "nn/cudnn_config.h"
@@ -8,6 +9,7 @@ enum { MOST_ENGINES = 48 }; /* from one heuristic */
 
 typedef struct {
     dc_cudnn_item plan;
+    int engine;
     bool reads_bias, reads_addend;
 } engine_plan;
 
@@ -36,14 +38,22 @@ static bool run(const void *state, const dc_launch *k, bool report) {
         status = cudnnBackendExecute(dc_gpu_of(k->device)->cudnn, e->plan, pack);
         cudnnBackendDestroyDescriptor(pack);
     }
-    if (report) dc_cudnn_ok(k->device, status, "a convolution");
-    if (status != CUDNN_STATUS_SUCCESS) return false;
+    if (status != CUDNN_STATUS_SUCCESS) {
+        char what[64];
+        snprintf(what, sizeof what, "a convolution by cuDNN's engine %d", e->engine);
+        if (report) dc_cudnn_ok(k->device, status, what);
+        return false;
+    }
     if (DC_ATTRS_AS(dc_conv_problem, k).pass == DC_CONV_FORWARD && !e->reads_bias)
         dc_conv_finish_cuda(k);
     return true;
 }
 
-static bool build(dc_gpu *gpu, const dc_cudnn_graph *graph, dc_cudnn_item config, dc_routine *out) {
+/* Every engine that runs comes through here, whether a heuristic or the cache named it. */
+static bool build(dc_gpu *gpu, const dc_conv_problem *p, const dc_cudnn_graph *graph,
+                  dc_cudnn_item config, const dc_choice *choice, dc_routine *out) {
+    int engine = dc_cudnn_engine_of(choice);
+    if (dc_engine_is_excluded(&gpu->excluded, engine, p->pass == DC_CONV_FORWARD)) return false;
     dc_cudnn_item plan =
         dc_cudnn_make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
                       (dc_cudnn_attribute[]){
@@ -61,7 +71,7 @@ static bool build(dc_gpu *gpu, const dc_cudnn_graph *graph, dc_cudnn_item config
         cudnnBackendDestroyDescriptor(plan);
         return false;
     }
-    *e = (engine_plan){plan, graph->reads_bias, graph->reads_addend};
+    *e = (engine_plan){plan, engine, graph->reads_bias, graph->reads_addend};
     *out = (dc_routine){.run = run, .release = release, .state = e, .workspace = workspace};
     return true;
 }
@@ -94,7 +104,7 @@ static int offer(dc_gpu *gpu, const dc_conv_problem *p, bool fused, int most, dc
         for (int i = 0; i < listed && count < most; i++) {
             dc_choice choice;
             if (dc_cudnn_config_suits(&gpu->device, configs[i], &choice) &&
-                build(gpu, &graph, configs[i], &out[count]))
+                build(gpu, p, &graph, configs[i], &choice, &out[count]))
                 out[count++].choice = choice;
         }
         dc_cudnn_destroy_all(configs, MOST_ENGINES);
@@ -107,7 +117,7 @@ static bool rebuild(dc_gpu *gpu, const dc_conv_problem *p, bool fused, const dc_
                     dc_routine *out) {
     dc_cudnn_graph graph = dc_cudnn_graph_new(gpu, p, fused);
     dc_cudnn_config config = dc_cudnn_config_new(graph.root, choice);
-    bool built = config.root && build(gpu, &graph, config.root, out);
+    bool built = config.root && build(gpu, p, &graph, config.root, choice, out);
     dc_cudnn_config_release(&config);
     dc_cudnn_graph_release(&graph);
     return built;

@@ -51,7 +51,7 @@ static __device__ __forceinline__ void multiply(float (&sums)[4], uint2 upper, u
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(b.x), "r"(b.y));
 #else
-    __trap(); /* such a card never computes in bf16 */
+    __trap(); /* dc_card_precision gives such code no bf16 */
 #endif
 }
 

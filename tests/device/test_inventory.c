@@ -43,17 +43,62 @@ START_TEST(each_mismatch_is_named) {
 }
 END_TEST
 
-START_TEST(gpus_are_listed_where_there_is_a_driver) {
+START_TEST(a_card_without_fit_code_gets_a_remedy_that_names_it) {
+    dc_inventory v = sound;
+    v.cards[0] = (dc_card){.major = 8, .minor = 7, .fault = "no code", .lacks_code = true};
+    v.cards[1] = (dc_card){.major = 12, .minor = 0, .code = 75};
+    ck_assert_str_eq(mismatches(&v),
+                     "GPU 0 cannot be used: no code; run cmake with "
+                     "-DCMAKE_CUDA_ARCHITECTURES=87, and build again\n"
+                     "GPU 1 has bf16, but runs code for sm_75, which has none; run cmake with "
+                     "-DCMAKE_CUDA_ARCHITECTURES=120, and build again\n");
+    v.cards[0] = (dc_card){.major = 7, .minor = 5, .code = 75};
+    v.cards[1].code = 90;
+    ck_assert_str_eq(mismatches(&v), "");
+}
+END_TEST
+
+START_TEST(precision_needs_both_the_card_and_the_code) {
+    const struct {
+        int major, code;
+        dc_precision wanted, given;
+    } cases[] = {
+        {9, 90, DC_PRECISION_BF16, DC_PRECISION_BF16},
+        {8, 80, DC_PRECISION_BF16, DC_PRECISION_BF16},
+        {9, 75, DC_PRECISION_BF16, DC_PRECISION_TF32},
+        {9, 75, DC_PRECISION_TF32, DC_PRECISION_TF32},
+        {9, 75, DC_PRECISION_FP32, DC_PRECISION_FP32},
+        {7, 75, DC_PRECISION_BF16, DC_PRECISION_FP32},
+        {7, 75, DC_PRECISION_TF32, DC_PRECISION_FP32},
+    };
+    for (int i = 0; i < DC_COUNT(cases); i++) {
+        const dc_card card = {.major = cases[i].major, .code = cases[i].code};
+        ck_assert_int_eq(dc_card_precision(&card, cases[i].wanted), cases[i].given);
+    }
+}
+END_TEST
+
+START_TEST(no_gpu_is_listed_without_a_driver) {
     dc_inventory v;
     dc_inventory_take(&v);
     ck_assert(v.cuda.found.major || !v.card_count);
-    if (!test_on_gpu) return;
+}
+END_TEST
+
+START_TEST(the_gpu_is_listed_with_the_code_that_it_runs) {
+    dc_inventory v;
+    dc_inventory_take(&v);
     ck_assert_int_ge(v.card_count, 1);
     ck_assert_msg(!v.cards[0].fault, "%s", v.cards[0].fault);
     ck_assert(*v.cards[0].name && v.cards[0].major >= 5 && v.cards[0].memory > 1 << 30);
     ck_assert_int_ge(v.cuda.found.major, v.cuda.built.major);
+    const int *built = v.architectures;
+    while (*built && *built != 10 * v.cards[0].code) built++;
+    ck_assert_msg(*built, "it runs code for sm_%d, which was not built", v.cards[0].code);
 }
 END_TEST
 
 TEST_SUITE(inventory, what_works_together_is_no_mismatch, each_mismatch_is_named,
-           gpus_are_listed_where_there_is_a_driver)
+           a_card_without_fit_code_gets_a_remedy_that_names_it,
+           precision_needs_both_the_card_and_the_code, no_gpu_is_listed_without_a_driver,
+           TEST_ONLY_IF(test_on_gpu, the_gpu_is_listed_with_the_code_that_it_runs))

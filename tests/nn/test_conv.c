@@ -1,10 +1,12 @@
 #include "support/tensors.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "autograd/arithmetic.h"
 #include "base/file.h"
+#include "device/engines.h"
 #include "nn/conv.h"
 
 typedef struct {
@@ -145,6 +147,41 @@ START_TEST(a_timed_search_gives_the_same_values) {
 }
 END_TEST
 
+/* Convolves ones on a device of its own, and returns the engine of the cache's newest line. */
+static int engine_of_a_timed_search(void) {
+    dc_device *device;
+    dc_device_options options = {.gpu = 0, .precision = DC_PRECISION_BF16, .timed_search = true};
+    ck_assert_msg(dc_device_open(test_ctx(), &device, options) == DC_OK, "%s",
+                  dc_error(test_ctx()));
+    dc_tape *t = dc_tape_new(device);
+    dc_tensor *y = dc_fused_conv(t, dc_full(t, DC_SPEC(DC_BF16, 1, 32, 32, 16), 1),
+                                 dc_full(t, DC_SPEC(DC_BF16, 16, 3, 3, 16), 1),
+                                 dc_full(t, DC_SPEC(DC_BF16, 16), 1), (dc_conv_options){.pad = 1});
+    ck_assert_float_eq(((const float *)test_read(t, y))[(5 * 32 + 5) * 16], 3 * 3 * 16 + 1);
+    dc_tape_free(t);
+    dc_device_close(device);
+
+    size_t size;
+    char *cache = dc_file_read(test_ctx(), test_path("cache/detc/algorithms.txt"), 1 << 20, &size);
+    test_expect_ok();
+    char *word = strrchr(test_defer(free, cache), '\n');
+    for (int i = 0; i < 3; i++) strtoull(word, &word, 16); /* the key, checksum and library */
+    return (int)strtol(word, NULL, 16);
+}
+
+START_TEST(an_engine_that_was_cached_can_be_excluded) {
+    setenv("XDG_CACHE_HOME", test_path("cache"), 1);
+    int fastest = engine_of_a_timed_search();
+    char list[16];
+    snprintf(list, sizeof list, "%d", fastest);
+    setenv(DC_EXCLUDE_ENGINES, list, 1);
+    int next = engine_of_a_timed_search();
+    unsetenv(DC_EXCLUDE_ENGINES);
+    unsetenv("XDG_CACHE_HOME");
+    ck_assert_int_ne(next, fastest);
+}
+END_TEST
+
 START_TEST(gradients_match_finite_differences) {
     const shape cases[] = {{1, 5, 4, 8, 8, 3, 2, 1, .residual = true, .relu = true},
                            {2, 3, 3, 8, 8, 1, 2, 0, .residual = true, .relu = false}};
@@ -167,4 +204,5 @@ END_TEST
 
 TEST_SUITE(conv, values_and_gradients_match_the_definition, gradients_of_shared_arguments_add_up,
            a_timed_search_gives_the_same_values, gradients_match_finite_differences,
-           a_mismatch_names_both_shapes)
+           a_mismatch_names_both_shapes,
+           TEST_ONLY_IF(test_on_gpu, an_engine_that_was_cached_can_be_excluded))
