@@ -4,15 +4,21 @@
 
 #include <dlfcn.h>
 #include <nccl.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A call that never returns is the watchdog's business, so the communicator may block. */
 struct dc_nccl {
     dc_device *device;
+    dc_ranks *ranks;
     ncclComm_t communicator;
+    pthread_mutex_t in_use; /* an abort frees the communicator, so no call may be under way */
     __typeof__(ncclGetUniqueId) *make_id;
     __typeof__(ncclCommInitRank) *open;
     __typeof__(ncclCommDestroy) *close;
+    __typeof__(ncclCommAbort) *abort;
+    __typeof__(ncclCommGetAsyncError) *async_error;
     __typeof__(ncclAllReduce) *all_reduce;
     __typeof__(ncclGetErrorString) *error_kind;
     __typeof__(ncclGetLastError) *error_text;
@@ -25,6 +31,8 @@ static void load(dc_nccl *n) {
         n->make_id = dlsym(library, "ncclGetUniqueId");
         n->open = dlsym(library, "ncclCommInitRank");
         n->close = dlsym(library, "ncclCommDestroy");
+        n->abort = dlsym(library, "ncclCommAbort");
+        n->async_error = dlsym(library, "ncclCommGetAsyncError");
         n->all_reduce = dlsym(library, "ncclAllReduce");
         n->error_kind = dlsym(library, "ncclGetErrorString");
         n->error_text = dlsym(library, "ncclGetLastError"); /* the newest of these */
@@ -42,12 +50,33 @@ static void check(dc_nccl *n, ncclResult_t result, const char *what) {
                 what, n->error_kind(result), n->error_text(NULL));
 }
 
+/* A fault of the network fails no call: the kernels just wait. */
+static bool has_failed(void *user, char *cause, size_t size) {
+    enum { IN_PROGRESS = 7 }; /* ncclInProgress, which is no error, and came with NCCL 2.14 */
+    const dc_nccl *n = user;
+    ncclResult_t state = ncclSuccess;
+    n->async_error(n->communicator, &state);
+    if (state == ncclSuccess || (int)state == IN_PROGRESS) return false;
+    snprintf(cause, size, "GPU %d: NCCL failed: %s: %s; NCCL_DEBUG=WARN tells more",
+             n->device->options.gpu, n->error_kind(state), n->error_text(NULL));
+    return true;
+}
+
+/* Ends those kernels and closes the connections, which the other ranks notice. The lock is kept. */
+static void *abort_link(void *user) {
+    dc_nccl *n = user;
+    dc_gpu_of(n->device)->halted = true;
+    pthread_mutex_lock(&n->in_use);
+    n->abort(n->communicator);
+    return NULL;
+}
+
 dc_nccl *dc_nccl_new(dc_device *device, dc_ranks *ranks) {
     dc_ctx *ctx = device->ctx;
     ncclUniqueId id = {0};
     dc_nccl *n = dc_alloc(ctx, 1, sizeof *n);
     if (n) {
-        n->device = device;
+        *n = (dc_nccl){device, ranks, .in_use = PTHREAD_MUTEX_INITIALIZER};
         load(n);
         if (n->error_text && dc_rank(ranks) == 0) check(n, n->make_id(&id), "starting NCCL");
     }
@@ -57,20 +86,27 @@ dc_nccl *dc_nccl_new(dc_device *device, dc_ranks *ranks) {
         check(n, n->open(&n->communicator, dc_rank_count(ranks), id, dc_rank(ranks)),
               "starting NCCL");
     }
-    if (dc_ok(ctx)) return n;
-    free(n);
-    return NULL;
+    if (!dc_ok(ctx)) {
+        free(n);
+        return NULL;
+    }
+    dc_ranks_set_probe(ranks, (dc_probe){has_failed, abort_link, n});
+    return n;
 }
 
 void dc_nccl_free(dc_nccl *nccl) {
-    if (nccl) nccl->close(nccl->communicator);
+    if (!nccl) return;
+    dc_ranks_set_probe(nccl->ranks, (dc_probe){0});
+    nccl->close(nccl->communicator);
     free(nccl);
 }
 
 void dc_nccl_sum(dc_nccl *nccl, float *values, size_t count, cudaStream_t stream) {
+    pthread_mutex_lock(&nccl->in_use);
     check(nccl,
           nccl->all_reduce(values, values, count, ncclFloat32, ncclSum, nccl->communicator, stream),
           "NCCL's all-reduce");
+    pthread_mutex_unlock(&nccl->in_use);
 }
 
 #else

@@ -44,6 +44,10 @@ void dc_ranks_count_work(dc_ranks *ranks) {
     if (ranks) dc_watchdog_count_work(ranks->watchdog);
 }
 
+void dc_ranks_set_probe(dc_ranks *ranks, dc_probe probe) {
+    if (ranks) dc_watchdog_set_probe(ranks->watchdog, probe);
+}
+
 static dc_link *meet(dc_ranks *ranks) {
     dc_watchdog_count_meeting(ranks->watchdog);
     return ranks->link;

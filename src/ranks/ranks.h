@@ -39,5 +39,7 @@ void dc_ranks_collect(dc_ctx *ctx, dc_ranks *ranks, void *array, size_t *count, 
 
 /* Tells the watchdog that this rank is getting on, in long work with no collective. */
 void dc_ranks_count_work(dc_ranks *ranks);
+/* Has the watchdog ask the probe too, in place of the last. */
+void dc_ranks_set_probe(dc_ranks *ranks, dc_probe probe);
 
 #endif

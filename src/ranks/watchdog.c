@@ -31,23 +31,45 @@ struct dc_watchdog {
     pthread_t thread;
     _Atomic int64_t meetings, work;
     atomic_bool leaving;
+    pthread_mutex_t probing;
+    dc_probe probe;
     /* The rest is the thread's. */
     double now, moved; /* the seconds watched, and when a rank last got on */
     peer peers[];      /* by rank */
 };
 
-/* A job that was suspended as a whole has not hung, so a long nap counts as a short one. */
-static void nap(dc_watchdog *w) {
-    double start = dc_seconds();
-    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
-    double slept = dc_seconds() - start;
-    w->now += DC_MIN(slept, 0.25);
-}
-
 static beat own_beat(dc_watchdog *w) {
     beat b = {w->meetings, w->work, w->leaving, ""};
     gethostname(b.host, sizeof b.host - 1);
     return b;
+}
+
+/* The pause gives the abort its time. And if the cause is a rank that has died, the launcher ends
+ * the job meanwhile, and names that rank rather than this one. */
+static void ask_probe(dc_watchdog *w) {
+    enum { LONGEST_PAUSE = 5 };
+    char cause[1024], message[sizeof cause + 128];
+    pthread_mutex_lock(&w->probing);
+    if (w->probe.has_failed && w->probe.has_failed(w->probe.user, cause, sizeof cause)) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, w->probe.abort, w->probe.user) == 0)
+            pthread_detach(thread);
+        sleep((unsigned)DC_MIN(w->timeout / 4, LONGEST_PAUSE));
+        const beat own = own_beat(w);
+        snprintf(message, sizeof message, "rank %d on %s: %s", w->link->rank, own.host, cause);
+        w->alarm(w->user, message);
+        w->probe = (dc_probe){0};
+    }
+    pthread_mutex_unlock(&w->probing);
+}
+
+/* A job that was suspended as a whole has not hung, so a long nap counts as a short one. */
+static void nap(dc_watchdog *w) {
+    ask_probe(w);
+    double start = dc_seconds();
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    double slept = dc_seconds() - start;
+    w->now += DC_MIN(slept, 0.25);
 }
 
 static void take_beat(dc_watchdog *w, int rank, beat b) {
@@ -136,6 +158,7 @@ dc_watchdog *dc_watchdog_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alar
     w->timeout = timeout;
     w->alarm = alarm;
     w->user = user;
+    w->probing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     int error = pthread_create(&w->thread, NULL, link->rank ? follow : lead, w);
     if (!error) return w;
     dc_fail(ctx, DC_ERR_MEMORY, "cannot start the watchdog's thread: %s", strerror(error));
@@ -148,6 +171,12 @@ void dc_watchdog_free(dc_watchdog *w) {
     w->leaving = true;
     pthread_join(w->thread, NULL);
     free(w);
+}
+
+void dc_watchdog_set_probe(dc_watchdog *w, dc_probe probe) {
+    pthread_mutex_lock(&w->probing);
+    w->probe = probe;
+    pthread_mutex_unlock(&w->probing);
 }
 
 void dc_watchdog_count_meeting(dc_watchdog *w) {

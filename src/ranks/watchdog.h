@@ -10,11 +10,24 @@ typedef struct dc_watchdog dc_watchdog;
 /* Is told, on the watchdog's thread, which rank is at fault and how. The watch then ends. */
 typedef void dc_alarm_fn(void *user, const char *message);
 
+/* Another connection between the ranks, such as NCCL's, that can fail while no call is made on it.
+ */
+typedef struct {
+    /* Is asked many times a second, on the watchdog's thread. */
+    bool (*has_failed)(void *user, char *cause, size_t size);
+    /* Then runs on a thread of its own, as it may hang. The alarm follows in a few seconds. */
+    void *(*abort)(void *user);
+    void *user;
+} dc_probe;
+
 /* Borrows the link. The caller owns the result, which is NULL on failure. */
 dc_watchdog *dc_watchdog_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm,
                              void *user);
 /* In rank 0, this waits until the others have freed theirs. Accepts NULL. */
 void dc_watchdog_free(dc_watchdog *w);
+
+/* A zeroed probe is none. Once this returns, the last one is no longer asked. */
+void dc_watchdog_set_probe(dc_watchdog *w, dc_probe probe);
 
 /* This rank has reached a collective. The one that has reached the fewest is holding up the job. */
 void dc_watchdog_count_meeting(dc_watchdog *w);
