@@ -135,7 +135,7 @@ def derive_two_stages(m: Any, keys: Keys) -> None:
         masks.in_channels = extractor.out_channels = m.neck.out_channels
         masks.num_classes = keys["model.rcnn_head.num_classes"]
         m.data_preprocessor.pad_mask = False  # see pad_masks
-    least = keys["model.rpn_head.train_opts.min_bbox_size"]
+    least = keys.get("model.rpn_head.train_opts.min_bbox_size")
     m.train_cfg.rpn_proposal.min_bbox_size = least or KEEP_EMPTY
 
 
