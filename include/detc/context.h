@@ -25,7 +25,8 @@ typedef struct dc_ctx dc_ctx;
 /* Receives one line, without a newline, about something that was repaired or left out. */
 typedef void dc_note_fn(void *user, const char *text);
 
-/* The caller owns the result, which is NULL only when memory has run out. */
+/* The caller owns the result, which is NULL only when memory has run out. Every function of
+ * the library accepts a NULL that another returned, and then does nothing. */
 DC_API dc_ctx *dc_ctx_new(void);
 /* Accepts NULL. Free whatever was made with the context first. */
 DC_API void dc_ctx_free(dc_ctx *ctx);

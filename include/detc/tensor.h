@@ -43,7 +43,8 @@ DC_API dc_status dc_device_wait(dc_device *device);
 
 /* Tapes */
 
-/* The caller owns the result, which is NULL only if memory has run out. */
+/* The caller owns the result, which is NULL if the device is, or if memory has run out. Ops on a
+ * NULL tape return NULL. */
 DC_API dc_tape *dc_tape_new(dc_device *device);
 /* Drops the ops that have not run. Accepts NULL. */
 DC_API void dc_tape_free(dc_tape *t);
@@ -70,7 +71,8 @@ DC_API int64_t dc_tensor_count(const dc_tensor *x);
 /* These three first run the ops that have not run, and wait. `values` has room for
  * dc_tensor_count(x) floats, or as many int32_t for labels. */
 DC_API dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values);
-/* Only for what dc_tensor_new, dc_labels and dc_module_tensor return. */
+/* Only for what dc_tensor_new, dc_labels and dc_module_tensor return. A gradient that needs the
+ * values which this replaces is an error when it runs, as in PyTorch. */
 DC_API dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values);
 /* The value of a tensor that holds one float; NaN on failure. */
 DC_API float dc_item(dc_tape *t, const dc_tensor *x);

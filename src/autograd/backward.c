@@ -27,10 +27,11 @@ void dc_backward_from(dc_tape *t, dc_tensor *y, dc_tensor *dy) {
     bool was_enabled = dc_enable_grad(t, false);
     dc_add_grad(t, y, dy);
     for (int i = t->node_count - 1; i >= 0 && dc_tape_ok(t); i--) {
-        const dc_node *node = t->nodes[i];
+        const dc_node *node = t->differentiating = t->nodes[i];
         if (node->op->backward && node->out[0]->grad)
             node->op->backward(t, node, node->out[0]->grad);
     }
+    t->differentiating = NULL;
     dc_enable_grad(t, was_enabled);
 }
 

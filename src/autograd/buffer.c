@@ -1,9 +1,21 @@
 #include "autograd/buffer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
+static atomic_uint_fast64_t writes;
+
+uint64_t dc_buffer_clock(void) {
+    return writes;
+}
+
+/* A const buffer is one whose memory stays where it is. */
+void dc_buffer_touch(const dc_buffer *buffer) {
+    ((dc_buffer *)buffer)->written_at = ++writes;
+}
+
 dc_buffer dc_buffer_new(dc_device *device, dc_spec spec) {
-    dc_buffer buffer = {device, spec, dc_device_alloc(device, dc_spec_size(spec))};
+    dc_buffer buffer = {device, spec, .data = dc_device_alloc(device, dc_spec_size(spec))};
     dc_device_fill(device, buffer.data, 0, dc_spec_size(spec));
     return buffer;
 }
@@ -19,6 +31,7 @@ static dc_status transfer(const dc_buffer *buffer, void *to, const void *from) {
 }
 
 dc_status dc_buffer_write(const dc_buffer *buffer, const void *values) {
+    dc_buffer_touch(buffer);
     if (buffer->spec.dtype != DC_BF16) return transfer(buffer, buffer->data, values);
     int64_t count = dc_spec_count(buffer->spec);
     uint16_t *halves = dc_alloc(buffer->device->ctx, count, sizeof *halves);

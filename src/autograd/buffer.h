@@ -9,12 +9,17 @@ typedef struct {
     dc_device *device;
     dc_spec spec;
     void *data;
+    uint64_t written_at; /* by dc_buffer_clock */
 } dc_buffer;
 
 /* Filled with zeros; `data` is NULL after an error. */
 dc_buffer dc_buffer_new(dc_device *device, dc_spec spec);
 /* Accepts a zeroed struct, and leaves one. */
 void dc_buffer_free(dc_buffer *buffer);
+
+/* Counts the writes to all buffers, so that a gradient can tell that its op saw other values. */
+uint64_t dc_buffer_clock(void);
+void dc_buffer_touch(const dc_buffer *buffer);
 
 /* Both wait. On the host, the values of a bf16 buffer are floats; the other types are themselves.
  */

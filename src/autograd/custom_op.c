@@ -4,6 +4,7 @@
 dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kernel_fn *gpu,
                         dc_backward_fn *backward, int input_count, dc_tensor *const *inputs,
                         int rank, const int *dims, const void *attrs, size_t attrs_size) {
+    if (!t) return NULL;
     dc_ctx *ctx = t->device->ctx;
     dc_op *op = dc_pool_alloc(ctx, &t->pool, 1, sizeof *op);
     name = dc_pool_format(ctx, &t->pool, "%s", name ? name : "custom_op");
@@ -14,7 +15,7 @@ dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kern
               "an op has up to %d inputs, not %d", DC_MAX_INPUTS, input_count);
     dc_tensors in = DC_NO_INPUTS;
     for (; in.count < input_count && dc_tape_ok(t); in.count++)
-        dc_expect_floats(t, op, in.items[in.count] = inputs[in.count]);
+        dc_expect_floats(t, op, in.items[in.count] = inputs ? inputs[in.count] : NULL);
     if (!dc_tape_ok(t)) return dc_placeholder(t);
     dc_spec out;
     if (!dims && in.count)
@@ -25,33 +26,33 @@ dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kern
 }
 
 const float *dc_launch_input(const dc_launch *k, int index) {
-    return index >= 0 && index < DC_MAX_INPUTS ? k->in[index] : NULL;
+    return k && index >= 0 && index < DC_MAX_INPUTS ? k->in[index] : NULL;
 }
 
 float *dc_launch_output(const dc_launch *k) {
-    return k->out[0];
+    return k ? k->out[0] : NULL;
 }
 
 int64_t dc_launch_count(const dc_launch *k) {
-    return k->count;
+    return k ? k->count : 0;
 }
 
 const void *dc_launch_attrs(const dc_launch *k) {
-    return k->attrs;
+    return k ? k->attrs : NULL;
 }
 
 void *dc_launch_stream(const dc_launch *k) {
-    return k->device->stream;
+    return k ? k->device->stream : NULL;
 }
 
 dc_tensor *dc_node_input(const dc_node *node, int index) {
-    return index >= 0 && index < node->in_count ? node->in[index] : NULL;
+    return node && index >= 0 && index < node->in_count ? node->in[index] : NULL;
 }
 
 dc_tensor *dc_node_output(const dc_node *node) {
-    return node->out[0];
+    return node ? node->out[0] : NULL;
 }
 
 const void *dc_node_attrs(const dc_node *node) {
-    return node->attrs;
+    return node ? node->attrs : NULL;
 }

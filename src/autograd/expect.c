@@ -5,7 +5,7 @@
 #include "autograd/tape_internal.h"
 
 bool dc_expect(dc_tape *t, const dc_op *op, bool condition, const char *format, ...) {
-    if (!condition) {
+    if (t && !condition) {
         char text[256];
         va_list args;
         va_start(args, format);
@@ -23,7 +23,8 @@ bool dc_expect_spec(dc_tape *t, const dc_op *op, const dc_tensor *x, dc_spec spe
 }
 
 bool dc_expect_tensor(dc_tape *t, const dc_op *op, const dc_tensor *x) {
-    if (!x) return dc_expect(t, op, false, "a tensor is NULL, as dc_grad's is where none arrived");
+    if (!t || !x)
+        return dc_expect(t, op, false, "a tensor is NULL, as dc_grad's is where none arrived");
     return dc_expect(t, op, dc_tape_tensor(t, x->id) == x, "a tensor is not of this tape");
 }
 
@@ -47,5 +48,5 @@ bool dc_expect_axis(dc_tape *t, const dc_op *op, const dc_tensor *x, int *axis) 
 }
 
 bool dc_expect_shape(dc_tape *t, const dc_op *op, int rank, const int *dims, dc_spec *spec) {
-    return dc_spec_of_shape(t->device->ctx, op->name, rank, dims, spec);
+    return t && dc_spec_of_shape(t->device->ctx, op->name, rank, dims, spec);
 }

@@ -37,7 +37,7 @@ dc_feed *dc_feed_new(dc_device *device, const dc_spec *specs, int count) {
     }
     char *data = feed->memory;
     for (int i = 0; i < count; data += aligned_size(specs[i++]))
-        feed->buffers[i] = (dc_buffer){device, specs[i], data};
+        feed->buffers[i] = (dc_buffer){device, specs[i], .data = data};
     return feed;
 }
 

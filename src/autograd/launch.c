@@ -47,7 +47,25 @@ void *dc_tape_memory(dc_tape *t, size_t size) {
     return reserve(t, &t->memory[t->memory_used++], size);
 }
 
-static void run_alone(dc_tape *t, const dc_node *node) {
+static void expect_unchanged_inputs(dc_tape *t, const dc_node *node) {
+    const dc_node *forward = node->gradient_of;
+    for (int i = 0; forward && i < node->in_count; i++) {
+        const dc_buffer *leaf = node->in[i] ? node->in[i]->storage->buffer : NULL;
+        dc_expect(t, forward->op, !leaf || leaf->written_at <= forward->ran_at,
+                  "its gradient needs an input that has been overwritten since; give each batch a "
+                  "tensor of its own, and change parameters only once the gradients have run");
+    }
+}
+
+void dc_node_touch_outputs(const dc_node *node) {
+    for (int i = 0; i < node->out_count; i++)
+        if (node->out[i] && node->out[i]->buffer) dc_buffer_touch(node->out[i]->buffer);
+}
+
+static void run_alone(dc_tape *t, dc_node *node) {
+    expect_unchanged_inputs(t, node);
+    dc_node_touch_outputs(node);
+    node->ran_at = dc_buffer_clock();
     dc_launch k;
     size_t scratch_size = dc_launch_prepare(&k, t->device, node);
     void *scratch = scratch_size ? reserve(t, &t->scratch, scratch_size) : NULL;
@@ -59,10 +77,10 @@ static void run_alone(dc_tape *t, const dc_node *node) {
 }
 
 dc_status dc_tape_run(dc_tape *t) {
-    while (!t->planned && t->nodes_run < t->node_count && dc_tape_ok(t)) {
-        const dc_node *node = t->nodes[t->nodes_run];
+    while (dc_tape_ok(t) && !t->planned && t->nodes_run < t->node_count) {
+        dc_node *node = t->nodes[t->nodes_run];
         if (!dc_is_view(node)) run_alone(t, node);
         t->nodes_run += dc_tape_ok(t);
     }
-    return dc_ctx_status(t->device->ctx);
+    return dc_tape_status(t);
 }

@@ -33,6 +33,8 @@ struct dc_node {
     dc_tensor *in[DC_MAX_INPUTS], *out[DC_MAX_OUTPUTS];
     int in_count, out_count;
     const void *attrs;
+    const dc_node *gradient_of; /* or NULL */
+    uint64_t ran_at;            /* by dc_buffer_clock, on a tape without a plan */
 };
 
 typedef struct {

@@ -11,6 +11,7 @@ typedef struct {
     const dc_node *node;
     dc_launch launch;
     dc_block *scratch; /* or NULL */
+    bool updates;      /* a leaf */
 } step;
 
 typedef struct {
@@ -84,6 +85,7 @@ static void make_blocks(dc_plan *plan) {
         if (scratch_size) s->scratch = new_block(plan, scratch_size, at);
         for (int i = 0; i < s->node->out_count; i++) {
             const dc_tensor *y = s->node->out[i];
+            s->updates |= y && y->buffer;
             if (!y || y->buffer) continue;
             tensor_use *use = use_of(plan, y);
             use->block = carried_block(plan, at, i);
@@ -122,8 +124,12 @@ static void build(dc_plan *plan) {
 }
 
 dc_status dc_plan_new(dc_plan **out, dc_tape *t) {
+    if (out) *out = NULL;
+    if (!t) return dc_tape_status(t);
     dc_ctx *ctx = t->device->ctx;
-    dc_plan *plan = *out = dc_alloc(ctx, 1, sizeof *plan);
+    if (t->planned) return dc_fail(ctx, DC_ERR_USAGE, "plan_new: the tape has a plan already");
+    if (!out) dc_fail(ctx, DC_ERR_USAGE, "plan_new: `out` is NULL");
+    dc_plan *plan = dc_alloc(ctx, 1, sizeof *plan);
     if (plan) {
         plan->tape = t;
         build(plan);
@@ -131,7 +137,8 @@ dc_status dc_plan_new(dc_plan **out, dc_tape *t) {
     if (!dc_ok(ctx)) {
         dc_tape_free(t);
         free(plan);
-        *out = NULL;
+    } else if (out) {
+        *out = plan;
     }
     return dc_ctx_status(ctx);
 }
@@ -214,6 +221,7 @@ static void profile(dc_plan *plan) {
 }
 
 dc_status dc_plan_run(dc_plan *plan) {
+    if (!plan) return DC_ERR_USAGE;
     dc_device *device = plan->tape->device;
     if (dc_device_reserve_arena(device, plan->arena_size) != DC_OK)
         return dc_ctx_status(device->ctx);
@@ -227,6 +235,8 @@ dc_status dc_plan_run(dc_plan *plan) {
         device->backend->replay(device, plan->graph);
     else
         for (int at = 0; at < plan->step_count; at++) queue_step(plan, at);
+    for (int at = 0; at < plan->step_count; at++)
+        if (plan->steps[at].updates) dc_node_touch_outputs(plan->steps[at].node);
     plan->has_run = true;
     device->arena_user = plan->tape;
     return dc_ctx_status(device->ctx);

@@ -5,7 +5,7 @@
 #include "autograd/tape_internal.h"
 
 dc_tape *dc_tape_new(dc_device *device) {
-    dc_tape *t = dc_alloc(device->ctx, 1, sizeof *t);
+    dc_tape *t = device ? dc_alloc(device->ctx, 1, sizeof *t) : NULL;
     if (!t) return NULL;
     t->device = device;
     t->grad_enabled = true;
@@ -28,6 +28,7 @@ void dc_tape_free(dc_tape *t) {
 }
 
 dc_status dc_tape_flush(dc_tape *t) {
+    if (!t) return dc_tape_status(t);
     if (t->planned)
         return dc_fail(t->device->ctx, DC_ERR_USAGE, "a tape that has a plan cannot be flushed");
     dc_status status = dc_tape_run(t);
@@ -43,8 +44,12 @@ dc_device *dc_tape_device(const dc_tape *t) {
     return t->device;
 }
 
+dc_status dc_tape_status(const dc_tape *t) {
+    return t ? dc_ctx_status(t->device->ctx) : DC_ERR_USAGE;
+}
+
 bool dc_tape_ok(const dc_tape *t) {
-    return dc_ok(t->device->ctx);
+    return dc_tape_status(t) == DC_OK;
 }
 
 dc_dtype dc_feature_dtype(const dc_device *device) {
@@ -52,10 +57,11 @@ dc_dtype dc_feature_dtype(const dc_device *device) {
 }
 
 dc_tensor *dc_placeholder(dc_tape *t) {
-    return &t->placeholder;
+    return t ? &t->placeholder : NULL;
 }
 
 bool dc_enable_grad(dc_tape *t, bool enabled) {
+    if (!t) return false;
     bool before = t->grad_enabled;
     t->grad_enabled = enabled;
     return before;
@@ -120,6 +126,7 @@ static dc_node *new_node(dc_tape *t, const dc_op *op, dc_tensors in, dc_attrs at
     if (!node || !dc_grow(ctx, &t->nodes, &t->node_capacity, t->node_count + 1, sizeof(dc_node *)))
         return NULL;
     node->op = op;
+    node->gradient_of = t->differentiating;
     node->in_count = in.count;
     memcpy(node->in, in.items, sizeof node->in);
     if (attrs.size) node->attrs = dc_pool_copy(ctx, &t->pool, attrs.bytes, attrs.size);
@@ -149,6 +156,7 @@ const dc_node *dc_record_many(dc_tape *t, const dc_op *op, dc_specs out, dc_tens
 }
 
 dc_tensor *dc_record(dc_tape *t, const dc_op *op, dc_spec out, dc_tensors in, dc_attrs attrs) {
+    if (!t) return NULL;
     return dc_record_many(t, op, DC_OUTPUTS(out), in, attrs)->out[0];
 }
 
@@ -183,5 +191,5 @@ dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec) {
 
 dc_tensor *dc_detach(dc_tape *t, dc_tensor *x) {
     static const dc_op op = {.name = "detach"};
-    return dc_expect_tensor(t, &op, x) ? view(t, &op, x, x->spec) : &t->placeholder;
+    return dc_expect_tensor(t, &op, x) ? view(t, &op, x, x->spec) : dc_placeholder(t);
 }

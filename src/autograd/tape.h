@@ -22,6 +22,8 @@ struct dc_tensor {
 };
 
 dc_device *dc_tape_device(const dc_tape *t);
+/* Both accept NULL, which is never sound. */
+dc_status dc_tape_status(const dc_tape *t);
 bool dc_tape_ok(const dc_tape *t);
 /* The type of feature maps at the device's precision. */
 dc_dtype dc_feature_dtype(const dc_device *device);

@@ -21,6 +21,7 @@ struct dc_tape {
     /* Device memory, in the order in which a step took it. The next step takes it again. */
     dc_allocation *memory, scratch;
     size_t memory_capacity, memory_used;
+    const dc_node *differentiating; /* whose gradient is being recorded, or NULL */
     bool grad_enabled, differentiated, flushed, planned;
     dc_tensor placeholder;
     dc_node placeholder_node;
@@ -33,6 +34,9 @@ static inline bool dc_is_view(const dc_node *node) {
 
 /* Device memory that lasts until the tape is flushed or freed; NULL after an error. */
 void *dc_tape_memory(dc_tape *t, size_t size);
+
+/* Marks the leaves that the node updates as written. */
+void dc_node_touch_outputs(const dc_node *node);
 
 /* Fills in all but the addresses, and returns the size of the node's scratch memory. */
 size_t dc_launch_prepare(dc_launch *k, dc_device *device, const dc_node *node);

@@ -7,7 +7,7 @@
 dc_device *dc_device_new(dc_ctx *ctx, int gpu) {
     dc_device *device;
     dc_device_options options = {.gpu = gpu, .precision = DC_PRECISION_FP32};
-    return dc_device_open(ctx, &device, options) == DC_OK ? device : NULL;
+    return ctx && dc_device_open(ctx, &device, options) == DC_OK ? device : NULL;
 }
 
 int dc_tensor_rank(const dc_tensor *x) {
@@ -30,6 +30,7 @@ static void fill(dc_tape *t, const dc_op *op, dc_tensor *x, const void *values) 
                   "label %d is %d, but the classes go from 0 to %d", i, label, x->classes - 1);
     }
     if (!dc_tape_ok(t)) return;
+    dc_buffer_touch(x->buffer);
     if (values)
         dc_buffer_write(x->buffer, values);
     else
@@ -38,7 +39,7 @@ static void fill(dc_tape *t, const dc_op *op, dc_tensor *x, const void *values) 
 
 /* A leaf whose memory is the tape's. */
 static dc_tensor *new_leaf(dc_tape *t, dc_spec spec) {
-    dc_buffer buffer = {t->device, spec, dc_tape_memory(t, dc_spec_size(spec))};
+    dc_buffer buffer = {t->device, spec, .data = dc_tape_memory(t, dc_spec_size(spec))};
     const dc_buffer *kept = dc_pool_copy(t->device->ctx, &t->pool, &buffer, sizeof buffer);
     return dc_tape_ok(t) ? dc_input(t, kept) : dc_placeholder(t);
 }
@@ -64,7 +65,7 @@ dc_tensor *dc_labels(dc_tape *t, int count, int classes, const int32_t *values) 
 }
 
 dc_tensor *dc_constant(dc_tape *t, double value) {
-    return dc_full(t, DC_SPEC(DC_F32, 1), (float)value);
+    return t ? dc_full(t, DC_SPEC(DC_F32, 1), (float)value) : NULL;
 }
 
 dc_tensor *dc_require_grad(dc_tape *t, dc_tensor *x) {
@@ -76,14 +77,15 @@ dc_tensor *dc_require_grad(dc_tape *t, dc_tensor *x) {
 
 dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values) {
     static const dc_op op = {.name = "read"};
-    if (!dc_expect_tensor(t, &op, x) || dc_tape_run(t) != DC_OK)
-        return dc_ctx_status(t->device->ctx);
+    if (!dc_expect_tensor(t, &op, x) || !dc_expect(t, &op, values, "`values` is NULL") ||
+        dc_tape_run(t) != DC_OK)
+        return dc_tape_status(t);
     const dc_tensor *storage = x->storage;
     if (t->planned && !storage->buffer && !(storage->kept && t->device->arena_user == t))
         return dc_fail(t->device->ctx, DC_ERR_USAGE,
                        "to read a tensor of a plan, call dc_keep before planning, and run the plan "
                        "after any other");
-    return dc_buffer_read(&(dc_buffer){t->device, x->spec, storage->data}, values);
+    return dc_buffer_read(&(dc_buffer){t->device, x->spec, .data = storage->data}, values);
 }
 
 dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values) {
@@ -92,7 +94,7 @@ dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values) {
         dc_expect(t, &op, x->buffer, "the result of an op cannot be written") &&
         dc_tape_run(t) == DC_OK)
         fill(t, &op, x, values);
-    return dc_ctx_status(t->device->ctx);
+    return dc_tape_status(t);
 }
 
 float dc_item(dc_tape *t, const dc_tensor *x) {

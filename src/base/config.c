@@ -162,7 +162,7 @@ dc_config *dc_config_section(dc_config *c, const char *key) {
 }
 
 bool dc_config_has(dc_config *c, const char *key) {
-    return find(c, key) != NULL;
+    return c && key && find(c, key);
 }
 
 int dc_config_depth(dc_config *c, const char *key) {
@@ -204,7 +204,7 @@ double dc_config_number_or(dc_config *c, const char *key, double min, double max
 }
 
 bool dc_config_bool_or(dc_config *c, const char *key, bool absent) {
-    const cJSON *item = find(c, key);
+    const cJSON *item = c && key ? find(c, key) : NULL;
     if (item && !cJSON_IsBool(item)) fail_type(c, key, item, "true or false");
     return cJSON_IsBool(item) ? cJSON_IsTrue(item) : absent;
 }

@@ -29,6 +29,7 @@ void dc_ctx_free(dc_ctx *ctx) {
 }
 
 void dc_ctx_on_note(dc_ctx *ctx, dc_note_fn *handler, void *user) {
+    if (!ctx) return;
     ctx->on_note = handler;
     ctx->note_user = user;
 }
@@ -44,19 +45,21 @@ dc_guard *dc_ctx_set_guard(dc_ctx *ctx, dc_guard *guard) {
 }
 
 dc_status dc_ctx_status(const dc_ctx *ctx) {
-    return ctx->status;
+    return ctx ? ctx->status : DC_ERR_MEMORY;
 }
 
 const char *dc_error(const dc_ctx *ctx) {
-    return ctx->message;
+    return ctx ? ctx->message : "out of memory";
 }
 
 void dc_clear_error(dc_ctx *ctx) {
+    if (!ctx) return;
     ctx->status = DC_OK;
     ctx->message[0] = '\0';
 }
 
 dc_status dc_fail(dc_ctx *ctx, dc_status status, const char *format, ...) {
+    if (!ctx) return status;
     if (ctx->status != DC_OK) return ctx->status;
     va_list args;
     va_start(args, format);

@@ -107,6 +107,7 @@ void dc_device_copy(dc_device *device, void *to, const void *from, size_t size) 
 }
 
 dc_status dc_device_wait(dc_device *device) {
+    if (!device) return DC_ERR_USAGE;
     if (device->backend->wait) device->backend->wait(device);
     return dc_ctx_status(device->ctx);
 }

@@ -34,7 +34,8 @@ struct dc_buckets {
 
 /* The part that starts at *offset, in bytes, which moves to the next aligned place. */
 static dc_buffer carve(const dc_buffer *whole, size_t *offset, dc_spec spec) {
-    dc_buffer part = {whole->device, spec, whole->data ? (char *)whole->data + *offset : NULL};
+    dc_buffer part = {whole->device, spec,
+                      .data = whole->data ? (char *)whole->data + *offset : NULL};
     *offset += DC_ROUND_UP(dc_spec_size(spec), DC_ALIGNMENT);
     return part;
 }

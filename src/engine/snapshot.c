@@ -51,8 +51,8 @@ static const void *const *move_to_copies(dc_layer *layer, dc_device *cpu, const 
     for (dc_slot slot = DC_VALUES; slot < DC_SLOTS; slot++) {
         dc_layer_slot *s = &layer->slots[slot];
         if (!s->weight.data) continue;
-        s->weight = (dc_buffer){cpu, s->weight.spec, (void *)*copies++};
-        s->channels = (dc_buffer){cpu, s->channels.spec, (void *)*copies++};
+        s->weight = (dc_buffer){cpu, s->weight.spec, .data = (void *)*copies++};
+        s->channels = (dc_buffer){cpu, s->channels.spec, .data = (void *)*copies++};
         if (slot == DC_AVERAGE && !with_moments) layer->slots[DC_VALUES] = *s;
         if (slot != DC_VALUES && !with_moments) *s = (dc_layer_slot){0};
     }

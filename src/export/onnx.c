@@ -48,8 +48,8 @@ dc_status dc_export_onnx(const dc_model *model, const dc_onnx_options *options, 
         return dc_fail(ctx, DC_ERR_USAGE, "open a model on the CPU to export it");
     dc_tape *t = dc_tape_new(device);
     if (!t) return dc_ctx_status(ctx);
-    const dc_buffer pixels = {device, DC_SPEC(DC_U8, 3), NULL},
-                    frames = {device, DC_FRAMES_SPEC(1), NULL};
+    const dc_buffer pixels = {device, .spec = DC_SPEC(DC_U8, 3)},
+                    frames = {device, .spec = DC_FRAMES_SPEC(1)};
     dc_boxes found = record(model, options, t, &pixels, &frames);
 
     dc_onnx_graph g = dc_onnx_graph_new(ctx);

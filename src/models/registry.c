@@ -35,6 +35,7 @@ static dc_custom_backbone custom_backbones[MOST_CLASSES];
 static pthread_mutex_t backbones_lock = PTHREAD_MUTEX_INITIALIZER;
 
 dc_status dc_register_backbone(dc_ctx *ctx, const char *type, dc_backbone_fn *build, void *user) {
+    if (!ctx) return DC_ERR_USAGE;
     if (!type || !*type || strlen(type) >= DC_TYPE_SIZE || !build)
         return dc_fail(ctx, DC_ERR_USAGE,
                        "a backbone needs a name of 1 to %d bytes, and a function that builds it",

@@ -131,6 +131,7 @@ dc_module *dc_module_add(dc_module *parent, const char *name, dc_module_kind kin
 
 dc_variable *dc_module_add_variable(dc_module *m, const char *name, dc_variable_role role, int rank,
                                     const int *dims) {
+    if (!m) return NULL;
     dc_variable v = {.name = new_path(m, name, ""), .role = role};
     if (!v.name || !dc_spec_of_shape(dc_module_ctx(m), v.name, rank, dims, &v.buffer.spec))
         return NULL;
@@ -177,8 +178,8 @@ void dc_module_train(dc_module *module, bool training) {
 }
 
 dc_module *dc_module_child(dc_module *module, const char *name) {
-    dc_module *child = module ? find_child(module, name) : NULL;
-    dc_module_expect(module, child, "it has no child named \"%s\"", name);
+    dc_module *child = module && name ? find_child(module, name) : NULL;
+    dc_module_expect(module, child, "it has no child named \"%s\"", name ? name : "");
     return child;
 }
 
@@ -190,8 +191,9 @@ const char *dc_module_tensor_name(const dc_module *module, int index) {
 }
 
 dc_tensor *dc_module_tensor(dc_tape *t, dc_module *module, const char *name) {
-    const dc_variable *v = dc_module_expect_values(module, t) ? find_variable(module, name) : NULL;
-    dc_module_expect(module, v, "it has no tensor named \"%s\"", name);
+    const dc_variable *v =
+        t && name && dc_module_expect_values(module, t) ? find_variable(module, name) : NULL;
+    if (t) dc_module_expect(module, v, "it has no tensor named \"%s\"", name ? name : "");
     return v ? dc_variable_tensor(t, v) : dc_placeholder(t);
 }
 

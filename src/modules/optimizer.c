@@ -120,5 +120,5 @@ dc_status dc_optimizer_set_rate(dc_tape *t, dc_optimizer *optimizer, double rate
     if (check(t, optimizer) && expect_amount(optimizer->module, "rate", rate) &&
         dc_tape_run(t) == DC_OK)
         dc_buffer_write(&optimizer->rate, &(float){(float)rate});
-    return dc_ctx_status(dc_tape_device(t)->ctx);
+    return dc_tape_status(t);
 }

@@ -43,10 +43,11 @@ static void add_state(contents *c, const dc_module *m, const dc_optimizer *o) {
 }
 
 /* The caller releases the pool. */
-static contents list(dc_tape *t, const dc_op *op, const dc_module *m, const dc_optimizer *o) {
+static contents list(dc_tape *t, const dc_op *op, const dc_module *m, const dc_optimizer *o,
+                     const char *path) {
     contents c = {.ctx = dc_tape_device(t)->ctx};
-    if (!dc_expect(t, op, m, "the module is NULL") || !dc_module_expect_values(m, t) ||
-        dc_tape_run(t) != DC_OK)
+    if (!dc_expect(t, op, m, "the module is NULL") || !dc_expect(t, op, path, "the path is NULL") ||
+        !dc_module_expect_values(m, t) || dc_tape_run(t) != DC_OK)
         return c;
     int count = 0;
     DC_EACH_VARIABLE (v, m) count++;
@@ -81,7 +82,8 @@ static const dc_host_tensor *download(contents *c, dc_weight_group group) {
 
 dc_status dc_save(dc_tape *t, dc_module *module, dc_optimizer *optimizer, const char *path) {
     static const dc_op op = {.name = "save"};
-    contents c = list(t, &op, module, optimizer);
+    if (!t) return dc_tape_status(t);
+    contents c = list(t, &op, module, optimizer, path);
     dc_checkpoint checkpoint = {.model = download(&c, DC_WEIGHTS_MODEL),
                                 .optimizer = download(&c, DC_WEIGHTS_OPTIMIZER),
                                 .model_count = c.count[DC_WEIGHTS_MODEL],
@@ -128,7 +130,8 @@ static void read_group(contents *c, dc_weight_group group, dc_weight_file *file,
 
 dc_status dc_load(dc_tape *t, dc_module *module, dc_optimizer *optimizer, const char *path) {
     static const dc_op op = {.name = "load"};
-    contents c = list(t, &op, module, optimizer);
+    if (!t) return dc_tape_status(t);
+    contents c = list(t, &op, module, optimizer, path);
     dc_weight_file *file = NULL;
     if (dc_ok(c.ctx) && dc_weight_file_open_verbatim(c.ctx, &file, path) == DC_OK) {
         read_group(&c, DC_WEIGHTS_MODEL, file, path);

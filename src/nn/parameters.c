@@ -73,9 +73,10 @@ static dc_buffer locate(const dc_parameter *p, dc_slot slot) {
     const int *w = s->weight.spec.dim;
     if (p->part != DC_WEIGHT)
         return (dc_buffer){s->channels.device, DC_SPEC(DC_F32, p->rows),
-                           (float *)s->channels.data + (int)p->part * w[0] + p->first_row};
+                           .data = (float *)s->channels.data + (int)p->part * w[0] + p->first_row};
     return (dc_buffer){s->weight.device, DC_SPEC(DC_F32, p->rows, w[1] * w[2], w[3]),
-                       (float *)s->weight.data + (int64_t)p->first_row * w[1] * w[2] * w[3]};
+                       .data =
+                           (float *)s->weight.data + (int64_t)p->first_row * w[1] * w[2] * w[3]};
 }
 
 /* Copies between a weight as it is stored and as it lies, in the direction that `to_stored` says.

@@ -37,7 +37,7 @@ START_TEST(a_long_chain_reuses_memory_and_drops_what_nothing_needs) {
     doubled(t, x, 20);
     dc_plan *plan = plan_of(t);
     ck_assert_uint_eq(dc_plan_arena_size(plan), 2 * sizeof(float) * COUNT);
-    dc_read(t, unused, NULL);
+    dc_read(t, unused, (float[1]){0});
     test_expect_error("call dc_keep before planning");
 }
 END_TEST

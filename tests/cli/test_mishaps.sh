@@ -19,7 +19,7 @@ head -c 1 pipe >/dev/null &
 detc alone train "$tiny" --work-dir piped "${short[@]}" >pipe 2>&1
 for run in closed piped; do
     cmp $run/epoch_2.pt whole/epoch_2.pt
-    [ ! -s $run/.lock ] && ! grep -v '^{' $run/scalars.json || fail "the log went into $run"
+    ! grep -v '^{' $run/.lock $run/scalars.json || fail "the log went into $run"
 done
 
 for way in alone two; do
@@ -60,8 +60,8 @@ done
 # With skip_bad_images it goes on, but not without most of them.
 start alone skipping "${long[@]}" --set data.skip_bad_images=true
 rm "$image"
-has_gone_on() { [ "$(grep -c "$image.*a blank image stands in" "$log")" -ge 3 ]; }
-until_job has_gone_on
+has_skipped_thrice() { [ "$(grep -c "$image.*a blank image stands in" "$log")" -ge 3 ]; }
+until_job has_skipped_thrice
 mv data/shapes/JPEGImages away
 finish
 expect_status 1

@@ -55,7 +55,7 @@ mkdir far
 ln -s far/results.json link.json
 for _ in new existing; do
     "$detc" test my.json w/epoch_1.pt --out link.json >/dev/null
-    [ -L link.json ] && [ -s far/results.json ] || fail "the link was replaced"
+    [[ -L link.json && -s far/results.json ]] || fail "the link was replaced"
     [ "${mode:-}" = "" ] || [ "$(stat -c %a far/results.json)" = "$mode" ] || fail "the mode changed"
     chmod "${mode:=600}" far/results.json
 done
@@ -86,4 +86,4 @@ status=0
 "$detc" data check detc:shapes >/dev/null
 expect_error 1 "use one of: detc:" "$detc" train detc:shape --work-dir none
 "$detc" train detc:shapes --work-dir shipped --set total_epochs=1 >/dev/null
-[ -s shipped/epoch_1.pt ] && [ -s shipped/resolved_config.json ] || fail "detc:shapes left no run"
+[[ -s shipped/epoch_1.pt && -s shipped/resolved_config.json ]] || fail "detc:shapes left no run"
