@@ -55,7 +55,7 @@ DC_MUST_CHECK dc_status dc_image_decode_with(dc_ctx *ctx, dc_image *image, const
 /* As dc_image_read. `info` may be NULL. */
 DC_MUST_CHECK dc_status dc_image_read_with(dc_ctx *ctx, dc_image *image, const char *path,
                                            dc_decode_options options, dc_image_info *info);
-/* Reads only the file's header and its last bytes. */
+/* Reads only the file's headers and its last bytes. */
 DC_MUST_CHECK dc_status dc_image_probe(dc_ctx *ctx, const char *path, dc_image_info *info);
 
 /* `quality` is from 1 to 100. */

@@ -15,6 +15,8 @@ typedef struct {
     jmp_buf escape;
     dc_ctx *ctx;
     const char *name;
+    bool may_end; /* the file may lack its end marker */
+    bool ended;   /* and it does */
 } error_trap;
 
 static void on_error(j_common_ptr jpeg) {
@@ -27,10 +29,15 @@ static void on_error(j_common_ptr jpeg) {
     longjmp(trap->escape, 1);
 }
 
-/* After these two warnings libjpeg would fill the rest with grey. It recovers from the others. */
+/* At the end of the file, libjpeg makes up an end marker. If pixels are still to come, it warns
+ * again and would fill them with grey. It recovers from what its other warnings tell. */
 static void on_message(j_common_ptr jpeg, int level) {
+    error_trap *trap = (error_trap *)jpeg->err;
     int code = jpeg->err->msg_code;
-    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER)) on_error(jpeg);
+    if (level >= 0) return;
+    if (trap->ended) ERREXIT(jpeg, JWRN_JPEG_EOF);
+    trap->ended = code == JWRN_JPEG_EOF;
+    if (code == JWRN_HIT_MARKER || (trap->ended && !trap->may_end)) on_error(jpeg);
 }
 
 static struct jpeg_error_mgr *set_trap(error_trap *trap, dc_ctx *ctx, const char *name) {
@@ -39,6 +46,7 @@ static struct jpeg_error_mgr *set_trap(error_trap *trap, dc_ctx *ctx, const char
     trap->handlers.emit_message = on_message;
     trap->ctx = ctx;
     trap->name = name;
+    trap->may_end = trap->ended = false;
     return &trap->handlers;
 }
 
@@ -50,15 +58,21 @@ static int find_orientation(j_decompress_ptr jpeg) {
     return 1;
 }
 
-/* Adobe's programs store each ink inverted, so that 255 means none. */
-static void cmyk_to_rgb(uint8_t *rgb, const uint8_t *cmyk, int count, bool inverted) {
-    for (int i = 0; i < count; i++, rgb += 3, cmyk += 4) {
-        int light = inverted ? cmyk[3] : 255 - cmyk[3];
-        for (int c = 0; c < 3; c++) {
-            int ink = inverted ? 255 - cmyk[c] : cmyk[c];
-            rgb[c] = (uint8_t)(light - (ink * light >> 8));
-        }
+/* Adobe's programs store each ink inverted, so that 255 means none. OpenCV reads every CMYK file
+ * that way, with or without Adobe's marker. */
+static void cmyk_to_rgb(uint8_t *rgb, const uint8_t *cmyk, int count) {
+    for (int i = 0; i < count; i++, rgb += 3, cmyk += 4)
+        for (int c = 0; c < 3; c++) rgb[c] = (uint8_t)(cmyk[3] - ((255 - cmyk[c]) * cmyk[3] >> 8));
+}
+
+/* A file that is cut between two scans gives no second warning. */
+static bool has_every_scan(j_decompress_ptr jpeg) {
+    for (int c = 0; c < jpeg->num_components; c++) {
+        if (!jpeg->comp_info[c].quant_table) return false;
+        for (int k = 0; jpeg->coef_bits && k < DCTSIZE2; k++)
+            if (jpeg->coef_bits[c][k] != 0) return false;
     }
+    return true;
 }
 
 static void decompress(j_decompress_ptr jpeg, dc_decoding *job) {
@@ -72,6 +86,8 @@ static void decompress(j_decompress_ptr jpeg, dc_decoding *job) {
 
     bool is_cmyk = jpeg->num_components == 4;
     jpeg->out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
+    error_trap *trap = (error_trap *)jpeg->err;
+    trap->may_end = !jpeg->arith_code; /* that decoder runs out of data without a warning */
     jpeg_start_decompress(jpeg);
     int width = job->image->width;
     JSAMPARRAY cmyk =
@@ -79,8 +95,9 @@ static void decompress(j_decompress_ptr jpeg, dc_decoding *job) {
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row = job->image->pixels + (size_t)jpeg->output_scanline * width * 3;
         jpeg_read_scanlines(jpeg, cmyk ? cmyk : &row, 1);
-        if (cmyk) cmyk_to_rgb(row, cmyk[0], width, jpeg->saw_Adobe_marker);
+        if (cmyk) cmyk_to_rgb(row, cmyk[0], width);
     }
+    if (trap->ended && !has_every_scan(jpeg)) ERREXIT(jpeg, JWRN_JPEG_EOF);
 }
 
 void dc_decode_jpeg(dc_decoding *job) {

@@ -37,12 +37,22 @@ static void narrow_row(png_structp png, png_row_infop row, png_bytep samples) {
     }
 }
 
+/* The eXIf chunk may follow the pixels, where libpng would reach it only by decoding them. */
+static int find_orientation(const dc_decoding *job) {
+    enum { SIGNATURE = 8, LENGTH = 4, TYPE = 4, FRAME = 12 }; /* a chunk ends with a checksum */
+    for (size_t at = SIGNATURE; at + FRAME <= job->size;) {
+        const uint8_t *type = job->bytes + at + LENGTH;
+        size_t size = dc_read_unsigned(job->bytes + at, LENGTH, true);
+        if (size > job->size - at - FRAME || memcmp(type, "IEND", TYPE) == 0) break;
+        if (memcmp(type, "eXIf", TYPE) == 0) return dc_exif_orientation(type + TYPE, size);
+        at += FRAME + size;
+    }
+    return 1;
+}
+
 static void read_image(png_structp png, png_infop header, dc_decoding *job) {
     png_read_info(png, header);
-    png_bytep exif;
-    png_uint_32 exif_size;
-    if (png_get_eXIf_1(png, header, &exif_size, &exif))
-        job->info.orientation = dc_exif_orientation(exif, exif_size);
+    job->info.orientation = find_orientation(job);
     job->info.is_16_bit = png_get_bit_depth(png, header) == 16;
     job->info.ends_well = dc_decoding_ends_with(job, "IEND\xAE\x42\x60\x82");
     if (!dc_decoding_begin(job, png_get_image_width(png, header),

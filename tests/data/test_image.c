@@ -83,10 +83,10 @@ static const char *write_jpeg(J_COLOR_SPACE given, J_COLOR_SPACE stored, bool ad
 
 START_TEST(every_kind_of_jpeg_gives_rgb) {
     uint8_t rgb[] = {200, 100, 0}, grey[] = {90, 90, 90};
-    uint8_t inks[] = {0, 128, 255, 55}, inverted[] = {255, 127, 0, 200};
+    uint8_t inverted[] = {255, 127, 0, 200}; /* OpenCV reads it so, even without Adobe's marker */
     expect_pixels(write_jpeg(JCS_RGB, JCS_YCbCr, false, rgb), rgb, 3, 2);
     expect_pixels(write_jpeg(JCS_RGB, JCS_GRAYSCALE, false, grey), grey, 3, 0);
-    expect_pixels(write_jpeg(JCS_CMYK, JCS_CMYK, false, inks), rgb, 3, 2);
+    expect_pixels(write_jpeg(JCS_CMYK, JCS_CMYK, false, inverted), rgb, 3, 2);
     expect_pixels(write_jpeg(JCS_CMYK, JCS_CMYK, true, inverted), rgb, 3, 2);
     expect_pixels(write_jpeg(JCS_CMYK, JCS_YCCK, true, inverted), rgb, 3, 2);
 }
@@ -162,6 +162,51 @@ START_TEST(bad_files_are_named) {
 }
 END_TEST
 
+START_TEST(a_jpeg_may_lack_its_end_marker_and_nothing_more) {
+    for (int progressive = 0; progressive < 2; progressive++) {
+        const char *path = progressive
+                               ? write_jpeg(JCS_RGB, JCS_YCbCr, false, (uint8_t[]){200, 100, 0})
+                               : sample_jpeg("a.jpg", 40, 24);
+        const dc_image *whole = try_read(path, DC_EXIF_APPLY);
+        expect_pixels(sample_cut("b.jpg", path, 2), whole->pixels, whole->width * whole->height * 3,
+                      0);
+        size_t size;
+        char *bytes = test_defer(free, dc_file_read(test_ctx(), path, 1 << 20, &size));
+        dc_image *image = new_image();
+        for (size_t kept = 3; kept < size - 2; kept++) {
+            ck_assert_msg(dc_image_decode(test_ctx(), image, "b", bytes, kept, DC_EXIF_APPLY),
+                          "%zu of %zu bytes were enough", kept, size);
+            test_expect_error("b: cannot decode the JPEG");
+        }
+    }
+}
+END_TEST
+
+START_TEST(a_png_may_have_its_exif_before_or_after_the_pixels) {
+    enum { HEADER = 33, END = 12 };
+    static const char chunk[] =
+        "\0\0\0\x1A"
+        "eXIfMM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x08\0\0\0\0\0\0"
+        "\x86\x58\x30\x34";
+    size_t size, extra = sizeof chunk - 1;
+    const char *plain = sample_png("a.png", 2, 1, PNG_COLOR_TYPE_GRAY, 8, false, "\x07\x09");
+    char *bytes = test_defer(free, dc_file_read(test_ctx(), plain, 1 << 20, &size));
+    char *tagged = test_alloc(size + extra, 1);
+    for (int after = 0; after < 2; after++) {
+        size_t at = after ? size - END : HEADER;
+        memcpy(tagged, bytes, at);
+        memcpy(tagged + at, chunk, extra);
+        memcpy(tagged + at + extra, bytes + at, size - at);
+        const char *path = test_write_bytes("b.png", tagged, size + extra);
+        expect_pixels(path, (uint8_t[]){9, 9, 9, 7, 7, 7}, 6, 0); /* a quarter turn to the left */
+        ck_assert_int_eq(try_read(path, DC_EXIF_APPLY)->height, 2);
+        dc_image_info info;
+        ck_assert_int_eq(dc_image_probe(test_ctx(), path, &info), DC_OK);
+        ck_assert_int_eq(info.orientation, 8);
+    }
+}
+END_TEST
+
 START_TEST(a_damaged_byte_gives_pixels_or_a_message) {
     const char *const paths[] = {sample_exif_jpeg("a.jpg", 16, 8, 6),
                                  sample_png("a.png", 2, 2, 0, 8, true, "abcd"),
@@ -185,4 +230,6 @@ END_TEST
 
 TEST_SUITE(image, exif_turns_the_pixels, every_kind_of_jpeg_gives_rgb,
            every_kind_of_png_gives_rgb_whatever_its_name, every_kind_of_bmp_gives_rgb,
-           bad_files_are_named, a_damaged_byte_gives_pixels_or_a_message)
+           bad_files_are_named, a_jpeg_may_lack_its_end_marker_and_nothing_more,
+           a_png_may_have_its_exif_before_or_after_the_pixels,
+           a_damaged_byte_gives_pixels_or_a_message)
