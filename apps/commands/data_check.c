@@ -47,6 +47,12 @@ static void read_view(dc_view *view, dc_config *config) {
     view->least_iou = dc_config_number(c, lenient ? "min_pos_iou" : "pos_iou_thr", 0, 1);
 }
 
+static bool has_mask_head(dc_config *config) {
+    dc_config *model = dc_config_section(config, "model");
+    return dc_config_has(model, "rcnn_head") &&
+           dc_config_has(dc_config_section(model, "rcnn_head"), "mask_head");
+}
+
 /* Validation and testing often share a split, which is then checked once. */
 static void read_config(job *j, const char *path) {
     const dc_settings *s = &j->settings;
@@ -104,8 +110,10 @@ static dc_status check(job *j, const char *source, const char *images) {
         j->splits.split[role].images = images;
         j->splits.split[role].more.images = NULL;
     }
-    if (dc_splits_open(ctx, &j->splits, dc_settings_data_options(&j->settings), true) != DC_OK)
-        return dc_ctx_status(ctx);
+    dc_dataset_options options = dc_settings_data_options(&j->settings);
+    options.masks_optional = !j->config;
+    options.with_masks = !j->config || (dc_ok(ctx) && has_mask_head(j->config));
+    if (dc_splits_open(ctx, &j->splits, options, true) != DC_OK) return dc_ctx_status(ctx);
     if (!j->config) j->audit.view = dc_recipe_view(ctx, j->splits.split[DC_TRAIN_SPLIT].set);
     return dc_audit_run(ctx, &j->audit);
 }
@@ -142,7 +150,7 @@ const cli_command cli_data_check = {
     .usage = "SRC [--images DIR] [--json] [--draw DIR]",
     .help = "  SRC           a data set's folder, a COCO JSON file, a VOC split list, or a config\n"
             "  --images DIR  the folder of the images, if it is not found\n"
-            "  --json        print one JSON object\n"
+            "  --json        print one JSON object, with every case of each problem\n"
             "  --draw DIR    draw the labels on the pixels that the network will get\n\n"
             "The status is 1 if a problem would stop training.\n",
     .run = run,

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/output.h"
+#include "base/utf8.h"
 #include "commands.h"
 #include "data/dataset.h"
 
@@ -19,9 +20,12 @@ static void print_summary(const dc_dataset *set, const char *out) {
     int difficult = 0;
     for (int i = 0; i < set->object_count; i++) difficult += set->objects[i].difficult;
     /* On standard error, since --out may be standard output. */
-    fprintf(stderr, "wrote %s: %d images, %d boxes, %d classes", out, set->image_count,
+    fputs("wrote ", stderr);
+    dc_utf8_print(stderr, out);
+    fprintf(stderr, ": %d images, %d boxes, %d classes", set->image_count,
             set->object_count - difficult, set->class_count);
     if (difficult) fprintf(stderr, "; difficult objects left out: %d", difficult);
+    if (set->source_masks) fprintf(stderr, "; masks left out: %d", set->source_masks);
     fputc('\n', stderr);
 }
 

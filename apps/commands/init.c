@@ -6,8 +6,10 @@
 #include "base/guard.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "commands.h"
 #include "data/holdout.h"
+#include "device/inventory.h"
 #include "engine/backbone_file.h"
 #include "engine/recipe.h"
 
@@ -31,6 +33,9 @@ static const char *absolute(job *j, const char *path) {
         real ? dc_pool_format(j->ctx, &j->splits.pool, "%s%s%s", real, *name ? "/" : "", name)
              : dc_pool_format(j->ctx, &j->splits.pool, "%s", path);
     free(real);
+    if (result && dc_utf8_fault(result, strlen(result)))
+        dc_fail(j->ctx, DC_ERR_DATA,
+                "%s: the path is not UTF-8, so a config cannot hold it; rename it", result);
     return result ? result : "";
 }
 
@@ -127,28 +132,92 @@ static void write_part(job *j, dc_split_role role) {
     free(part.images);
 }
 
+/* Prints a path between two pieces of our own text. */
+static void print_path(const char *before, const char *path, const char *after) {
+    fputs(before, stdout);
+    dc_utf8_print(stdout, path);
+    fputs(after, stdout);
+}
+
+/* As one word of a command, in single quotes. */
+static void print_quoted(const char *path) {
+    putchar('\'');
+    for (char part[DC_PATH_SIZE]; *path;) {
+        int length = (int)strcspn(path, "'");
+        snprintf(part, sizeof part, "%.*s", length, path);
+        path += length;
+        print_path("", part, *path ? "'\\''" : "");
+        path += *path != '\0';
+    }
+    putchar('\'');
+}
+
+static void print_next_command(const char *config) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
+    printf("\nNext: detc train %s", *config == '-' ? "./" : "");
+    if (config[strspn(config, plain)])
+        print_quoted(config);
+    else
+        fputs(config, stdout);
+    dc_inventory inventory;
+    dc_inventory_take(&inventory);
+    int gpu = 0;
+    while (gpu < inventory.card_count && inventory.cards[gpu].fault) gpu++;
+    if (gpu < inventory.card_count)
+        printf(" --work-dir w --gpu %d\n", gpu);
+    else
+        printf(" --work-dir w\nNo GPU was found that this build can use, and training on a CPU is "
+               "slow.\n");
+}
+
+static bool has_unused_category(const dc_dataset *set) {
+    bool *used = calloc(set->class_count, sizeof *used);
+    int count = 0;
+    for (int i = 0; used && i < set->object_count; i++) {
+        count += !used[set->objects[i].label];
+        used[set->objects[i].label] = true;
+    }
+    free(used);
+    return count < set->class_count;
+}
+
+static void print_omissions(const job *j) {
+    const dc_dataset *train = j->splits.split[DC_TRAIN_SPLIT].set;
+    if (train->class_count > j->splits.class_count && has_unused_category(train))
+        printf("Categories that have no object in any split are not among the classes.\n");
+    if (!j->held) return;
+    printf("There was no validation split, so the labels were copied and divided. Run init "
+           "again when they change.\n");
+    int difficult = 0;
+    for (int i = 0; i < train->object_count; i++) difficult += train->objects[i].difficult;
+    if (difficult) printf("Difficult objects left out of the copies: %d\n", difficult);
+    if (train->source_masks) printf("Masks left out of the copies: %d\n", train->source_masks);
+}
+
 static void print_summary(const job *j) {
     const dc_recipe *r = &j->recipe;
     dc_recipe_length length = dc_recipe_length_for(r->train_images);
-    printf("Wrote %s: %d class%s, %s, %d epochs at batch %d\n", j->out, j->splits.class_count,
+    print_path("Wrote ", j->out, ": ");
+    printf("%d class%s, %s, %d epochs at batch %d\n", j->splits.class_count,
            j->splits.class_count == 1 ? "" : "es", r->backbone, length.epochs, length.batch_size);
-    for (dc_split_role role = 0; role < DC_SPLITS; role++)
-        printf("  %-5s %7d images  %s\n", dc_split_names[role], j->counts[role], r->labels[role]);
-    if (j->splits.split[DC_TRAIN_SPLIT].set->class_count > j->splits.class_count)
-        printf("Categories that have no object in any split are not among the classes.\n");
-    if (j->held)
-        printf("There was no validation split, so the labels were copied and divided. Run init "
-               "again when they change.\n");
-    if (j->lacks_weights)
+    for (dc_split_role role = 0; role < DC_SPLITS; role++) {
+        printf("  %-5s %7d images", dc_split_names[role], j->counts[role]);
+        print_path("  ", r->labels[role], "\n");
+    }
+    print_omissions(j);
+    if (j->lacks_weights) {
         printf(
             "\nTraining starts from ImageNet weights, and none were found. Fetch them (98 MiB):\n"
-            "  curl --fail --location --create-dirs --output '%s' " DC_BACKBONE_URL "\n"
-            "or run init again with --pretrained FILE.\n",
-            r->pretrained);
-    else
-        printf("Training starts from %s\n",
-               r->pretrained ? r->pretrained : "random weights, which takes far more data");
-    printf("\nNext: detc train %s --work-dir w --gpu 0\n", j->out);
+            "  curl --fail --location --create-dirs --output ");
+        print_quoted(r->pretrained);
+        printf(" " DC_BACKBONE_URL "\nor run init again with --pretrained FILE.\n");
+    } else {
+        print_path("Training starts from ",
+                   r->pretrained ? r->pretrained : "random weights, which takes far more data",
+                   "\n");
+    }
+    print_next_command(j->out);
 }
 
 static void write_files(job *j) {

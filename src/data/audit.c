@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memo.h"
+#include "data/object_masks.h"
 
 static int compare_boxes(const dc_object *a, const dc_object *b) {
     const double left[] = {a->label, a->x, a->y, a->w, a->h};
@@ -40,12 +41,16 @@ static void audit_split(dc_ctx *ctx, dc_audit *audit, dc_split_role role) {
     dc_findings findings = dc_findings_of(ctx, set);
     dc_selection selection;
     bool trains = role == DC_TRAIN_SPLIT;
-    /* The other splits are scored whole, but their odd boxes are as likely to be slips. */
-    if (dc_dataset_select_training(ctx, set, audit->keep_empty || !trains, &selection) == DC_OK)
+    if (trains && dc_dataset_select_training(ctx, set, audit->keep_empty, &selection) == DC_OK)
         free(selection.indices);
-    else if (trains || dc_ctx_status(ctx) != DC_ERR_DATA)
-        dc_found_error(&findings, DC_FOUND_BAD_LABELS, set->source);
-    else
+    dc_found_error(&findings, DC_FOUND_BAD_LABELS, set->source);
+    if (trains && set->with_masks && !set->masks_optional)
+        dc_dataset_expect_masks(ctx, set, "training this model");
+    dc_found_error(&findings, DC_FOUND_BAD_LABELS, set->source);
+    /* The other splits are scored whole, but their odd images are as likely to be slips. */
+    if (!trains && dc_dataset_select_training(ctx, set, true, &selection) == DC_OK)
+        free(selection.indices);
+    else if (dc_ctx_status(ctx) == DC_ERR_DATA) /* there is no box to train on */
         dc_clear_error(ctx);
     find_repeated_boxes(&findings, set);
     audit->surveys[role] = dc_survey_boxes(ctx, set, &audit->view, set->log);

@@ -18,7 +18,7 @@ typedef struct {
  * repeat or fit no anchor, classes with nothing to learn from, and images in two splits. */
 dc_status dc_audit_run(dc_ctx *ctx, dc_audit *audit);
 
-/* Every finding and then tables of counts; or the same as one JSON object. */
+/* The first findings of each kind and then tables of counts; or all as one JSON object. */
 void dc_audit_print(FILE *out, const dc_audit *audit);
 void dc_audit_print_json(FILE *out, const dc_audit *audit);
 

@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "base/utf8.h"
 #include "data/audit.h"
 
 static const char *const fate_names[DC_BOX_FATES] = {"used", "repaired", "ignored", "dropped"};
@@ -7,15 +8,28 @@ static const char *severity_of(dc_finding_kind kind) {
     return kind < DC_FOUND_ERRORS ? "error" : "note";
 }
 
+/* Writes `before`, then text from the labels, and ends the line. */
+static void print_line(FILE *out, const char *before, const char *text) {
+    fputs(before, out);
+    dc_utf8_print(out, text);
+    fputc('\n', out);
+}
+
 static void print_kind(FILE *out, const dc_split *split, dc_split_role role, dc_finding_kind kind) {
+    enum { MOST_SHOWN = 10 };
     const dc_finding_log *log = &split->log;
     size_t count = 0;
     for (size_t i = 0; i < log->count; i++) count += log->items[i].kind == kind;
     if (!count) return;
     fprintf(out, "%s: %s: %s: %zu\n", severity_of(kind), dc_split_names[role],
             dc_finding_kinds[kind].meaning, count);
-    for (size_t i = 0; i < log->count; i++)
-        if (log->items[i].kind == kind) fprintf(out, "    %s\n", log->items[i].text);
+    for (size_t i = 0, shown = 0; i < log->count && shown < MOST_SHOWN; i++) {
+        if (log->items[i].kind != kind) continue;
+        print_line(out, "    ", log->items[i].text);
+        shown++;
+    }
+    if (count > MOST_SHOWN)
+        fprintf(out, "    and %zu more, which --json lists\n", count - MOST_SHOWN);
 }
 
 static void print_counts(FILE *out, const dc_audit *audit) {
@@ -27,7 +41,7 @@ static void print_counts(FILE *out, const dc_audit *audit) {
         if (!set) continue;
         fprintf(out, "%-5s %8d %8d", dc_split_names[role], set->image_count, set->source_boxes);
         for (int i = 0; i < DC_BOX_FATES; i++) fprintf(out, " %8d", audit->surveys[role].fates[i]);
-        fprintf(out, "  %s\n", set->source);
+        print_line(out, "  ", set->source);
     }
 }
 
@@ -40,7 +54,7 @@ static void print_classes(FILE *out, const dc_splits *splits) {
          c++) {
         for (dc_split_role role = 0; role < DC_SPLITS; role++)
             if (splits->split[role].set) fprintf(out, "%8d %7d ", c->boxes[role], c->images[role]);
-        fprintf(out, " %s\n", c->name);
+        print_line(out, " ", c->name);
     }
 }
 

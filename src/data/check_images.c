@@ -1,13 +1,14 @@
 /* Looks at every image file before work starts, so that none can end a run part-way. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/guard.h"
 #include "data/dataset.h"
 #include "data/listing.h"
 
-enum { SEARCH_DEPTH = 16, DEEP_IMAGES_TO_DECODE = 100, FLAT_RANGE = 16 };
+enum { DEEP_IMAGES_TO_DECODE = 100, FLAT_RANGE = 16 };
 
 typedef struct {
     dc_ctx *ctx;
@@ -27,7 +28,7 @@ typedef struct {
 
 static void prepare_search(checker *c) {
     const dc_dataset *set = c->set;
-    dc_listing_read(c->ctx, &c->files, set->images_folder, DC_FILE_IMAGE, SEARCH_DEPTH);
+    dc_listing_read(c->ctx, &c->files, set->images_folder, DC_FILE_IMAGE, DC_ANY_DEPTH);
     c->base_names = dc_alloc(c->ctx, set->image_count, sizeof *c->base_names);
     if (!c->base_names) return;
     for (int i = 0; i < set->image_count; i++)
@@ -42,20 +43,18 @@ static bool search(checker *c, dc_dataset_image *image) {
     if (!c->base_names) prepare_search(c);
     if (!dc_ok(c->ctx)) return false;
     const char *base = dc_base_name(image->file_name), *found = NULL;
-    int same_stem, same_name = 0, claims;
-    const dc_id_entry *files = dc_listing_find(&c->files, base, &same_stem);
-    for (int i = 0; i < same_stem; i++) {
-        const char *name = c->files.names[files[i].index];
-        if (strcmp(dc_base_name(name), base) != 0) continue;
-        found = name;
-        same_name++;
-    }
+    dc_listing_match match = dc_listing_find_base(&c->files, base);
+    /* The extension may be missing or in another case, but not be another one. */
+    if (match.index >= 0 &&
+        strncasecmp(dc_base_name(c->files.names[match.index]), base, strlen(base)) == 0)
+        found = c->files.names[match.index];
+    int claims;
     dc_id_find_all(c->base_names, set->image_count, (dc_id){.text = base}, &claims);
-    if (same_name != 1 || claims != 1) {
+    if (!found || match.rival >= 0 || claims != 1) {
         dc_found(&c->findings,
                  set->skip_bad_images ? DC_FOUND_SKIPPED_IMAGE : DC_FOUND_MISSING_IMAGE,
                  image->path, "tried %s, then \"%s\" anywhere under %s, which %s", image->path,
-                 base, set->images_folder, same_name ? "is ambiguous" : "has no such file");
+                 base, set->images_folder, found ? "is ambiguous" : "has no such file");
         return false;
     }
     dc_found(&c->findings, DC_FOUND_MOVED, set->source, "%s as %s", image->file_name, found);
@@ -174,17 +173,35 @@ static void check_files(checker *c) {
     free(seen);
 }
 
+static void find_repeated_files(checker *c) {
+    const dc_dataset *set = c->set;
+    dc_id_entry *paths = dc_alloc(c->ctx, set->image_count, sizeof *paths);
+    if (!paths) return;
+    for (int i = 0; i < set->image_count; i++)
+        paths[i] = (dc_id_entry){{.text = set->images[i].path}, i};
+    dc_id_sort(paths, set->image_count);
+    for (int i = 1; i < set->image_count; i++) {
+        const dc_dataset_image *a = &set->images[paths[i - 1].index];
+        const dc_dataset_image *b = &set->images[paths[i].index];
+        if (strcmp(a->path, b->path) == 0 && dc_id_compare(a->id, b->id) != 0)
+            dc_found(&c->findings, DC_FOUND_REPEATED_IMAGE, b->path, "%s has the ids %s and %s",
+                     b->file_name, dc_id_format(a->id).text, dc_id_format(b->id).text);
+    }
+    free(paths);
+}
+
 dc_status dc_dataset_check_images(dc_ctx *ctx, dc_dataset *set) {
     checker c = {.ctx = ctx, .set = set, .findings = dc_findings_of(ctx, set)};
     c.sound = dc_alloc(ctx, set->image_count, sizeof *c.sound);
     if (c.sound) find_files(&c);
     if (c.sound && dc_ok(ctx)) check_files(&c);
     if (dc_ok(ctx)) dc_dataset_keep(set, c.sound);
+    if (dc_ok(ctx)) find_repeated_files(&c);
     dc_findings_note(&c.findings);
     if (!set->image_count && !set->log)
         dc_fail(ctx, DC_ERR_DATA, "%s: none of its images can be read", set->source);
     dc_listing_release(&c.files);
     free(c.base_names);
     free(c.sound);
-    return dc_ctx_status(ctx);
+    return dc_dataset_check_boxes(ctx, set);
 }

@@ -60,6 +60,8 @@ static name_list index_names(dc_draft *draft, const char *const *names, int coun
 
 static int find_name(dc_draft *draft, const name_list *list, const char *name) {
     int matches, exact = dc_id_find(list->exact, list->count, (dc_id){.text = name});
+    if (exact < 0)
+        exact = dc_id_find(list->exact, list->count, (dc_id){.text = trimmed(draft, name)});
     if (exact >= 0) return exact;
     const dc_id_entry *alike =
         dc_id_find_all(list->folded, list->count, fold(draft, name), &matches);
@@ -69,6 +71,8 @@ static int find_name(dc_draft *draft, const name_list *list, const char *name) {
 static const char *renamed(dc_draft *draft, const char *name) {
     const dc_dataset_options *options = draft->options;
     if (!options->rename_count) return name;
+    for (int i = 0; i < options->rename_count; i++)
+        if (strcmp(name, options->renames[i].from) == 0) return options->renames[i].to;
     dc_id folded = fold(draft, name);
     for (int i = 0; i < options->rename_count; i++)
         if (dc_id_compare(folded, fold(draft, options->renames[i].from)) == 0)
@@ -219,11 +223,29 @@ static bool declares_wanted_classes(const dc_draft *draft) {
     return true;
 }
 
+/* A source that declares both "a" and "A" may mean two classes, or may have slipped. */
+static void report_alike(dc_draft *draft, const found_class *found, int found_count) {
+    dc_id_entry *folded = new_entries(draft, found_count);
+    if (!folded) return;
+    int count = 0;
+    for (int k = 0; k < found_count; k++)
+        if (found[k].objects) folded[count++] = (dc_id_entry){fold(draft, found[k].name), k};
+    dc_id_sort(folded, count);
+    for (int i = 1; i < count; i++)
+        if (dc_id_compare(folded[i - 1].id, folded[i].id) == 0)
+            dc_found(&draft->findings, DC_FOUND_ALIKE_CLASSES, draft->set->source,
+                     "\"%s\" and \"%s\"", found[folded[i - 1].index].name,
+                     found[folded[i].index].name);
+}
+
 void dc_draft_join_classes(dc_draft *draft) {
-    if (declares_wanted_classes(draft)) return;
     int found_count = draft->set->class_count;
     found_class *found = survey(draft);
     if (!found) return;
+    if (declares_wanted_classes(draft)) {
+        if (!draft->options->class_names) report_alike(draft, found, found_count);
+        return;
+    }
     name_list numbered = {0};
     if (!draft->declares_classes) numbered = number_found_names(draft, found, found_count);
     for (int k = 0; k < found_count; k++) found[k].name = renamed(draft, found[k].name);

@@ -1,8 +1,10 @@
 /* Writes a data set as COCO annotations, an item a line. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/c_locale.h"
 #include "base/output.h"
+#include "base/utf8.h"
 #include "data/dataset.h"
 
 /* Each writes `before`, then a value. */
@@ -59,7 +61,22 @@ static void write_categories(FILE *stream, const dc_dataset *set) {
     }
 }
 
+/* Other text comes from the labels, and so is UTF-8 already. */
+static void expect_utf8_names(dc_ctx *ctx, const dc_dataset *set) {
+    for (const dc_dataset_image *image = set->images; image < set->images + set->image_count;
+         image++) {
+        const char *id = image->id.text ? image->id.text : "";
+        if (dc_utf8_fault(image->file_name, strlen(image->file_name)) ||
+            dc_utf8_fault(id, strlen(id)))
+            dc_fail(
+                ctx, DC_ERR_DATA,
+                "%s: the name is not UTF-8, so JSON cannot hold it; rename the file and its XML",
+                image->path);
+    }
+}
+
 dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path) {
+    expect_utf8_names(ctx, set);
     locale_t previous = dc_c_locale_begin();
     dc_output output;
     if (dc_output_open(ctx, &output, path) == DC_OK) {

@@ -6,7 +6,6 @@
 
 #include "base/c_locale.h"
 #include "base/file.h"
-#include "base/guard.h"
 #include "base/plain_text.h"
 #include "data/draft.h"
 #include "data/image.h"
@@ -57,7 +56,7 @@ static void read_draft(dc_draft *draft) {
     if (!set->image_count) dc_fail(ctx, DC_ERR_DATA, "%s: there are no images in it", set->source);
     if (dc_ok(ctx)) dc_draft_join_classes(draft);
     dc_draft_group_objects(draft);
-    for (int i = 0; i < set->image_count; i++) dc_protect(ctx, set->images[i].path);
+    dc_draft_place_images(draft);
     fill_sizes(draft);
     dc_findings_note(&draft->findings);
 }
@@ -72,15 +71,16 @@ dc_status dc_dataset_open(dc_ctx *ctx, dc_dataset **out, const char *source,
     set->source = dc_pool_format(ctx, &set->pool, "%s", source);
     set->skip_bad_images = draft.options->skip_bad_images;
     set->with_masks = draft.options->with_masks;
+    set->masks_optional = draft.options->masks_optional;
     set->log = draft.options->log;
     draft.findings = dc_findings_of(ctx, set);
-    if (draft.options->images)
-        set->images_folder = dc_pool_format(ctx, &set->pool, "%s", draft.options->images);
+    if (draft.options->images) dc_draft_set_images_folder(&draft, draft.options->images);
 
     locale_t previous = dc_c_locale_begin();
     if (dc_ok(ctx)) read_draft(&draft);
     dc_c_locale_end(previous);
     free(draft.objects);
+    dc_memo_release(&draft.unread);
     dc_pool_release(&draft.scratch);
     if (dc_ok(ctx))
         *out = set;
@@ -121,9 +121,11 @@ void dc_found_object(dc_findings *f, dc_finding_kind kind, const dc_dataset *set
     const char *name = set->classes[object->label].name;
     if (image->xml)
         dc_found(f, kind, image->xml, "%s:%d, a \"%s\"%s", image->xml, object->place, name, more);
-    else
-        dc_found(f, kind, set->source, "annotations[%d], a \"%s\" in %s%s", object->place, name,
-                 image->file_name, more);
+    else /* of joined sources, it says which */
+        dc_found(f, kind, image->source, "%s%sannotations[%d], a \"%s\" in %s%s",
+                 image->source == set->source ? "" : image->source,
+                 image->source == set->source ? "" : ": ", object->place, name, image->file_name,
+                 more);
 }
 
 int dc_dataset_find_image(const dc_dataset *set, dc_id id) {

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const char *path;      /* where the file is expected */
     const char *file_name; /* relative to the images folder */
+    const char *source;    /* the one that has it, even once the set is joined to others */
     const char *xml;       /* the path of its labels, or NULL */
     dc_id id;
     int width, height; /* 0 if neither the labels nor an image file gave them */
@@ -47,8 +48,9 @@ typedef struct {
     int source_boxes; /* in the source, with those that were dropped */
     int peak;         /* the highest sample in the 16-bit images that the check decoded, or 0 */
     bool skip_bad_images;
-    bool with_masks;        /* as the options asked; see object_masks.h */
-    dc_segmentation *masks; /* [mask_count] */
+    bool with_masks, masks_optional; /* as the options asked; see object_masks.h */
+    int source_masks;                /* annotations that have a segmentation, read or not */
+    dc_segmentation *masks;          /* [mask_count] */
     int mask_count;
     size_t mask_capacity;
     dc_finding_log *log;
@@ -73,6 +75,7 @@ typedef struct {
     dc_decode_options decoding;
     bool skip_bad_images; /* the check removes them from the set, rather than fail */
     bool with_masks;      /* reads each annotation's segmentation too */
+    bool masks_optional;  /* with that: no model needs them, so their faults are only notes */
     dc_finding_log *log;  /* the set borrows it, for the check and the selection too */
 } dc_dataset_options;
 
@@ -93,8 +96,11 @@ void dc_dataset_keep(dc_dataset *set, const bool *keep);
 
 /* Fails unless every image file exists, has a known format and is not cut short. It settles each
  * image's path, size and EXIF frame, so call it before selecting or loading images. With a log or
- * skip_bad_images, it decodes every file and removes those that fail. */
+ * skip_bad_images, it decodes every file and removes those that fail. Then it checks the boxes. */
 DC_MUST_CHECK dc_status dc_dataset_check_images(dc_ctx *ctx, dc_dataset *set);
+/* Fails if the boxes follow another convention, and notes those that are thin or pass an edge. For
+ * work that needs no image files: it goes by the sizes that the set has. */
+dc_status dc_dataset_check_boxes(dc_ctx *ctx, const dc_dataset *set);
 
 /* What training does with an object. Ignored ones are crowd, difficult or marked so. */
 typedef enum {
@@ -121,7 +127,7 @@ typedef struct {
     int max_targets; /* the most in any one of them; at least 1 */
 } dc_selection;
 
-/* Picks the images to train on, and notes what it leaves out. Fails if there is no target. */
+/* Picks the images to train on, and notes those that it leaves out. Fails if there is no target. */
 DC_MUST_CHECK dc_status dc_dataset_select_training(dc_ctx *ctx, const dc_dataset *set,
                                                    bool keep_empty, dc_selection *out);
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/guard.h"
 #include "data/image.h"
 
 static dc_id keep_id(dc_ctx *ctx, dc_dataset *set, dc_id id) {
@@ -38,13 +39,10 @@ void dc_draft_add_image(dc_draft *draft, const char *file_name, dc_id id, double
     if (!grow(draft, &set->images, &draft->image_capacity, set->image_count,
               sizeof(dc_dataset_image), INT_MAX, "images"))
         return;
-    const char *folder = file_name[0] == '/' ? "" : set->images_folder;
-    char *path = dc_pool_format(ctx, &set->pool, "%s%s%s", folder, *folder ? "/" : "", file_name);
-    if (!path) return;
     bool has_size = width >= 1 && height >= 1;
     set->images[set->image_count++] = (dc_dataset_image){
-        .path = path,
-        .file_name = path + strlen(path) - strlen(file_name),
+        .file_name = dc_pool_format(ctx, &set->pool, "%s", file_name),
+        .source = set->source,
         .id = keep_id(ctx, set, id),
         .width = has_size ? (int)width : 0,
         .height = has_size ? (int)height : 0,
@@ -58,6 +56,29 @@ void dc_draft_add_object(dc_draft *draft, dc_draft_object object) {
         return;
     if (object.name) object.name = dc_pool_format(draft->ctx, &draft->scratch, "%s", object.name);
     draft->objects[draft->object_count++] = object;
+}
+
+void dc_draft_set_images_folder(dc_draft *draft, const char *folder) {
+    draft->set->images_folder = dc_pool_format(draft->ctx, &draft->set->pool, "%s", folder);
+}
+
+bool dc_draft_is_first_unread(dc_draft *draft, const char *field) {
+    enum { MOST = 1000 }; /* a program may write its objects' ids as keys */
+    size_t size = strlen(field) + 1;
+    return draft->findings.tallies[DC_FOUND_UNREAD].count < MOST &&
+           !dc_memo_find(&draft->unread, field, size) &&
+           dc_memo_add(draft->ctx, &draft->unread, field, size, "", 1, NULL);
+}
+
+void dc_draft_place_images(dc_draft *draft) {
+    dc_dataset *set = draft->set;
+    for (int i = 0; i < set->image_count && dc_ok(draft->ctx); i++) {
+        dc_dataset_image *image = &set->images[i];
+        const char *folder = image->file_name[0] == '/' ? "" : set->images_folder;
+        image->path = dc_pool_format(draft->ctx, &set->pool, "%s%s%s", folder, *folder ? "/" : "",
+                                     image->file_name);
+        if (image->path) dc_protect(draft->ctx, image->path);
+    }
 }
 
 void dc_draft_index_classes(dc_draft *draft) {

@@ -2,6 +2,7 @@
 #ifndef DC_DATA_DRAFT_H
 #define DC_DATA_DRAFT_H
 
+#include "base/memo.h"
 #include "data/dataset.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     bool declares_classes; /* the source lists its classes, with ids */
     size_t object_capacity, image_capacity, class_capacity;
     dc_findings findings;
+    dc_memo unread;  /* the names of the fields that have been reported as not read */
     dc_pool scratch; /* lasts until the set is open */
 } dc_draft;
 
@@ -27,6 +29,12 @@ void dc_draft_add_class(dc_draft *draft, const char *name, dc_id id);
 void dc_draft_add_image(dc_draft *draft, const char *file_name, dc_id id, double width,
                         double height);
 void dc_draft_add_object(dc_draft *draft, dc_draft_object object);
+void dc_draft_set_images_folder(dc_draft *draft, const char *folder);
+
+/* True once for each name, so that a field that every object has is reported once. */
+bool dc_draft_is_first_unread(dc_draft *draft, const char *field);
+/* Gives the images their paths, once their folder is known. */
+void dc_draft_place_images(dc_draft *draft);
 
 /* Both sort the ids for look-up, and fail if one repeats. */
 void dc_draft_index_classes(dc_draft *draft);

@@ -11,7 +11,18 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_MISSING_IMAGE] = {"missing_image", "image files that are missing"},
     [DC_FOUND_BAD_IMAGE] = {"bad_image", "images that cannot be decoded"},
     [DC_FOUND_SKIPPED_IMAGE] = {"skipped_image", "missing or damaged images, skipped"},
+    [DC_FOUND_UNUSED_LABELS] = {"unused_labels", "labels that no split uses"},
+    [DC_FOUND_UNLISTED_XML] = {"unlisted_xml", "XML files that no split's list names, left out"},
+    [DC_FOUND_OTHER_SET] =
+        {"other_set", "XML files in the folder of another split or set, not part of this one"},
+    [DC_FOUND_STRAY_XML] = {"stray_xml", "XML files in subfolders that have no image, left out"},
+    [DC_FOUND_OTHER_FOLDER] =
+        {"other_folder",
+         "other folders with images of the same names; give the folder if the choice is wrong"},
     [DC_FOUND_UNLABELLED] = {"unlabelled_image", "unlabelled images (no XML), left out"},
+    [DC_FOUND_NO_LABELS] = {"no_labels", "images of a list that has no XML, kept to predict on"},
+    [DC_FOUND_REPEATED_IMAGE] =
+        {"repeated_image", "image files that are given twice; each time has only its own boxes"},
     [DC_FOUND_NO_SIZE] = {"no_size", "sizes missing or 0, read from the image files"},
     [DC_FOUND_WRONG_SIZE] =
         {"wrong_size", "images of another size than their labels say; the boxes are not scaled"},
@@ -31,9 +42,16 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_SHARED_IMAGE] = {"shared_image",
                                "images that an earlier split has too, which flatters the scores"},
     [DC_FOUND_RESPELT] = {"respelt_class", "class names matched in spite of case or spaces"},
+    [DC_FOUND_ALIKE_CLASSES] = {"alike_classes",
+                                "categories that differ only in case or spaces, kept apart"},
     [DC_FOUND_EXCLUDED] = {"excluded_class", "objects of excluded classes, left out"},
     [DC_FOUND_UNTRAINED_CLASS] = {"untrained_class",
                                   "classes with no box to train on, which will score 0"},
+    [DC_FOUND_UNREAD] = {"unread_field", "kinds of field or attribute that are not read"},
+    [DC_FOUND_ODD_VALUE] = {"odd_value", "values that are not understood"},
+    [DC_FOUND_MISPLACED_BOX] = {"misplaced_box",
+                                "elements with boxes that are not the root's <object>, left out"},
+    [DC_FOUND_ROTATED] = {"rotated_box", "rotated boxes, replaced by the upright box around each"},
     [DC_FOUND_SWAPPED] = {"swapped_box", "boxes whose minimum and maximum were swapped back"},
     [DC_FOUND_FLAT] = {"flat_box", "boxes with no width or height, dropped"},
     [DC_FOUND_NOT_FINITE] = {"not_finite_box", "boxes that are not finite numbers, dropped"},
@@ -51,6 +69,12 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_REPEATED_ID] =
         {"repeated_id", "annotations that repeat an id, which pycocotools would score wrongly"},
     [DC_FOUND_NO_MASK] = {"no_mask", "objects without a mask, left out of training"},
+    [DC_FOUND_BAD_MASK] = {"bad_mask", "masks that would stop a model that needs them"},
+    [DC_FOUND_SHORT_POLYGON] = {"short_polygon",
+                                "masks with a polygon of under three vertices, which is skipped"},
+    [DC_FOUND_EMPTY_MASK] = {"empty_mask",
+                             "masks that are flat or outside their image, and so cover nothing"},
+    [DC_FOUND_STRAY_MASK] = {"stray_mask", "masks that lie mostly outside their box"},
 };
 
 enum { TEXT_SIZE = 2048 };

@@ -1,19 +1,43 @@
-/* Where labelling programs put the images, seen from the labels. Results belong to the pool; after
- * an error they may be any folder. */
+/* Where labelling programs put the images, seen from the labels, and the XML, seen from a list.
+ * Results belong to the pool; after an error they may be any folder. */
 #ifndef DC_DATA_FOLDERS_H
 #define DC_DATA_FOLDERS_H
 
 #include "base/pool.h"
+#include "data/findings.h"
 
 /* The folder of this name, in any case, inside `parent`; or NULL. Both may be NULL. */
 const char *dc_find_folder(dc_ctx *ctx, dc_pool *pool, const char *parent, const char *name);
 /* Whether the folder's name is "Annotations", in any case. */
 bool dc_is_annotations(const char *folder);
+/* Whether it is that, or another usual name for a folder of labels. */
+bool dc_is_labels_folder(const char *folder);
+/* Whether the XML in `subfolder` is another set's or another split's than that of `folder`. Only
+ * their own names count. */
+bool dc_starts_other_set(const char *folder, const char *subfolder);
 
-/* Both give the labels' own folder if there is none better. */
-const char *dc_find_voc_images(dc_ctx *ctx, dc_pool *pool, const char *xml_folder);
-/* `file_name` is that of one of the file's images. */
-const char *dc_find_coco_images(dc_ctx *ctx, dc_pool *pool, const char *json,
-                                const char *file_name);
+/* The Annotations folder in `parent`; or else one with another usual name and XML; or NULL. */
+const char *dc_find_labels_folder(dc_ctx *ctx, dc_pool *pool, const char *parent);
+/* The folder of the XML that a split list names, or NULL. */
+const char *dc_find_listed_xml(dc_ctx *ctx, dc_pool *pool, const char *list);
+
+enum { DC_MAX_PROBES = 15 };
+
+/* Some of a source's images, by their names or stems. A folder is chosen by having them. */
+typedef struct {
+    const char *names[DC_MAX_PROBES];
+    int count;
+} dc_probes;
+
+/* The index of the ith probe among `count` images. */
+static inline int dc_probe_index(int i, int count) {
+    return count <= DC_MAX_PROBES ? i : (int)((long long)i * (count - 1) / (DC_MAX_PROBES - 1));
+}
+
+/* The labels are the findings' source. Both give the labels' own folder if there is none better,
+ * and report a folder that might be meant as well. */
+const char *dc_find_voc_images(dc_findings *f, dc_pool *pool, const char *xml_folder,
+                               const dc_probes *probes);
+const char *dc_find_coco_images(dc_findings *f, dc_pool *pool, const dc_probes *probes);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/plain_text.h"
 #include "base/utf8.h"
 #include "data/object_masks.h"
@@ -47,11 +48,17 @@ static void join_classes(dc_ctx *ctx, dc_dataset *set, dc_dataset *part) {
     for (int k = 0; k < part->class_count; k++) labels[k] = -1;
     match(ctx, &pool, set, part, labels, false);
     match(ctx, &pool, set, part, labels, true);
+    dc_findings findings = dc_findings_of(ctx, part);
     for (int k = 0; k < part->class_count; k++) {
+        const char *name = part->classes[k].name;
+        if (labels[k] >= 0 && strcmp(name, set->classes[labels[k]].name) != 0)
+            dc_found(&findings, DC_FOUND_RESPELT, part->source, "\"%s\" as \"%s\"", name,
+                     set->classes[labels[k]].name);
         if (labels[k] >= 0) continue;
         labels[k] = set->class_count;
         append(ctx, &set->classes, &set->class_count, &part->classes[k], 1, sizeof(dc_class));
     }
+    dc_findings_note(&findings);
     for (dc_object *o = part->objects; o < part->objects + part->object_count; o++)
         o->label = labels[o->label];
     dc_pool_release(&pool);
@@ -72,8 +79,6 @@ static void absorb(dc_ctx *ctx, dc_dataset *set, dc_dataset *part) {
         set->images[i].first_object += first_object;
     set->source_boxes += part->source_boxes;
     set->peak = DC_MAX(set->peak, part->peak);
-    const char *source = dc_pool_format(ctx, &set->pool, "%s + %s", set->source, part->source);
-    if (source) set->source = source;
 }
 
 static dc_id_entry *number_from_1(dc_ctx *ctx, dc_pool *pool, int count) {
@@ -104,6 +109,12 @@ dc_status dc_dataset_join(dc_ctx *ctx, dc_dataset *set, dc_sources more,
         }
         dc_dataset_free(part);
     }
-    if (more.count && dc_ok(ctx)) renumber(ctx, set);
+    if (!more.count || !dc_ok(ctx)) return dc_ctx_status(ctx);
+    renumber(ctx, set);
+    const char *name =
+        more.count == 1
+            ? dc_pool_format(ctx, &set->pool, "%s + %s", set->source, dc_base_name(more.labels[0]))
+            : dc_pool_format(ctx, &set->pool, "%s + %d more", set->source, more.count);
+    if (name) set->source = name;
     return dc_ctx_status(ctx);
 }

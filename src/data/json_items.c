@@ -62,6 +62,9 @@ static char *read_member(const dc_json_text *json, char *at, dc_json_items *arra
         if (strlen(a->key) != length || memcmp(a->key, key, length) != 0) continue;
         if (*at && *at != '[')
             dc_fail(json->ctx, DC_ERR_DATA, "%s: %s: expected an array", json->path, a->key);
+        if (a->next)
+            dc_note(json->ctx, "%s has \"%s\" twice, and only the last is read", json->path,
+                    a->key);
         *a = (dc_json_items){.key = a->key, .next = at, .index = -1};
     }
     return skip_value(json, at);

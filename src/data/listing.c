@@ -1,22 +1,23 @@
 #include "data/listing.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 
+/* Formats that cannot be decoded are here too, so that the error names them. */
+static const char *const image_extensions[][2] = {
+    {".jpg", ".JPG"},   {".png", ".PNG"},   {".jpeg", ".JPEG"}, {".jfif", ".JFIF"},
+    {".bmp", ".BMP"},   {".gif", ".GIF"},   {".tif", ".TIF"},   {".tiff", ".TIFF"},
+    {".webp", ".WEBP"}, {".heic", ".HEIC"}, {".avif", ".AVIF"}};
+
 dc_file_kind dc_file_kind_of(const char *name) {
-    /* Formats that cannot be decoded are here too, so that the error names them. */
-    static const char *const images[] = {".jpg", ".jpeg", ".jfif", ".png",  ".bmp", ".gif",
-                                         ".tif", ".tiff", ".webp", ".heic", ".avif"};
     const char *dot = strrchr(name, '.');
     if (!dot) return DC_FILE_OTHER;
-    for (int i = 0; i < DC_COUNT(images); i++)
-        if (strcasecmp(dot, images[i]) == 0) return DC_FILE_IMAGE;
+    for (int i = 0; i < DC_COUNT(image_extensions); i++)
+        if (strcasecmp(dot, image_extensions[i][0]) == 0) return DC_FILE_IMAGE;
     return strcasecmp(dot, ".xml") == 0 ? DC_FILE_XML : DC_FILE_OTHER;
 }
 
@@ -24,14 +25,19 @@ void dc_fix_slashes(char *path) {
     while ((path = strchr(path, '\\'))) *path = '/';
 }
 
-static int stem_length(const char *base) {
-    return dc_file_kind_of(base) == DC_FILE_OTHER ? (int)strlen(base)
-                                                  : (int)(strrchr(base, '.') - base);
+static int stem_length(const char *name) {
+    return dc_file_kind_of(name) == DC_FILE_OTHER ? (int)strlen(name)
+                                                  : (int)(strrchr(name, '.') - name);
 }
 
 const char *dc_file_stem(dc_ctx *ctx, dc_pool *pool, const char *name) {
-    const char *base = dc_base_name(name);
-    return dc_pool_format(ctx, pool, "%.*s", stem_length(base), base);
+    return dc_pool_format(ctx, pool, "%.*s", stem_length(name), name);
+}
+
+/* Leaves "a.v2" of "a.v2.jpg.xml". */
+static char *cut_extensions(char *name) {
+    while (name && dc_file_kind_of(name) != DC_FILE_OTHER) *strrchr(name, '.') = '\0';
+    return name;
 }
 
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {
@@ -42,59 +48,87 @@ const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {
     return dc_pool_format(ctx, pool, "%.*s", DC_MAX((int)(base - path) - 1, 1), path);
 }
 
-/* Links to folders are not followed: they can form a cycle. */
-static bool is_real_folder(const char *path) {
-    struct stat info;
-    return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
+typedef struct {
+    dc_ctx *ctx;
+    dc_listing *listing;
+    dc_file_kind kind;
+} lister;
 
-/* Names are kept without the first `prefix` bytes of their paths. */
-static void add_files(dc_ctx *ctx, dc_listing *listing, const char *folder, size_t prefix,
-                      dc_file_kind kind, int depth) {
-    DIR *stream = opendir(folder);
-    if (!stream) {
-        if (errno != ENOENT)
-            dc_fail(ctx, DC_ERR_IO, "%s: cannot list the folder: %s", folder, strerror(errno));
-        return;
-    }
-    char path[DC_PATH_SIZE];
-    for (const struct dirent *entry; dc_ok(ctx) && (entry = readdir(stream));) {
-        if (entry->d_name[0] == '.' || !dc_path(ctx, path, "%s/%s", folder, entry->d_name))
+static bool add_files(void *user, const dc_walked_folder *folder) {
+    const lister *l = user;
+    dc_listing *listing = l->listing;
+    if (folder->is_repeat) return false;
+    for (int i = 0; i < folder->file_count; i++) {
+        if (dc_file_kind_of(folder->files[i]) != l->kind ||
+            !dc_grow(l->ctx, &listing->names, &listing->capacity, (size_t)listing->count + 1,
+                     sizeof *listing->names))
             continue;
-        if (dc_file_kind_of(entry->d_name) != kind) {
-            if (depth && is_real_folder(path))
-                add_files(ctx, listing, path, prefix, kind, depth - 1);
-        } else if (dc_grow(ctx, &listing->names, &listing->capacity, (size_t)listing->count + 1,
-                           sizeof *listing->names)) {
-            listing->names[listing->count++] =
-                dc_pool_format(ctx, &listing->pool, "%s", path + prefix);
-        }
+        listing->names[listing->count++] =
+            dc_pool_format(l->ctx, &listing->pool, "%s%s%s", folder->inner,
+                           folder->depth ? "/" : "", folder->files[i]);
+        listing->is_nested |= folder->depth > 0;
     }
-    closedir(stream);
+    return true;
 }
 
-static const char *key_start(const dc_listing *listing, const char *name) {
-    return listing->keeps_folders ? name : dc_base_name(name);
+static int by_stem(const void *left, const void *right) {
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    int a_length = stem_length(a), b_length = stem_length(b);
+    int order = strncmp(a, b, DC_MIN(a_length, b_length));
+    return order ? order : a_length != b_length ? a_length - b_length : strcmp(a, b);
 }
 
 void dc_listing_read(dc_ctx *ctx, dc_listing *listing, const char *folder, dc_file_kind kind,
                      int depth) {
-    add_files(ctx, listing, folder, strlen(folder) + 1, kind, depth);
-    listing->by_stem = dc_pool_alloc(ctx, &listing->pool, listing->count, sizeof(dc_id_entry));
+    dc_walk(ctx, folder, depth, add_files, &(lister){ctx, listing, kind});
+    listing->by_path = dc_pool_alloc(ctx, &listing->pool, listing->count, sizeof(dc_id_entry));
+    listing->by_base = dc_pool_alloc(ctx, &listing->pool, listing->count, sizeof(dc_id_entry));
+    if (dc_ok(ctx) && listing->count)
+        qsort(listing->names, listing->count, sizeof *listing->names, by_stem);
     for (int i = 0; i < listing->count && dc_ok(ctx); i++) {
-        const char *name = key_start(listing, listing->names[i]);
-        dc_id stem = {.text = dc_pool_format(ctx, &listing->pool, "%.*s", stem_length(name), name)};
-        listing->by_stem[i] = (dc_id_entry){stem, i};
+        char *key = cut_extensions(dc_pool_format(ctx, &listing->pool, "%s", listing->names[i]));
+        listing->by_path[i] = (dc_id_entry){{.text = key}, i};
+        listing->by_base[i] = (dc_id_entry){{.text = key ? dc_base_name(key) : NULL}, i};
     }
     if (!dc_ok(ctx)) listing->count = 0;
-    dc_id_sort(listing->by_stem, listing->count);
+    dc_id_sort(listing->by_path, listing->count);
+    dc_id_sort(listing->by_base, listing->count);
 }
 
-const dc_id_entry *dc_listing_find(const dc_listing *listing, const char *name, int *matches) {
-    const char *base = key_start(listing, name);
-    char stem[DC_PATH_SIZE];
-    snprintf(stem, sizeof stem, "%.*s", stem_length(base), base);
-    return dc_id_find_all(listing->by_stem, listing->count, (dc_id){.text = stem}, matches);
+/* Of two base names that differ in extensions alone. Higher is better. */
+static int fit(const char *file, const char *name) {
+    int length = stem_length(file);
+    bool starts_alike = strncasecmp(file, name, length) == 0;
+    if (starts_alike && !name[length]) return 3;
+    if (strcasecmp(file, name) == 0) return 2;
+    return starts_alike && length == stem_length(name);
+}
+
+static dc_listing_match find(const dc_listing *listing, const dc_id_entry *index,
+                             const char *name) {
+    enum { MOST_ALIKE = 32 }; /* more than that are namesakes in other folders */
+    char key[DC_PATH_SIZE];
+    snprintf(key, sizeof key, "%s", name);
+    int count, best = -1;
+    const dc_id_entry *alike =
+        dc_id_find_all(index, listing->count, (dc_id){.text = cut_extensions(key)}, &count);
+    if (count > MOST_ALIKE) return (dc_listing_match){alike[0].index, alike[1].index};
+    dc_listing_match match = {-1, -1};
+    for (int i = 0; i < count; i++) {
+        int own = fit(dc_base_name(listing->names[alike[i].index]), dc_base_name(name));
+        if (own == best && match.rival < 0) match.rival = alike[i].index;
+        if (own > best) match = (dc_listing_match){alike[i].index, -1};
+        best = DC_MAX(best, own);
+    }
+    return match;
+}
+
+dc_listing_match dc_listing_find(const dc_listing *listing, const char *name) {
+    return find(listing, listing->by_path, name);
+}
+
+dc_listing_match dc_listing_find_base(const dc_listing *listing, const char *name) {
+    return find(listing, listing->by_base, dc_base_name(name));
 }
 
 bool dc_holds(const char *folder, dc_file_kind kind) {
@@ -105,6 +139,20 @@ bool dc_holds(const char *folder, dc_file_kind kind) {
         found = entry->d_name[0] != '.' && dc_file_kind_of(entry->d_name) == kind;
     closedir(stream);
     return found;
+}
+
+static bool has_file(const char *folder, const char *name, const char *extension) {
+    char path[DC_PATH_SIZE];
+    return snprintf(path, sizeof path, "%s/%s%s", folder, name, extension) < DC_PATH_SIZE &&
+           dc_is_file(path);
+}
+
+bool dc_has_image(const char *folder, const char *name) {
+    if (has_file(folder, name, "")) return true;
+    if (dc_file_kind_of(name) == DC_FILE_IMAGE) return false;
+    for (int i = 0; i < 2 * DC_COUNT(image_extensions); i++)
+        if (has_file(folder, name, image_extensions[i / 2][i % 2])) return true;
+    return false;
 }
 
 void dc_listing_release(dc_listing *listing) {

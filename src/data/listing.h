@@ -1,9 +1,10 @@
-/* The XML or image files of a folder, found by stem: the base name less its extension. */
+/* The XML or image files in and below a folder, found by name whatever their extensions. */
 #ifndef DC_DATA_LISTING_H
 #define DC_DATA_LISTING_H
 
 #include "base/pool.h"
 #include "data/id.h"
+#include "data/walk.h"
 
 typedef enum { DC_FILE_OTHER, DC_FILE_XML, DC_FILE_IMAGE } dc_file_kind;
 
@@ -12,27 +13,38 @@ dc_file_kind dc_file_kind_of(const char *name);
 
 /* A zeroed listing is empty. */
 typedef struct {
-    const char **names;   /* relative to the folder */
-    dc_id_entry *by_stem; /* each has a stem as its id, and an index into the names */
+    const char **names; /* relative to the folder, in the order of their stems */
     int count;
-    bool keeps_folders; /* set it first, for stems such as "camera_1/0001" */
+    bool is_nested;                 /* some are in subfolders */
+    dc_id_entry *by_path, *by_base; /* names without their extensions, and indices */
     size_t capacity;
     dc_pool pool;
 } dc_listing;
 
-/* Lists the files that are not hidden, down to `depth` folders below. A missing folder has none. */
+/* Lists the files that dc_walk finds, each folder's once. */
 void dc_listing_read(dc_ctx *ctx, dc_listing *listing, const char *folder, dc_file_kind kind,
                      int depth);
-/* The first of the *matches files that have the stem of `name`, or NULL. */
-const dc_id_entry *dc_listing_find(const dc_listing *listing, const char *name, int *matches);
 void dc_listing_release(dc_listing *listing);
+
+/* Indices into the names, or -1. The rival is a second file that fits as well. */
+typedef struct {
+    int index, rival;
+} dc_listing_match;
+
+/* The file whose name differs from `name` in extensions alone. For "a.jpg" the best is a.jpg.xml,
+ * then a.jpg, then a.xml, then a.png.xml. */
+dc_listing_match dc_listing_find(const dc_listing *listing, const char *name);
+/* The same in any folder, for the base name of `name`. */
+dc_listing_match dc_listing_find_base(const dc_listing *listing, const char *name);
 
 /* Whether a file of this kind lies directly in the folder. */
 bool dc_holds(const char *folder, dc_file_kind kind);
+/* Whether the folder has the image `name`, as it stands or with an image's extension added. */
+bool dc_has_image(const char *folder, const char *name);
 
 /* Turns the backslashes of a Windows path into slashes. */
 void dc_fix_slashes(char *path);
-/* A copy of the stem. An extension that is neither XML's nor an image's stays. */
+/* A copy of the name less its extension. One that is neither XML's nor an image's stays. */
 const char *dc_file_stem(dc_ctx *ctx, dc_pool *pool, const char *name);
 /* The folder that holds a file or a folder, worked out from the path's text. */
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path);

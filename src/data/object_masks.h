@@ -7,8 +7,13 @@
 /* Keeps a mask whose words last as long as the set does. Returns a dc_object's `mask`. */
 int dc_dataset_add_mask(dc_ctx *ctx, dc_dataset *set, dc_segmentation segmentation);
 
-/* Fails unless each mask fits its image, so call it once the images' sizes are settled. If the set
- * has masks, objects without one are kept out of training, with a note. */
+/* Deals with a mask's error, if the context has one: it goes to the log, as a note where masks are
+ * optional. Returns whether there was one. */
+bool dc_found_mask_error(dc_findings *f, const dc_dataset *set, const char *file);
+
+/* Fails unless each mask fits its image, so call it once the images' sizes are settled, and notes
+ * those that are empty or away from their box. If the set has masks that are not optional, objects
+ * without one are kept out of training, with a note. */
 DC_MUST_CHECK dc_status dc_dataset_check_masks(dc_ctx *ctx, dc_dataset *set);
 /* Fails, saying that `purpose` needs them, if the set has none. */
 dc_status dc_dataset_expect_masks(dc_ctx *ctx, const dc_dataset *set, const char *purpose);

@@ -8,34 +8,62 @@
 
 enum { FEWEST_VERTICES = 3 };
 
-/* Appends the polygon to `words`, which has room, unless it has too few vertices. */
-static const char *read_polygon(const cJSON *polygon, int32_t *words, size_t *word_count) {
-    static const char *const fault = "a polygon must be an array of numbers: x1, y1, x2, y2, ...";
-    int32_t *start = words + *word_count, count = 0;
-    if (!cJSON_IsArray(polygon)) return fault;
-    for (const cJSON *value = polygon->child; value; value = value->next) {
-        if (!cJSON_IsNumber(value)) return fault;
+static const char *const not_a_polygon =
+    "a polygon must be an array of numbers: x1, y1, x2, y2, ...";
+
+static bool is_pair(const cJSON *value) {
+    return cJSON_IsArray(value) && cJSON_IsNumber(value->child) && value->child->next &&
+           !value->child->next->next;
+}
+
+/* Whether the array is [[x1, y1], [x2, y2], ...], as some programs write a polygon. */
+static bool holds_pairs(const cJSON *array) {
+    for (const cJSON *item = array->child; item; item = item->next)
+        if (!is_pair(item)) return false;
+    return array->child != NULL;
+}
+
+/* Appends the numbers from `value` on to the polygon that has *count at `start`. */
+static const char *read_coordinates(const cJSON *value, int32_t *start, int32_t *count) {
+    for (; value; value = value->next) {
+        if (!cJSON_IsNumber(value)) return not_a_polygon;
         if (!(fabs(value->valuedouble) <= DC_MAX_POLYGON_REACH))
             return "a polygon's vertex is more than a million pixels from the image";
-        start[++count] = dc_polygon_snap(value->valuedouble);
+        start[++*count] = dc_polygon_snap(value->valuedouble);
     }
+    return NULL;
+}
+
+/* Appends the polygon to `words`, which has room, unless it has too few vertices. */
+static const char *read_polygon(const cJSON *polygon, int32_t *words, dc_segmentation *out) {
+    int32_t *start = words + out->word_count, count = 0;
+    if (!cJSON_IsArray(polygon)) return not_a_polygon;
+    bool pairs = holds_pairs(polygon);
+    const char *fault = pairs ? NULL : read_coordinates(polygon->child, start, &count);
+    for (const cJSON *pair = polygon->child; pairs && pair && !fault; pair = pair->next)
+        fault = read_coordinates(pair->child, start, &count);
+    if (fault) return fault;
     if (count % 2) return "a polygon has an odd number of coordinates";
     start[0] = count / 2;
-    if (start[0] >= FEWEST_VERTICES) *word_count += 1 + count;
+    if (start[0] >= FEWEST_VERTICES)
+        out->word_count += 1 + count;
+    else if (count)
+        out->has_short_polygon = true;
     return NULL;
 }
 
 static const char *read_polygons(dc_ctx *ctx, dc_pool *pool, const cJSON *list,
                                  dc_segmentation *out) {
-    bool bare = cJSON_IsNumber(list->child); /* some programs leave out the outer brackets */
+    /* Some programs leave out the outer brackets. */
+    bool bare = cJSON_IsNumber(list->child) || holds_pairs(list);
     size_t room = 1;
     for (const cJSON *part = list->child; part; part = part->next)
-        room += 1 + cJSON_GetArraySize(part);
+        room += 1 + (size_t)cJSON_GetArraySize(part) * (is_pair(part->child) ? 2 : 1);
     int32_t *words = dc_pool_alloc(ctx, pool, room, sizeof *words);
     if (!words) return NULL;
-    const char *fault = bare ? read_polygon(list, words, &out->word_count) : NULL;
+    const char *fault = bare ? read_polygon(list, words, out) : NULL;
     for (const cJSON *part = list->child; part && !bare && !fault; part = part->next)
-        fault = read_polygon(part, words, &out->word_count);
+        fault = read_polygon(part, words, out);
     if (out->word_count) out->words = words;
     return fault;
 }
@@ -67,9 +95,10 @@ static const char *read_rle(dc_ctx *ctx, dc_pool *pool, const cJSON *rle, dc_seg
         return "an RLE needs a size: the image's [height, width]";
     const char *fault = read_counts(ctx, cJSON_GetObjectItemCaseSensitive(rle, "counts"), &mask);
     if (!fault)
-        *out = (dc_segmentation){
-            mask.width, mask.height,
-            dc_pool_copy(ctx, pool, mask.edges, mask.count * sizeof *mask.edges), mask.count};
+        *out =
+            (dc_segmentation){mask.width, mask.height,
+                              dc_pool_copy(ctx, pool, mask.edges, mask.count * sizeof *mask.edges),
+                              mask.count, false};
     dc_mask_release(&mask);
     return fault;
 }
@@ -85,6 +114,25 @@ const char *dc_segmentation_read(dc_ctx *ctx, dc_pool *pool, const cJSON *value,
 
 bool dc_segmentation_fits(const dc_segmentation *s, int width, int height) {
     return s->width ? s->width == width && s->height == height : width > 0 && height > 0;
+}
+
+void dc_segmentation_extent(const dc_segmentation *s, double box[4]) {
+    if (s->width) {
+        dc_mask_extent e = dc_mask_extent_of(
+            &(dc_mask){s->width, s->height, (uint32_t *)s->words, s->word_count, 0});
+        memcpy(box, (double[]){e.left, e.top, e.right, e.bottom}, sizeof(double[4]));
+        return;
+    }
+    box[0] = box[1] = INFINITY;
+    box[2] = box[3] = -INFINITY;
+    for (const int32_t *word = s->words, *end = word + s->word_count; word < end;) {
+        int coordinates = 2 * *word++;
+        for (int i = 0; i < coordinates; i++) {
+            double value = (double)*word++ / DC_POLYGON_GRID;
+            box[i % 2] = fmin(box[i % 2], value);
+            box[2 + i % 2] = fmax(box[2 + i % 2], value);
+        }
+    }
 }
 
 dc_status dc_segmentation_fill(dc_ctx *ctx, const dc_segmentation *s, int width, int height,

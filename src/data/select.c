@@ -1,4 +1,4 @@
-/* Which images and objects training uses. These are mmdetection's filters. */
+/* Which boxes are sound, and which images and objects training uses: mmdetection's filters. */
 #include <stdlib.h>
 
 #include "data/dataset.h"
@@ -44,46 +44,62 @@ static bool is_empty(const dc_dataset *set, const dc_dataset_image *image) {
     return true;
 }
 
-static int count_targets(const dc_dataset *set, const dc_dataset_image *image, dc_findings *seen) {
+static int count_targets(const dc_dataset *set, const dc_dataset_image *image) {
     int count = 0;
-    for (int i = 0; i < image->object_count; i++) {
-        const dc_object *o = &set->objects[image->first_object + i];
-        if (!is_ordinary(o)) continue;
-        count += dc_is_target(image, o);
-        if (is_thin(o))
-            dc_found_object(seen, DC_FOUND_THIN, set, image, o, "");
-        else if (is_outside(image, o))
-            dc_found_object(seen, DC_FOUND_OUTSIDE, set, image, o, "");
-        else if (passes_edge(image, o))
-            dc_found_object(seen, DC_FOUND_CLIPPED, set, image, o, "");
-    }
+    for (int i = 0; i < image->object_count; i++)
+        count += dc_is_target(image, &set->objects[image->first_object + i]);
     return count;
 }
 
-/* Boxes in another convention are valid one by one, and would train to an AP of 0. */
+static void report_boxes(dc_findings *seen, const dc_dataset *set, const dc_dataset_image *image) {
+    for (int i = 0; i < image->object_count; i++) {
+        const dc_object *o = &set->objects[image->first_object + i];
+        if (!is_ordinary(o)) continue;
+        if (is_thin(o))
+            dc_found_object(seen, DC_FOUND_THIN, set, image, o, "");
+        else if (image->width && is_outside(image, o))
+            dc_found_object(seen, DC_FOUND_OUTSIDE, set, image, o, "");
+        else if (image->width && passes_edge(image, o))
+            dc_found_object(seen, DC_FOUND_CLIPPED, set, image, o, "");
+    }
+}
+
+/* Boxes in another convention are valid one by one, and would train or score to an AP of 0. */
 static void check_convention(dc_ctx *ctx, const dc_dataset *set) {
     enum { FEW = 3, ONE_IN = 10 };
-    int fractions = 0, corners = 0, past_edge = 0;
+    int fractions = 0, corners = 0, past_edge = 0, sized = 0;
     for (const dc_dataset_image *image = set->images; image < set->images + set->image_count;
          image++) {
         for (int i = 0; i < image->object_count; i++) {
             const dc_object *o = &set->objects[image->first_object + i];
             fractions += o->x + o->w <= 2 && o->y + o->h <= 2;
-            corners += !image->xml && o->w > o->x && o->h > o->y && o->w <= image->width + 1 &&
+            if (!image->width) continue;
+            sized++;
+            corners += !image->xml && o->w >= o->x && o->h >= o->y && o->w <= image->width + 1 &&
                        o->h <= image->height + 1;
             past_edge += passes_edge(image, o);
         }
     }
-    if (fractions && fractions == set->object_count)
+    if (sized && fractions == set->object_count)
         dc_fail(ctx, DC_ERR_DATA,
                 "%s: every box lies in its image's first pixels; the coordinates must be pixels, "
                 "not fractions",
                 set->source);
-    if (corners == set->object_count && past_edge > FEW && past_edge > corners / ONE_IN)
+    if (corners == sized && past_edge > FEW && past_edge > corners / ONE_IN)
         dc_fail(ctx, DC_ERR_DATA,
                 "%s: %d of %d boxes pass their image's edge; does bbox hold [x1, y1, x2, y2]? It "
                 "must be [x, y, width, height]",
                 set->source, past_edge, corners);
+}
+
+dc_status dc_dataset_check_boxes(dc_ctx *ctx, const dc_dataset *set) {
+    if (!dc_ok(ctx)) return dc_ctx_status(ctx);
+    dc_findings seen = dc_findings_of(ctx, set);
+    check_convention(ctx, set);
+    dc_found_error(&seen, DC_FOUND_BAD_LABELS, set->source);
+    for (int i = 0; i < set->image_count; i++) report_boxes(&seen, set, &set->images[i]);
+    dc_findings_note(&seen);
+    return dc_ctx_status(ctx);
 }
 
 dc_status dc_dataset_select_training(dc_ctx *ctx, const dc_dataset *set, bool keep_empty,
@@ -97,12 +113,11 @@ dc_status dc_dataset_select_training(dc_ctx *ctx, const dc_dataset *set, bool ke
         } else if (!keep_empty && is_empty(set, image)) {
             dc_found(&seen, DC_FOUND_EMPTY_IMAGE, image->path, "%s", image->file_name);
         } else {
-            int targets = count_targets(set, image, &seen);
+            int targets = count_targets(set, image);
             out->max_targets = DC_MAX(out->max_targets, targets);
             out->indices[out->count++] = i;
         }
     }
-    check_convention(ctx, set);
     dc_findings_note(&seen);
     if (!out->max_targets)
         dc_fail(ctx, DC_ERR_DATA, "%s: none of its %d images has a box to train on", set->source,

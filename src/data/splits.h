@@ -3,12 +3,11 @@
 #define DC_DATA_SPLITS_H
 
 #include "data/join.h"
-
-typedef enum { DC_TRAIN_SPLIT, DC_VAL_SPLIT, DC_TEST_SPLIT, DC_SPLITS } dc_split_role;
-extern const char *const dc_split_names[DC_SPLITS];
+#include "data/split_names.h"
 
 typedef struct {
     const char *labels, *images; /* NULL for a split that is absent; `images` may always be */
+    const char *xml_folder;      /* if a search found the labels, and they are a split list */
     dc_sources more;             /* that are joined to those */
     dc_dataset *set;             /* NULL too if a logged error kept it from opening */
     dc_finding_log log;
@@ -25,14 +24,15 @@ typedef struct {
     dc_shared_class *classes; /* those that the options list, or else those that have an object */
     int class_count;
     size_t class_capacity;
+    dc_finding_log unused; /* the labels that a search found and left out */
     dc_pool pool;
 } dc_splits;
 
 /* Sets the labels of the splits that lie in or below a folder, by the names of files and folders.
  * A file, or labels whose name tells nothing, are the training split. */
 DC_MUST_CHECK dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source);
-/* Opens each split that has labels, and checks its images. With `logged`, what is wrong goes to
- * the split's log. */
+/* Opens each split that has labels, checks its images and masks, and reports the labels that a
+ * search left out. With `logged`, what is wrong goes to the split's log. */
 DC_MUST_CHECK dc_status dc_splits_open(dc_ctx *ctx, dc_splits *splits, dc_dataset_options options,
                                        bool logged);
 void dc_splits_release(dc_splits *splits);

@@ -1,216 +1,89 @@
-/* Finds the labels in a folder as a labelling program or a publisher left it. */
-#include <ctype.h>
-#include <dirent.h>
+/* Decides which of the labels in a folder make each split, and names the rest. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/guard.h"
-#include "base/plain_text.h"
-#include "base/text.h"
-#include "data/folders.h"
-#include "data/listing.h"
+#include "data/label_search.h"
 #include "data/splits.h"
-
-enum { SEARCH_DEPTH = 4, XML_FILES_TO_TRY = 8 };
-enum { TRAINVAL = DC_SPLITS, UNNAMED }; /* further roles */
-
-typedef struct {
-    const char *path;
-    int role;
-    bool is_spare; /* it counts only where there is nothing else */
-} candidate;
 
 typedef struct {
     dc_ctx *ctx;
-    dc_pool *pool;
     const char *root;
-    candidate *found;
-    size_t count, capacity;
-} search;
+    const dc_found_labels *first, *end;
+    dc_label_rank rank; /* the best that any has */
+    const dc_found_labels *chosen[DC_SPLITS];
+} choice;
 
-static int role_of_word(const char *word, size_t length) {
-    static const struct {
-        const char *word;
-        int role;
-    } words[] = {
-        {"train", DC_TRAIN_SPLIT}, {"training", DC_TRAIN_SPLIT}, {"trainval", TRAINVAL},
-        {"val", DC_VAL_SPLIT},     {"valid", DC_VAL_SPLIT},      {"validation", DC_VAL_SPLIT},
-        {"eval", DC_VAL_SPLIT},    {"test", DC_TEST_SPLIT},      {"testing", DC_TEST_SPLIT}};
-    for (int i = 0; i < DC_COUNT(words); i++)
-        if (strlen(words[i].word) == length && strncasecmp(words[i].word, word, length) == 0)
-            return words[i].role;
-    return UNNAMED;
+static void fail_on_two(const choice *c, const dc_found_labels *a, const dc_found_labels *b) {
+    dc_fail(c->ctx, DC_ERR_DATA,
+            "%s: both %s and %s hold labels, and %s%s; give one of them, or a folder with just one "
+            "set",
+            c->root, a->path, b->path,
+            a->role == DC_UNNAMED_SPLIT ? "their names do not tell which split each is"
+                                        : "both are named as the split ",
+            a->role == DC_UNNAMED_SPLIT    ? ""
+            : a->role == DC_TRAINVAL_SPLIT ? "trainval"
+                                           : dc_split_names[a->role]);
 }
 
-/* The last word that names a role decides. */
-static int role_of_path(const char *path) {
-    int role = UNNAMED;
-    while (*path) {
-        size_t length = 0;
-        while (isalpha((unsigned char)path[length])) length++;
-        int named = role_of_word(path, length);
-        if (named != UNNAMED) role = named;
-        path += DC_MAX(length, 1);
+/* The one source with this role, or NULL. Those without objects give way. */
+static const dc_found_labels *only(const choice *c, dc_split_role role) {
+    const dc_found_labels *one = NULL;
+    for (int empty = 0; empty < 2 && !one; empty++) {
+        for (const dc_found_labels *f = c->first; f < c->end; f++) {
+            if (f->role != role || f->rank != c->rank || f->is_empty != empty) continue;
+            if (!one)
+                one = f;
+            else if (!dc_is_same_file(one->path, f->path))
+                fail_on_two(c, one, f);
+        }
     }
-    return role;
+    return one;
 }
 
-static void add(search *s, const char *path, bool is_spare) {
-    candidate made = {dc_pool_format(s->ctx, s->pool, "%s", path),
-                      role_of_path(path + strlen(s->root)), is_spare};
-    if (made.path && dc_grow(s->ctx, &s->found, &s->capacity, s->count + 1, sizeof made))
-        s->found[s->count++] = made;
-}
-
-static int is_shown(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0 &&
-           dc_file_kind_of(entry->d_name) == DC_FILE_OTHER;
-}
-
-/* Visits, in order of name, all that is not hidden, an image or XML. */
-static void for_each(search *s, const char *folder, void (*visit)(search *, const char *, int),
-                     int depth) {
-    struct dirent **entries = NULL;
-    int count = folder ? scandir(folder, &entries, is_shown, alphasort) : 0;
-    char path[DC_PATH_SIZE];
-    for (int i = 0; i < count; i++) {
-        if (dc_ok(s->ctx) && dc_path(s->ctx, path, "%s/%s", folder, entries[i]->d_name))
-            visit(s, path, depth);
-        free(entries[i]);
-    }
-    free(entries);
-}
-
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-/* The text for free(), or NULL: an error here would hide the labels beside the file. A look does
- * not make the file an input, since it may be one that this command wrote before. */
-static char *peek(search *s, const char *path) {
-    size_t size;
-    dc_guard *guard = dc_ctx_set_guard(s->ctx, NULL);
-    char *text = dc_is_file(path) ? dc_text_read(s->ctx, path, DC_MAX_SOURCE_BYTES, &size) : NULL;
-    dc_ctx_set_guard(s->ctx, guard);
-    if (dc_ctx_status(s->ctx) != DC_ERR_MEMORY) dc_clear_error(s->ctx);
-    return text;
-}
-
-/* It does not parse, so that a damaged file is found, and then gets the reader's error. */
-static void visit_json(search *s, const char *path) {
-    static const char *const other_tasks[] = {"captions_", "person_keypoints_", "stuff_",
-                                              "panoptic_", "image_info_"};
-    for (int i = 0; i < DC_COUNT(other_tasks); i++) {
-        if (!dc_starts_with(dc_base_name(path), other_tasks[i])) continue;
-        add(s, path, true);
-        return;
-    }
-    char *text = peek(s, path);
-    if (!text) add(s, path, true);
-    if (text && text[strspn(text, DC_SPACES)] == '{' &&
-        (strstr(text, "\"file_name\"") || strstr(text, "\"image_id\""))) {
-        bool is_our_copy = dc_starts_with(text, DC_COCO_START);
-        if (!is_our_copy) dc_protect(s->ctx, path);
-        add(s, path, is_our_copy);
-    }
-    free(text);
-}
-
-static bool holds_voc_xml(search *s, const char *folder) {
-    if (!dc_holds(folder, DC_FILE_XML)) return false;
-    dc_listing xml = {0};
-    dc_listing_read(s->ctx, &xml, folder, DC_FILE_XML, 0);
-    bool found = false;
-    char path[DC_PATH_SIZE];
-    for (int i = 0; i < DC_MIN(xml.count, XML_FILES_TO_TRY) && !found; i++) {
-        const char *name = xml.names[xml.by_stem[i].index];
-        char *text = dc_path(s->ctx, path, "%s/%s", folder, name) ? peek(s, path) : NULL;
-        found = text && (strstr(text, "<annotation") || strstr(text, "<Annotation"));
-        free(text);
-    }
-    dc_listing_release(&xml);
-    return found;
-}
-
-/* VOC's lists for one class, such as cat_train.txt, are not splits. */
-static void visit_list(search *s, const char *path, int depth) {
-    (void)depth;
-    const char *name = dc_base_name(path);
-    struct stat file;
-    if (has_extension(name, ".txt") && role_of_word(name, strcspn(name, ".")) != UNNAMED &&
-        stat(path, &file) == 0 && file.st_size > 0)
-        add(s, path, false);
-}
-
-/* Returns whether the folder is VOC's Annotations, and now accounted for. */
-static bool visit_annotations(search *s, const char *folder) {
-    const char *root = dc_parent_folder(s->ctx, s->pool, folder);
-    const char *sets = dc_find_folder(s->ctx, s->pool, root, "ImageSets");
-    if (!dc_is_annotations(folder) || strcmp(folder, s->root) == 0 ||
-        !(sets || dc_holds(folder, DC_FILE_XML)))
-        return false;
-    const char *places[] = {dc_find_folder(s->ctx, s->pool, sets, "Main"), sets, root};
-    size_t before = s->count;
-    for (int i = 0; i < DC_COUNT(places) && s->count == before; i++)
-        for_each(s, places[i], visit_list, 0);
-    if (s->count == before) add(s, folder, false);
-    return true;
-}
-
-static void visit(search *s, const char *path, int depth) {
-    if (!dc_is_folder(path)) {
-        if (has_extension(path, ".json")) visit_json(s, path);
-    } else if (depth <= SEARCH_DEPTH && !visit_annotations(s, path)) {
-        if (holds_voc_xml(s, path)) add(s, path, false);
-        for_each(s, path, visit, depth + 1);
-    }
-}
-
-static void drop_spares(search *s) {
-    size_t kept = 0;
-    for (size_t i = 0; i < s->count; i++)
-        if (!s->found[i].is_spare) s->found[kept++] = s->found[i];
-    if (kept) s->count = kept;
-}
-
-/* The one candidate with this role, or NULL. */
-static const char *only(search *s, int role) {
-    const char *path = NULL;
-    for (const candidate *c = s->found; c < s->found + s->count; c++) {
-        if (c->role != role) continue;
-        if (path)
-            dc_fail(s->ctx, DC_ERR_DATA,
-                    "%s: both %s and %s hold labels, and their names do not tell which split each "
-                    "is; give one of them, or a folder with just one set",
-                    s->root, path, c->path);
-        path = c->path;
-    }
-    return path;
-}
-
-static void choose(search *s, dc_split *split) {
-    const char *train = only(s, DC_TRAIN_SPLIT), *val = only(s, DC_VAL_SPLIT);
-    const char *test = only(s, DC_TEST_SPLIT), *both = train && val ? NULL : only(s, TRAINVAL);
+static void choose(choice *c) {
+    const dc_found_labels *train = only(c, DC_TRAIN_SPLIT), *val = only(c, DC_VAL_SPLIT);
+    const dc_found_labels *test = only(c, DC_TEST_SPLIT);
+    const dc_found_labels *both = train && val ? NULL : only(c, DC_TRAINVAL_SPLIT);
     if (both) val = NULL; /* it is part of that */
-    if (both || !train) train = both ? both : only(s, UNNAMED);
-    if (s->count == 1) {
-        train = s->found->path;
-        val = test = NULL;
+    if (both || !train) train = both ? both : only(c, DC_UNNAMED_SPLIT);
+    if (!train && val && test)
+        dc_fail(c->ctx, DC_ERR_DATA, "%s: it has %s and %s, but no labels to train on", c->root,
+                val->path, test->path);
+    c->chosen[DC_TRAIN_SPLIT] = train ? train : val ? val : test;
+    c->chosen[DC_VAL_SPLIT] = train ? val : NULL;
+    c->chosen[DC_TEST_SPLIT] = train ? test : NULL;
+}
+
+/* A list is used if its XML is: the check of the XML files then tells what the others lack. */
+static bool is_used(const choice *c, const dc_found_labels *f) {
+    for (dc_split_role role = 0; role < DC_SPLITS; role++) {
+        const dc_found_labels *chosen = c->chosen[role];
+        if (chosen && (dc_is_same_file(chosen->path, f->path) ||
+                       (f->xml_folder && f->xml_folder == chosen->xml_folder)))
+            return true;
     }
-    if (!train)
-        dc_fail(s->ctx, DC_ERR_DATA, "%s: it has %s and %s, but no labels to train on", s->root,
-                s->found[0].path, s->found[1].path);
-    split[DC_TRAIN_SPLIT].labels = train;
-    split[DC_VAL_SPLIT].labels = val;
-    split[DC_TEST_SPLIT].labels = test;
-    for (const candidate *c = s->found; c < s->found + s->count && dc_ok(s->ctx); c++)
-        if (c->role == UNNAMED && c->path != train)
-            dc_note(s->ctx, "%s is left out, since its name says neither train, val nor test",
-                    c->path);
+    return false;
+}
+
+static const char *reason_against(const choice *c, const dc_found_labels *f) {
+    if (f->rank != c->rank) return f->drawback;
+    if (f->role == DC_UNNAMED_SPLIT) return "its name says neither train, val nor test";
+    return f->is_empty ? "it has no annotations" : "trainval and its parts overlap";
+}
+
+static void settle(choice *c, dc_splits *splits) {
+    choose(c);
+    for (dc_split_role role = 0; role < DC_SPLITS; role++) {
+        const dc_found_labels *chosen = c->chosen[role];
+        splits->split[role].labels = chosen ? chosen->path : NULL;
+        splits->split[role].xml_folder = chosen ? chosen->xml_folder : NULL;
+    }
+    dc_findings findings = {.ctx = c->ctx, .log = &splits->unused};
+    for (const dc_found_labels *f = c->first; f < c->end && dc_ok(c->ctx); f++)
+        if (!is_used(c, f))
+            dc_found(&findings, DC_FOUND_UNUSED_LABELS, f->path, "%s is left out, since %s",
+                     f->path, reason_against(c, f));
 }
 
 dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source) {
@@ -220,17 +93,16 @@ dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source) {
     splits->split[DC_TRAIN_SPLIT].labels = root;
     if (!dc_is_folder(root)) return DC_OK;
 
-    search s = {.ctx = ctx, .pool = &splits->pool, .root = root};
-    visit(&s, root, 0);
-    drop_spares(&s);
-    if (s.count)
-        choose(&s, splits->split);
+    dc_label_search found = dc_search_labels(ctx, &splits->pool, root);
+    choice c = {ctx, root, found.items, found.items, .rank = DC_RANK_NEVER};
+    for (size_t i = 0; i < found.count; i++, c.end++) c.rank = DC_MIN(c.rank, found.items[i].rank);
+    if (c.rank != DC_RANK_NEVER)
+        settle(&c, splits);
     else
-        dc_fail(
-            ctx, DC_ERR_DATA,
-            "%s: there is no VOC XML or COCO JSON in it, or up to %d folders down; if the labels "
-            "are YOLO text, CSV or a tool's own JSON, export them as Pascal VOC or COCO",
-            root, SEARCH_DEPTH);
-    free(s.found);
+        dc_fail(ctx, DC_ERR_DATA,
+                "%s: there is no VOC XML or COCO JSON in it or below it; if the labels are YOLO "
+                "text, CSV or a tool's own JSON, export them as Pascal VOC or COCO",
+                root);
+    free(found.items);
     return dc_ctx_status(ctx);
 }

@@ -88,7 +88,7 @@ cat >coco.json <<'END'
  "annotations": [{"image_id": 1, "category_id": 1, "bbox": {"x": 1}},
                  {"image_id": 1, "category_id": 1, "bbox": [1, 2, 3]},
                  {"image_id": 9, "category_id": 1, "bbox": [9, 9, 40, 40]},
-                 {"image_id": 1, "category_id": 1, "bbox": [9, 9, -4, 40]},
+                 {"image_id": 1, "category_id": 1, "bbox": [9, 9, 0, 40]},
                  {"image_id": 1, "category_id": 1, "bbox": [9, 9, 40, 10]}]}
 END
 expect_error 1 "would stop training: 2" check coco.json
@@ -104,3 +104,57 @@ echo "{\"base\": \"$tiny\", \"data\": {\"classes\": [\"circle\", \"squares\", \"
 expect_error 1 'unknown class "square"' check c.json
 expect_text stdout.txt 'the nearest class is "squares"'
 expect_text stdout.txt "resized to fit 64 x 64"
+
+echo "Long lists are cut, but not in JSON"
+mkdir many && cp a.jpg many/
+mapfile -t flat < <(for _ in {1..25}; do object cat 5 5 5 50; done)
+annotate many/a.xml "$good" "${flat[@]}"
+check many >out.txt
+expect_text out.txt "no width or height, dropped: 25"
+expect_text out.txt "and 15 more, which --json lists"
+[ "$(grep -c 'many/a.xml:' out.txt)" = 10 ] || fail "not ten cases: $(cat out.txt)"
+[ "$(check many --json | grep -c '"kind": "flat_box"')" = 25 ] || fail "JSON lacks cases"
+
+echo "Names bring no control codes to the terminal"
+odd=$'odd\e[31m'
+mkdir "$odd" && cp a.jpg "$odd/"
+sed 's/"cat"/"c\\u001b[2J\\nerror: t"/; /"x": 1/s/\[.*/[/; /1, 2, 3/d' coco.json >"$odd/l.json"
+check "$odd" >out.txt 2>&1
+expect_text out.txt 'c?[2J?error: t'
+! grep -q $'\e' out.txt || fail "an escape was printed"
+
+# labels FILE BBOX [FIELDS]: the box five times over, in a.jpg.
+labels() {
+    local one="{\"image_id\": 1, \"category_id\": 1, \"bbox\": $2${3:+, $3}}"
+    echo "{\"images\": [{\"id\": 1, \"file_name\": \"a.jpg\"}],
+           \"categories\": [{\"id\": 1, \"name\": \"circle\"}],
+           \"annotations\": [$one, $one, $one, $one, $one]}" >"$1"
+}
+
+echo "Every split's boxes are checked, by each command"
+mkdir corners && cp a.jpg corners/
+labels corners/train.json '[9, 9, 40, 40]'
+labels corners/val.json '[70, 60, 90, 90]'
+message="val.json: 5 of 5 boxes pass their image's edge; does bbox hold [x1, y1, x2, y2]?"
+expect_error 1 "$message" check corners
+expect_error 1 "$message" "$build/detc" init corners --out x.json --pretrained None
+labels corners/test.json '[200, 9, 40, 40]'
+own=(--set 'data.classes=["circle", "square", "triangle"]' --set total_epochs=1)
+expect_error 1 "$message" "$build/detc" train "$tiny" --work-dir w "${own[@]}" \
+    --set data.val_ann=corners/val.json --set val_period=1
+"$build/detc" train "$tiny" --work-dir w "${own[@]}" --set data.test_ann=corners/test.json >log.txt 2>&1
+expect_text log.txt "test.json: boxes outside their image, left out of training: 5"
+expect_error 1 "$message" "$build/detc" test "$tiny" w/epoch_1.pt --out r.json "${own[@]}" \
+    --set data.test_ann=corners/val.json
+
+echo "A bad mask is a note, unless the config's model needs masks"
+labels masks.json '[9, 9, 40, 40]' '"segmentation": [[9, 9, 49, 9, 49]]'
+check masks.json >out.txt
+expect_text out.txt "note: train: masks that would stop a model that needs them: 5"
+for model in tiny tiny_masks; do
+    echo "{\"base\": \"$root/tests/engine/$model.json\",
+           \"data\": {\"train_ann\": \"masks.json\", \"test_ann\": \"masks.json\"}}" >$model.json
+done
+check tiny.json >out.txt
+! grep -q 'masks that' out.txt || fail "masks were read for a model without them"
+expect_error 1 "annotations[0].segmentation: a polygon has an odd number" check tiny_masks.json

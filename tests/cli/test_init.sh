@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# init finds the splits in the layouts that people have, and its config trains.
+# What init writes and says, and that its config trains.
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/cli/voc.sh
@@ -10,66 +10,10 @@ init() {
     "$build/detc" init "$@" --pretrained None
 }
 
-# images FOLDER NUMBER... and labels FOLDER NUMBER... copy those of the shapes.
-copy() {
-    mkdir -p "$3"
-    for n in "${@:4}"; do cp "shapes/$1/$(printf %06d "$n").$2" "$3/$n.$2"; done
-}
-images() { copy JPEGImages jpg "$@"; }
-labels() { copy Annotations xml "$@"; }
-both() { images "$@" && labels "$@"; }
-
-# expect_splits FOLDER TRAIN VAL TEST: the images in each. The config must pass the check too.
-expect_splits() {
-    echo "Layout $1"
-    init "$1" --out "out/$1.json" >out.txt
-    local found
-    found=$(awk '$3 == "images" { printf "%s ", $2 }' out.txt)
-    [ "$found" = "$2 $3 $4 " ] || fail "$1 gave splits of $found: $(cat out.txt)"
-    (cd / && "$build/detc" data check "$scratch/out/$1.json" >/dev/null)
-}
-
 both labelimg {1..10}
-expect_splits labelimg 8 2 2
+init labelimg --out out/labelimg.json >/dev/null
 images apart/Images {1..10} && labels apart/labels {1..10}
-expect_splits apart 8 2 2
-images mirrored/images/train {1..6} && labels mirrored/labels/train {1..6}
-images mirrored/images/val 7 8 9 && labels mirrored/labels/val 7 8 9
-expect_splits mirrored 6 3 3
-
-images published/set/JPEGImages {1..12} && labels published/set/Annotations {1..12}
-lists=published/set/ImageSets/Main
-mkdir -p $lists && seq 10 >$lists/trainval.txt && seq 11 12 >$lists/test.txt
-echo "1 -1" >$lists/circle_train.txt
-expect_splits published 8 2 2
-seq 7 >$lists/train.txt && seq 8 10 >$lists/val.txt && rm out/published*
-expect_splits published 7 3 2
-
-images cvat_voc/JPEGImages/a {1..5} && labels cvat_voc/Annotations/a {1..5}
-images cvat_voc/JPEGImages/b {1..5} && labels cvat_voc/Annotations/b {1..5}
-mkdir -p cvat_voc/ImageSets/Main && printf '%s\n' {a,b}/{1..5} >cvat_voc/ImageSets/Main/default.txt
-expect_splits cvat_voc 8 2 2
-images cvat_coco/images/Train 1 2 3 && coco cvat_coco/annotations/instances_Train.json {1..3}.jpg
-images cvat_coco/images/Validation 1 && coco cvat_coco/annotations/instances_Validation.json 1.jpg
-expect_splits cvat_coco 3 1 1
-expect_text out/cvat_coco.json '/cvat_coco/images/Validation"'
-
-both roboflow_voc/train {1..6} && both roboflow_voc/valid 7 8 9 && both roboflow_voc/test 10
-expect_splits roboflow_voc 6 3 1
-images roboflow_coco/train 1 2 && coco roboflow_coco/train/_annotations.coco.json 1.jpg 2.jpg
-images roboflow_coco/valid 3 && coco roboflow_coco/valid/_annotations.coco.json 3.jpg
-expect_splits roboflow_coco 2 1 1
-expect_text out/roboflow_coco.json '"classes": ["cell"]'
-
-images studio_coco/images {1..5} && coco studio_coco/result.json ../../media/upload/7/{1..5}.jpg
-expect_splits studio_coco 4 1 1
-images studio_voc/images {1..10} && labels studio_voc/Annotations {1..10}
-expect_splits studio_voc 8 2 2
-
-images coco/train2017 1 2 && coco coco/annotations/instances_train2017.json 1.jpg 2.jpg
-images coco/val2017 3 && coco coco/annotations/instances_val2017.json 3.jpg
-coco coco/annotations/person_keypoints_val2017.json 3.jpg
-expect_splits coco 2 1 1
+images studio_coco/images {1..5} && coco studio_coco/result.json {1..5}.jpg
 
 echo "What cannot be told is explained"
 mkdir yolo && echo "0 0.5 0.5 0.2 0.2" >yolo/1.txt
@@ -109,6 +53,31 @@ weights=$(pwd -P)/home/.cache/detc/resnet50.tv_in1k.safetensors
 expect_text out.txt "--output '$weights' https://"
 expect_text bare.json "\"pretrained\": \"$weights\""
 expect_error 1 "out.txt" "$build/detc" init labelimg --out x.json --pretrained out.txt
+
+echo "The command that it suggests can be pasted, and asks for no GPU that is not there"
+config="it's \$my set.json"
+CUDA_VISIBLE_DEVICES='' init labelimg --out "$config" >out.txt
+eval "set -- $(sed -n 's/^Next: //p' out.txt)"
+[ "$#: $*" = "5: detc train $config --work-dir w" ] || fail "wrong command: $(cat out.txt)"
+init labelimg --out $'red\e[31m.json' >out.txt
+! grep -q $'\e' out.txt || fail "an escape was printed"
+
+echo "Categories that differ in case stay apart in one file, and join across splits"
+images cases 1 2 && coco cases/train.json 1.jpg 2.jpg && coco cases/val.json 1.jpg
+sed -i 's/"cells"/"Żuraw"/; s/"cell"/"żuraw"/; s/"category_id":1/"category_id":0/' cases/train.json
+sed -i 's/"cell"/"żuraw"/' cases/val.json
+init cases --out cases.json --force >out.txt 2>&1
+expect_text out.txt 'differ only in case or spaces, kept apart: 1 (first: "Żuraw" and "żuraw")'
+expect_text cases.json '"classes": ["Żuraw", "żuraw"]'
+! grep -q "no object in any split" out.txt || fail "a false reason: $(cat out.txt)"
+coco cases/train.json 1.jpg 2.jpg && sed -i 's/"cell"/"ŻURAW"/' cases/train.json
+init cases --out cases.json --force >out.txt 2>&1
+expect_text out.txt 'in spite of case or spaces: 1 (first: "żuraw" as "ŻURAW")'
+expect_text cases.json '"classes": ["ŻURAW"]'
+
+echo "A name that JSON cannot hold is refused"
+both latin {1..10} && mv latin/1.jpg latin/$'\xE9'.jpg && mv latin/1.xml latin/$'\xE9'.xml
+expect_error 1 "the name is not UTF-8" init latin --out latin.json
 
 echo "The config trains and tests from another folder"
 mkdir elsewhere && cd elsewhere

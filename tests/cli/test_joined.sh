@@ -23,6 +23,9 @@ expect_error 1 "data.train_imgs: there are 1, but train_ann lists 2" \
     "$build/detc" train "$tiny" --work-dir w "${joined[@]}" --set 'data.train_imgs=["a"]'
 expect_error 1 "first.txt + rest.json has 3 classes" "$build/detc" train "$tiny" --work-dir w \
     "${joined[@]}" "${folders[@]}" --set model.rcnn_head.num_classes=4
+expect_error 1 "first.txt + 2 more has 3 classes" "$build/detc" train "$tiny" --work-dir w \
+    --set "data.train_ann=[\"$lists/first.txt\", \"$lists/rest.txt\", \"$lists/test.txt\"]" \
+    --set model.rcnn_head.num_classes=4
 expect_error 2 "would overwrite rest.json" \
     "$build/detc" test "$tiny" joined/epoch_2.pt --out rest.json "${joined[@]}"
 

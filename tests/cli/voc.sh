@@ -24,3 +24,12 @@ coco() {
     echo "{\"images\":[$images],\"annotations\":[$boxes],
            \"categories\":[{\"id\":0,\"name\":\"cells\"},{\"id\":1,\"name\":\"cell\"}]}" >"$file"
 }
+
+# images FOLDER NUMBER... and labels FOLDER NUMBER... copy those of make_shapes' folder "shapes".
+copy() {
+    mkdir -p "$3"
+    for n in "${@:4}"; do cp "shapes/$1/$(printf %06d "$n").$2" "$3/$n.$2"; done
+}
+images() { copy JPEGImages jpg "$@"; }
+labels() { copy Annotations xml "$@"; }
+both() { images "$@" && labels "$@"; }

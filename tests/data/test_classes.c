@@ -112,8 +112,18 @@ START_TEST(a_repeated_name_takes_the_id_that_is_used) {
 }
 END_TEST
 
+START_TEST(an_exact_rename_comes_before_one_in_another_case) {
+    const dc_class_rename renames[] = {{"a", "small"}, {"A", "capital"}};
+    const dc_dataset *set =
+        sample_open(voc_folder(ANNOTATION(NAMED("A") NAMED("a"))),
+                    &(dc_dataset_options){.renames = renames, .rename_count = 2});
+    expect_objects(set, "1/capital 10 20 20 20;1/small 10 20 20 20;");
+}
+END_TEST
+
 TEST_SUITE(classes, case_does_not_matter_beyond_ascii,
            xml_ids_follow_the_sorted_names_whatever_is_asked_for,
            xml_with_only_vocs_names_has_vocs_ids, twenty_classes_mean_vocs_own,
            case_and_spaces_do_not_split_a_class, an_unknown_name_must_be_renamed_or_excluded,
-           coco_classes_join_by_name_and_keep_their_ids, a_repeated_name_takes_the_id_that_is_used)
+           coco_classes_join_by_name_and_keep_their_ids, a_repeated_name_takes_the_id_that_is_used,
+           an_exact_rename_comes_before_one_in_another_case)

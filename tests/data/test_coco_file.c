@@ -79,6 +79,58 @@ START_TEST(unusable_annotations_are_dropped) {
 }
 END_TEST
 
+START_TEST(a_negative_size_is_swapped_back) {
+    const char *path =
+        WITH(ON_IMAGE("'bbox':[50,44,-40,-32]") "," ON_IMAGE("'bbox':[5,44,10,-4],'area':-40"));
+    const dc_dataset *set = sample_open(path, NULL);
+    expect_objects(set, "1/dog 10 12 40 32;1/dog 5 40 10 4;");
+    ck_assert(set->objects[0].area == 1280 && set->objects[1].area == 40);
+    ck_assert_int_eq(dc_fate_of(set->images, set->objects), DC_BOX_REPAIRED);
+    expect_note("swapped back: 2 (first: annotations[0].bbox is [50,44,-40,-32], with a negative");
+}
+END_TEST
+
+START_TEST(a_rotated_box_becomes_the_upright_one_around_it) {
+    /* The sine and cosine of this angle are 3/5 and 4/5. */
+    const char *path = WITH(ON_IMAGE("'bbox':[10,20,20,10],'attributes':{'rotation':-36.8698976}"));
+    expect_objects(sample_open(path, NULL), "1/dog 9 15 22 20;");
+    expect_note("rotated boxes, replaced by the upright box around each: 1");
+}
+END_TEST
+
+START_TEST(what_is_not_understood_is_noted) {
+    const char *path = WITH(ON_IMAGE("'bbox':[1,1,9,9],'iscrowd':'True','ignore':null,'extra':{},"
+                                     "'attributes':{'occluded':true,'rotation':0.0}"));
+    ck_assert(sample_open(path, NULL)->objects[0].crowd);
+    ck_assert_str_eq(test_notes(), "");
+    static const char *const cases[][2] = {
+        {ON_IMAGE("'bbox':[1,1,9,9],'iscrowd':'maybe'"), "iscrowd is \"maybe\", taken as 0"},
+        {ON_IMAGE("'bbox':[1,1,9,9],'ignore':2"), "annotations[0].ignore is 2, taken as 1"},
+        {ON_IMAGE("'bbox':[1,1,9,9],'area':'81,0'"), "area is \"81,0\", taken as missing"},
+        {ON_IMAGE("'bbox':[1,1,9,9],'attributes':{'difficult':true}"), "difficult is true"},
+        {ON_IMAGE("'bbox':[1,1,9,9],'angle':30") "," ON_IMAGE("'bbox':[1,1,9,9],'angle':9"),
+         "not read: 1 (first: annotations[0].angle is 30)"},
+    };
+    for (int i = 0; i < DC_COUNT(cases); i++) {
+        sample_open(WITH(cases[i][0]), NULL);
+        expect_note(cases[i][1]);
+    }
+    sample_open(sample_coco("{'id':1,'width':'wide'}", "{'id':3,'name':5}", ""), NULL);
+    expect_note("not understood: 2 (first: images[0].width is \"wide\", taken as missing)");
+    sample_open(test_write("twice.json", "{\"images\":[],\"images\":[{\"id\":1}]}"), NULL);
+    expect_note("has \"images\" twice");
+}
+END_TEST
+
+START_TEST(an_image_file_with_two_ids_is_noted) {
+    sample_jpeg("a.jpg", 64, 48);
+    dc_dataset *set =
+        sample_open(sample_coco(IMAGE ",{'id':2,'file_name':'a.jpg'}", DOG, ""), NULL);
+    ck_assert_int_eq(dc_dataset_check_images(test_ctx(), set), DC_OK);
+    expect_note("a.jpg has the ids 1 and 2");
+}
+END_TEST
+
 START_TEST(other_members_and_layouts_are_harmless) {
     const char *path = test_write(
         "labels", "\xEF\xBB\xBF\r\n{ \"info\" : {\"images\": [\"]\\\"}\"]}, \"type\": 3,\r\n"
@@ -157,4 +209,6 @@ END_TEST
 TEST_SUITE(coco_file, objects_group_by_image_in_file_order, area_and_flags_have_defaults,
            annotation_ids_do_not_matter, ids_keep_their_json_type, unusable_annotations_are_dropped,
            other_members_and_layouts_are_harmless, wrong_content_is_refused,
-           wrong_syntax_is_refused, a_file_cut_anywhere_ends_too_early, numbers_ignore_the_locale)
+           wrong_syntax_is_refused, a_file_cut_anywhere_ends_too_early, numbers_ignore_the_locale,
+           a_negative_size_is_swapped_back, a_rotated_box_becomes_the_upright_one_around_it,
+           what_is_not_understood_is_noted, an_image_file_with_two_ids_is_noted)

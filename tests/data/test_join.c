@@ -35,6 +35,7 @@ START_TEST(classes_join_by_name_and_new_ones_come_last) {
     dc_dataset *set = open_first(NULL);
     ck_assert(join(set, "voc", (dc_dataset_options){0}) == DC_OK);
     expect_classes(set, "dog;cat;ant;");
+    expect_note("in spite of case or spaces: 1 (first: \"Cat\" as \"cat\")");
     expect_objects(set, "1/cat 1 2 3 4;2/ant 1 1 8 8;2/cat 2 2 7 7;");
     ck_assert_str_eq(set->images[1].path, test_path("voc/7.jpg"));
     ck_assert_int_eq(set->images[1].width, 32);

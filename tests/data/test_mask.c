@@ -1,5 +1,5 @@
 /* tools/oracles/mask_cases.py wrote the polygons, with pycocotools' answers. */
-#include "support/test.h"
+#include "samples.h"
 
 #include <stdlib.h>
 
@@ -82,6 +82,8 @@ START_TEST(each_form_gives_the_same_pixels) {
     static const char *const forms[] = {
         "[[1, 0, 3, 0, 3, 1, 1, 1]]",
         "[1, 0, 3, 0, 3, 1, 1, 1]",
+        "[[1, 0], [3, 0], [3, 1], [1, 1]]",
+        "[[[1, 0], [2, 0], [2, 1], [1, 1]], [[2, 0], [3, 0], [3, 1], [2, 1]]]",
         "[[0, 0, 3, 2], [1, 0, 2, 0, 2, 1, 1, 1], [2, 0, 9, 0, 9, 1, 2, 1]]",
         "{\"size\": [2, 3], \"counts\": [2, 1, 1, 1, 1]}",
         "{\"size\": [2, 3], \"counts\": [1, 0, 1, 1, 1, 1, 1, 0, 0]}",
@@ -105,7 +107,7 @@ START_TEST(a_bad_mask_is_an_error_only_where_masks_are_needed) {
     static const char *const cases[][2] = {
         {"7", "expected an array of polygons"},
         {"[[1, 2, 3, 4, 5]]", "odd number of coordinates"},
-        {"[[[1, 2], [3, 4], [5, 6]]]", "an array of numbers"},
+        {"[[[1, 2], [3, 4], [5, 6, 7]]]", "an array of numbers"},
         {"[[1, 2, 3, 4, 5, NaN]]", "an array of numbers"},
         {"[[1, 2, 3, 4, 5, 1e9]]", "a million pixels"},
         {"{\"counts\": [6]}", "needs a size"},
@@ -124,6 +126,37 @@ START_TEST(a_bad_mask_is_an_error_only_where_masks_are_needed) {
         ck_assert_ptr_null(open_with(cases[i][0], true));
         test_expect_text(dc_error(test_ctx()), "labels.json: annotations[0].segmentation: ");
         test_expect_error(cases[i][1]);
+    }
+}
+END_TEST
+
+/* An object at [10, 10, 20, 20] in an image of 64 x 48. */
+static dc_dataset *check_mask(const char *segmentation) {
+    char annotation[256];
+    snprintf(annotation, sizeof annotation,
+             "{'image_id':1,'category_id':1,'bbox':[10,10,20,20],'segmentation':%s}", segmentation);
+    dc_dataset *set = sample_open(
+        sample_coco("{'id':1,'width':64,'height':48}", "{'id':1,'name':'cat'}", annotation),
+        &(dc_dataset_options){.with_masks = true});
+    return dc_dataset_check_masks(test_ctx(), set) == DC_OK ? set : NULL;
+}
+
+START_TEST(masks_get_the_checks_that_boxes_get) {
+    ck_assert_ptr_nonnull(check_mask("[[9, 9, 31, 10, 20, 31]]"));
+    ck_assert_str_eq(test_notes(), "");
+    ck_assert_int_eq(check_mask("[[10, 10, 30, 30]]")->mask_count, 0);
+    expect_note("under three vertices, which is skipped: 1 (first: annotations[0])");
+    check_mask("[[35, 10, 55, 10, 55, 30]]");
+    expect_note("mostly outside their box: 1 (first: annotations[0], a \"cat\"");
+    ck_assert_ptr_null(check_mask("[[0.2, 0.2, 0.5, 0.2, 0.5, 0.6]]"));
+    test_expect_error("must be pixels, not fractions");
+
+    static const char *const empty[] = {"[[70, 10, 90, 10, 90, 30]]", "[[10, 10, 20, 10, 30, 10]]",
+                                        "{'size':[48,64],'counts':[3072]}"};
+    for (int i = 0; i < DC_COUNT(empty); i++) {
+        size_t before = strlen(test_notes());
+        check_mask(empty[i]);
+        test_expect_text(test_notes() + before, "and so cover nothing: 1");
     }
 }
 END_TEST
@@ -160,4 +193,4 @@ END_TEST
 
 TEST_SUITE(mask, a_grid_is_pasted_with_zeros_around_it,
            polygons_are_filled_as_pycocotools_fills_them, each_form_gives_the_same_pixels,
-           a_bad_mask_is_an_error_only_where_masks_are_needed)
+           a_bad_mask_is_an_error_only_where_masks_are_needed, masks_get_the_checks_that_boxes_get)

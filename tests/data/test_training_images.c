@@ -34,6 +34,7 @@ START_TEST(the_filters_are_mmdetections) {
     ck_assert_int_eq(selection.max_targets, 2);
     expect_note("under 32 pixels a side, left out of training: 1");
     expect_note("data.keep_empty is true: 1");
+    dc_dataset_check_boxes(test_ctx(), set);
     expect_note("under a pixel a side, left out of training: 1");
     expect_note("outside their image, left out of training: 2");
     expect_note("clipped for training: 1");
@@ -43,25 +44,23 @@ END_TEST
 
 #define BBOX(...) "{'image_id':0,'category_id':1,'bbox':[" #__VA_ARGS__ "]}"
 
-static void select_boxes(const char *boxes) {
+static void check_boxes(const char *boxes) {
     const char *path =
         sample_coco("{'id':0,'width':64,'height':48}", "{'id':1,'name':'dog'}", boxes);
-    select_from(sample_open(path, NULL), false);
+    dc_dataset_check_boxes(test_ctx(), sample_open(path, NULL));
 }
 
 START_TEST(boxes_in_another_convention_are_refused) {
-    select_from(
-        sample_open(voc_folder(ANNOTATION(SIZE(64, 48) OBJECT("dog", BOX(0.1, 0.2, 0.6, 1)))),
-                    NULL),
-        false);
+    const char *folder = voc_folder(ANNOTATION(SIZE(64, 48) OBJECT("dog", BOX(0.1, 0.2, 0.6, 1))));
+    dc_dataset_check_boxes(test_ctx(), sample_open(folder, NULL));
     test_expect_error("must be pixels, not fractions");
-    select_boxes(BBOX(0.5, 0.5, 0.2, 0.3));
+    check_boxes(BBOX(0.5, 0.5, 0.2, 0.3));
     test_expect_error("must be pixels, not fractions");
 #define CORNERS                                                                                    \
     BBOX(30, 5, 60, 20) "," BBOX(5, 20, 20, 40) "," BBOX(40, 30, 64, 48) "," BBOX(35, 1, 45, 9)
-    select_boxes(CORNERS);
+    check_boxes(CORNERS);
     test_expect_error("4 of 4 boxes pass their image's edge; does bbox hold [x1, y1, x2, y2]?");
-    select_boxes(CORNERS "," BBOX(30, 30, 9, 9)); /* this one cannot be corners */
+    check_boxes(CORNERS "," BBOX(30, 30, 9, 9)); /* this one cannot be corners */
     test_expect_ok();
 }
 END_TEST

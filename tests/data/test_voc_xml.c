@@ -98,6 +98,52 @@ START_TEST(encodings_give_the_same_names) {
 }
 END_TEST
 
+START_TEST(a_wrong_encoding_is_named) {
+    expect_refusal(voc_folder(ANNOTATION("<folder>\xCF\xE4</folder>")), NULL,
+                   "1.xml: its bytes do not fit the encoding UTF-8; save it as UTF-8");
+    expect_refusal(voc_folder("<?xml version='1.0' encoding='GB2312'?>" ANNOTATION(
+                       "<folder>\x86\xB4</folder>")),
+                   NULL, "1.xml: its bytes do not fit the encoding GB2312; save it as UTF-8");
+}
+END_TEST
+
+#define ATTRIBUTE(name, value)                                                                     \
+    "<attributes><attribute><name>" name "</name><value>" value "</value></attribute></"           \
+    "attributes>"
+
+START_TEST(a_rotated_box_becomes_the_upright_one_around_it) {
+    const char *folder = SIZED(OBJECT("dog", BOX(11, 21, 50, 30) ATTRIBUTE("rotation", "270.0")),
+                               OBJECT("dog", BOX(11, 21, 50, 30) ATTRIBUTE("rotation", "0.0")));
+    expect_objects(sample_open(folder, NULL), "1/dog 25 5 10 40;1/dog 10 20 40 10;");
+    expect_note("upright box around each: 1 (first: ");
+}
+END_TEST
+
+START_TEST(what_is_not_understood_is_noted) {
+    sample_open(SIZED("<database/><image/>",
+                      OBJECT("dog", "<pose>Left</pose><truncated>1</truncated><deleted>0</deleted>"
+                                    "<difficult>Unspecified</difficult>" BOX(1, 1, 9, 9))),
+                NULL);
+    ck_assert_str_eq(test_notes(), "");
+    static const char *const cases[][2] = {
+        {OBJECT("a", "<difficult>hard</difficult>" BOX(1, 1, 9, 9)), "is \"hard\", taken as 0"},
+        {OBJECT("a", "<difficult>2</difficult>" BOX(1, 1, 9, 9)), "is \"2\", taken as 1"},
+        {OBJECT("a", "<deleted>1</deleted>" BOX(1, 1, 9, 9)), "1.xml:1, deleted is \"1\""},
+        {OBJECT("a", "<name>b</name>" BOX(1, 1, 9, 9)), "a second <name> is \"b\""},
+        {OBJECT("a", BOX(1, 1, 9, 9) NAMED("b")), "object is \"...\""},
+        {OBJECT("a", BOX(1, 1, 9, 9) ATTRIBUTE("rotation", "left")), "rotation is \"left\""},
+        {"<objects>" NAMED("a") "</objects>", "1.xml:1, <objects>"},
+    };
+    for (int i = 0; i < DC_COUNT(cases); i++) {
+        sample_open(SIZED(cases[i][0]), NULL);
+        expect_note(cases[i][1]);
+    }
+    sample_open(voc_folder(ANNOTATION(SIZE(64px, 48))), NULL);
+    expect_note("<width> is \"64px\", taken as missing");
+    expect_refusal(SIZED("<image><box/></image>"), NULL, "this XML is not VOC's");
+}
+END_TEST
+
 START_TEST(errors_name_the_line_and_the_cause) {
     expect_refusal(voc_folder("\n<?xml version='1.0'?>\n<annotation>\n<a></b>\n\n"), NULL,
                    "1.xml:4: this is not valid XML: Opening and ending tag mismatch");
@@ -143,4 +189,5 @@ TEST_SUITE(voc_xml, boxes_count_from_one_and_include_both_ends,
            every_box_of_an_object_is_taken, a_missing_size_comes_from_the_image,
            a_few_swapped_boxes_are_repaired_and_many_are_refused, flat_and_nan_boxes_are_dropped,
            encodings_give_the_same_names, errors_name_the_line_and_the_cause, entities_are_refused,
-           limits_are_named)
+           limits_are_named, a_wrong_encoding_is_named,
+           a_rotated_box_becomes_the_upright_one_around_it, what_is_not_understood_is_noted)

@@ -1,0 +1,27 @@
+/* Visiting every folder below one, through links too. */
+#ifndef DC_DATA_WALK_H
+#define DC_DATA_WALK_H
+
+#include <limits.h>
+
+#include "base/context.h"
+
+enum { DC_ANY_DEPTH = INT_MAX };
+
+typedef struct {
+    const char *path;
+    const char *inner;  /* the end of the path, below the root; "" for the root */
+    const char **files; /* sorted names of what is neither hidden nor a folder */
+    int file_count, depth;
+    bool is_repeat; /* a link has led to a folder that was visited under another path */
+} dc_walked_folder;
+
+/* Returns whether to visit the folders inside this one. The strings last only for the call. */
+typedef bool dc_walk_fn(void *user, const dc_walked_folder *folder);
+
+/* Visits the root and the folders that are not hidden, down to `depth` below it. Links come after
+ * all real folders, and each is followed once, unless it leads back up. What cannot be opened below
+ * the root gets a note. A missing root is no error. */
+void dc_walk(dc_ctx *ctx, const char *root, int depth, dc_walk_fn *visit, void *user);
+
+#endif
