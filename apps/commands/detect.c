@@ -56,11 +56,19 @@ static void print_heading(job *j) {
     printf("%5s %8s %8s %8s %8s\n", "score", "x", "y", "w", "h");
 }
 
+/* No box is empty, so a sliver must not round to 0.0. */
+static void print_side(double side) {
+    printf(side < 0.1 ? " %8.1g" : " %8.1f", side);
+}
+
 static void print_rows(const job *j, const char *path, const dc_result *results, int count) {
     for (const dc_result *r = results; r < results + count; r++) {
         print_cell(path, j->file_width);
         print_cell(dc_detector_class_name(j->detector, r->label), j->class_width);
-        printf("%5.3f %8.1f %8.1f %8.1f %8.1f\n", r->score, r->x, r->y, r->w, r->h);
+        printf("%5.3f %8.1f %8.1f", r->score, r->x, r->y);
+        print_side(r->w);
+        print_side(r->h);
+        putchar('\n');
     }
     if (count) return;
     print_cell(path, j->file_width);

@@ -10,6 +10,9 @@
 
 DC_BEGIN_C
 
+/* x's values in another type; x itself if it has that type. */
+DC_API dc_tensor *dc_cast(dc_tape *t, dc_tensor *x, dc_dtype dtype);
+
 /* Shapes are aligned at their last axes, and an axis of 1 stretches to the other's size. */
 DC_API dc_tensor *dc_add(dc_tape *t, dc_tensor *a, dc_tensor *b);
 DC_API dc_tensor *dc_sub(dc_tape *t, dc_tensor *a, dc_tensor *b);

@@ -27,15 +27,30 @@ DC_BEGIN_C
 
 typedef struct dc_device dc_device;
 typedef struct dc_tape dc_tape;
-/* Dense and row-major, with 1 to 4 axes and 1 to 2^31 - 1 values. Its tape owns it. */
+/* Dense and row-major, with 1 to 6 axes and 1 to 2^31 - 1 values. Its tape owns it. */
 typedef struct dc_tensor dc_tensor;
 typedef struct dc_plan dc_plan;
+
+typedef enum { DC_F32, DC_BF16, DC_F16, DC_I32 } dc_dtype;
+
+/* How a device computes matrix products, convolutions and attention. In bf16 and fp16 they round
+ * their operands to that type and give it too, as under PyTorch's autocast; parameters stay fp32.
+ */
+typedef enum {
+    DC_PRECISION_BF16,
+    DC_PRECISION_TF32,
+    DC_PRECISION_FP32,
+    DC_PRECISION_FP16
+} dc_precision;
 
 /* Devices */
 
 /* GPU number `gpu`, or DC_CPU, computing in fp32. The caller owns the result, which is NULL on
  * failure. */
 DC_API dc_device *dc_device_new(dc_ctx *ctx, int gpu);
+/* The same at another precision. A GPU that lacks it takes the nearest, with a note. The CPU rounds
+ * as a GPU does in bf16 and fp16, which is for debugging and gains no speed. */
+DC_API dc_device *dc_device_new_at(dc_ctx *ctx, int gpu, dc_precision precision);
 /* Accepts NULL. Free what was made with the device first. */
 DC_API void dc_device_close(dc_device *device);
 /* Waits for the work that has been queued. */
@@ -63,13 +78,14 @@ DC_API dc_tensor *dc_labels(dc_tape *t, int count, int classes, const int32_t *v
 /* A constant of shape [1], which broadcasts to any other. */
 DC_API dc_tensor *dc_constant(dc_tape *t, double value);
 
+DC_API dc_dtype dc_tensor_dtype(const dc_tensor *x);
 DC_API int dc_tensor_rank(const dc_tensor *x);
 /* Negative axes count from the end, here as everywhere. 0 if there is no such axis. */
 DC_API int dc_tensor_dim(const dc_tensor *x, int axis);
 DC_API int64_t dc_tensor_count(const dc_tensor *x);
 
 /* These three first run the ops that have not run, and wait. `values` has room for
- * dc_tensor_count(x) floats, or as many int32_t for labels. */
+ * dc_tensor_count(x) floats, whichever float type x has, or for as many int32_t. */
 DC_API dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values);
 /* Only for what dc_tensor_new, dc_labels and dc_module_tensor return. A gradient that needs the
  * values which this replaces is an error when it runs, as in PyTorch. */
@@ -105,6 +121,15 @@ DC_API DC_MUST_CHECK dc_status dc_plan_new(dc_plan **out, dc_tape *t);
 DC_API dc_status dc_plan_run(dc_plan *plan);
 /* Accepts NULL, and works after an error. */
 DC_API void dc_plan_free(dc_plan *plan);
+
+/* Export */
+
+/* Writes the ops that lead from the inputs to the outputs as an ONNX model, in fp32 and int64, with
+ * the shapes that they have here. Parameters go in as they are now. The graph's inputs are named
+ * "input", "input1" and so on, and its outputs likewise. It first runs the ops that have not run.
+ */
+DC_API dc_status dc_save_onnx(dc_tape *t, int input_count, dc_tensor *const *inputs,
+                              int output_count, dc_tensor *const *outputs, const char *path);
 
 DC_END_C
 #endif

@@ -30,25 +30,31 @@ static dc_status transfer(const dc_buffer *buffer, void *to, const void *from) {
     return dc_device_wait(buffer->device);
 }
 
+static bool is_half(const dc_buffer *buffer) {
+    return dc_dtype_size(buffer->spec.dtype) == sizeof(uint16_t);
+}
+
 dc_status dc_buffer_write(const dc_buffer *buffer, const void *values) {
     dc_buffer_touch(buffer);
-    if (buffer->spec.dtype != DC_BF16) return transfer(buffer, buffer->data, values);
+    if (!is_half(buffer)) return transfer(buffer, buffer->data, values);
     int64_t count = dc_spec_count(buffer->spec);
     uint16_t *halves = dc_alloc(buffer->device->ctx, count, sizeof *halves);
     if (!halves) return dc_ctx_status(buffer->device->ctx);
-    for (int64_t i = 0; i < count; i++) halves[i] = dc_bf16_from_float(((const float *)values)[i]);
+    for (int64_t i = 0; i < count; i++)
+        dc_store_float(halves, buffer->spec.dtype, i, ((const float *)values)[i]);
     dc_status status = transfer(buffer, buffer->data, halves);
     free(halves);
     return status;
 }
 
 dc_status dc_buffer_read(const dc_buffer *buffer, void *values) {
-    if (buffer->spec.dtype != DC_BF16) return transfer(buffer, values, buffer->data);
+    if (!is_half(buffer)) return transfer(buffer, values, buffer->data);
     int64_t count = dc_spec_count(buffer->spec);
     uint16_t *halves = dc_alloc(buffer->device->ctx, count, sizeof *halves);
     if (!halves) return dc_ctx_status(buffer->device->ctx);
     dc_status status = transfer(buffer, halves, buffer->data);
-    for (int64_t i = 0; i < count; i++) ((float *)values)[i] = dc_bf16_to_float(halves[i]);
+    for (int64_t i = 0; i < count; i++)
+        ((float *)values)[i] = dc_load_float(halves, buffer->spec.dtype, i);
     free(halves);
     return status;
 }

@@ -21,8 +21,7 @@ void dc_buffer_free(dc_buffer *buffer);
 uint64_t dc_buffer_clock(void);
 void dc_buffer_touch(const dc_buffer *buffer);
 
-/* Both wait. On the host, the values of a bf16 buffer are floats; the other types are themselves.
- */
+/* Both wait. On the host, the values of every float type are floats. */
 dc_status dc_buffer_write(const dc_buffer *buffer, const void *values);
 dc_status dc_buffer_read(const dc_buffer *buffer, void *values);
 

@@ -1,4 +1,4 @@
-/* What .cu files share: launch shapes, and reading either float type as floats. */
+/* What .cu files share: launch shapes, and reading any float type as floats. */
 #ifndef DC_AUTOGRAD_KERNEL_CUH
 #define DC_AUTOGRAD_KERNEL_CUH
 
@@ -22,11 +22,14 @@ static inline unsigned dc_grid(int64_t count) {
     for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < (unsigned)(count);                \
          i += gridDim.x * blockDim.x)
 
-/* Runs the statement with `T` as float or as bf16. */
+/* Runs the statement with `T` as the float type. */
 #define DC_WITH_TYPE(dtype, T, ...)                                                                \
     do {                                                                                           \
         if ((dtype) == DC_BF16) {                                                                  \
             using T = __nv_bfloat16;                                                               \
+            __VA_ARGS__;                                                                           \
+        } else if ((dtype) == DC_F16) {                                                            \
+            using T = __half;                                                                      \
             __VA_ARGS__;                                                                           \
         } else {                                                                                   \
             using T = float;                                                                       \
@@ -56,6 +59,18 @@ static __device__ __forceinline__ dc_vec8 dc_load8(const __nv_bfloat16 *p) {
     return x;
 }
 
+static __device__ __forceinline__ dc_vec8 dc_load8(const __half *p) {
+    uint4 bits = *(const uint4 *)p;
+    unsigned pairs[4] = {bits.x, bits.y, bits.z, bits.w};
+    dc_vec8 x;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        x.v[2 * i] = dc_f16_to_float((uint16_t)pairs[i]);
+        x.v[2 * i + 1] = dc_f16_to_float((uint16_t)(pairs[i] >> 16));
+    }
+    return x;
+}
+
 static __device__ __forceinline__ void dc_store8(float *p, const dc_vec8 &x) {
     ((float4 *)p)[0] = make_float4(x.v[0], x.v[1], x.v[2], x.v[3]);
     ((float4 *)p)[1] = make_float4(x.v[4], x.v[5], x.v[6], x.v[7]);
@@ -66,6 +81,16 @@ static __device__ __forceinline__ void dc_store8(__nv_bfloat16 *p, const dc_vec8
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         __nv_bfloat162_raw pair = __floats2bfloat162_rn(x.v[2 * i], x.v[2 * i + 1]);
+        pairs[i] = pair.x | (unsigned)pair.y << 16;
+    }
+    *(uint4 *)p = make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]);
+}
+
+static __device__ __forceinline__ void dc_store8(__half *p, const dc_vec8 &x) {
+    unsigned pairs[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        __half2_raw pair = __floats2half2_rn(x.v[2 * i], x.v[2 * i + 1]);
         pairs[i] = pair.x | (unsigned)pair.y << 16;
     }
     *(uint4 *)p = make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]);

@@ -7,6 +7,8 @@
 #include "autograd/launch.h"
 #include "autograd/tape.h"
 
+typedef struct dc_exporter dc_exporter;
+
 typedef struct {
     const char *name;
     void (*cpu)(const dc_launch *k);
@@ -16,6 +18,8 @@ typedef struct {
     size_t (*prepare)(dc_launch *k);
     /* Optional. Records the gradients of the inputs that need one, given that of out[0]. */
     void (*backward)(dc_tape *t, const dc_node *node, dc_tensor *dy);
+    /* Optional. Restates the node in ONNX operators: see exporter.h. */
+    void (*onnx)(dc_exporter *e, const dc_node *node);
     /* For each i below this, out[i] starts with the values of in[i], unless that is NULL. The
      * planner gives both one address where nothing reads the input later, and otherwise copies. */
     int carries;

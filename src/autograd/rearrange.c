@@ -25,6 +25,16 @@ dc_tensor *dc_rearrange(dc_tape *t, dc_tensor *x, const int *axes, dc_spec spec)
     return same ? x : dc_record(t, &op, spec, DC_INPUTS(x), DC_ATTRS(a));
 }
 
+dc_tensor *dc_cast(dc_tape *t, dc_tensor *x, dc_dtype dtype) {
+    static const dc_op op = {.name = "cast"};
+    if (!dc_expect_tensor(t, &op, x) ||
+        !dc_expect(t, &op, (unsigned)dtype < DC_I32 && dc_is_float(x->spec.dtype),
+                   "it converts between float types"))
+        return dc_placeholder(t);
+    if (x->compute && x->compute->spec.dtype == dtype) return dc_compute_copy(t, x);
+    return dc_rearrange(t, x, NULL, dc_spec_as(x->spec, dtype));
+}
+
 dc_tensor *dc_permute(dc_tape *t, dc_tensor *x, int rank, const int *axes) {
     static const dc_op op = {.name = "permute"};
     if (!dc_expect_floats(t, &op, x) ||

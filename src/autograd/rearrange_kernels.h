@@ -24,14 +24,8 @@ DC_HOST_DEVICE int dc_rearrange_source(const dc_rearrange_attrs *a, int i) {
 
 DC_HOST_DEVICE void dc_rearrange_move(const dc_operands *o, const dc_rearrange_attrs *a, int from,
                                       int i) {
-    float value = 0;
-    if (from >= 0)
-        value = a->in_dtype == DC_BF16 ? dc_bf16_to_float(((const uint16_t *)o->in[0])[from])
-                                       : dc_floats_in(o, 0)[from];
-    if (a->out.dtype == DC_BF16)
-        ((uint16_t *)o->out[0])[i] = dc_bf16_from_float(value);
-    else
-        dc_floats_out(o, 0)[i] = value;
+    dc_store_float(o->out[0], a->out.dtype, i,
+                   from < 0 ? 0 : dc_load_float(o->in[0], a->in_dtype, from));
 }
 
 DC_HOST_DEVICE void dc_rearrange_at(const dc_operands *o, const dc_rearrange_attrs *a, int i) {

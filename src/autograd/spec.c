@@ -2,15 +2,20 @@
 
 #include "base/text.h"
 
+const dc_dtype_traits dc_dtypes[] = {[DC_F32] = {"f32", 4, true},
+                                     [DC_BF16] = {"bf16", 2, true},
+                                     [DC_F16] = {"f16", 2, true},
+                                     [DC_I32] = {"i32", 4, false},
+                                     [DC_U8] = {"u8", 1, false}};
+
 bool dc_spec_equal(dc_spec a, dc_spec b) {
     return a.dtype == b.dtype && a.rank == b.rank &&
            memcmp(a.dim, b.dim, (size_t)a.rank * sizeof a.dim[0]) == 0;
 }
 
 dc_spec_name dc_spec_format(dc_spec spec) {
-    static const char *const types[] = {"f32", "bf16", "i32", "u8"};
     dc_spec_name name = {""};
-    dc_append(name.text, sizeof name.text, "%s", types[spec.dtype]);
+    dc_append(name.text, sizeof name.text, "%s", dc_dtypes[spec.dtype].name);
     for (int i = 0; i < spec.rank; i++)
         dc_append(name.text, sizeof name.text, "%c%d", i ? ',' : '[', spec.dim[i]);
     dc_append(name.text, sizeof name.text, "]");

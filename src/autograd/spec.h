@@ -2,16 +2,12 @@
 #ifndef DC_AUTOGRAD_SPEC_H
 #define DC_AUTOGRAD_SPEC_H
 
-#include <stdint.h>
-#include <string.h>
-
+#include "autograd/dtype.h"
 #include "base/context.h"
 
 DC_BEGIN_C
 
-enum { DC_MAX_RANK = 4 };
-
-typedef enum { DC_F32, DC_BF16, DC_I32, DC_U8 } dc_dtype;
+enum { DC_MAX_RANK = 6 };
 
 typedef struct {
     dc_dtype dtype;
@@ -19,10 +15,6 @@ typedef struct {
 } dc_spec;
 
 #define DC_SPEC(type, ...) ((dc_spec){(type), DC_COUNT(((int[]){__VA_ARGS__})), {__VA_ARGS__}})
-
-static inline size_t dc_dtype_size(dc_dtype dtype) {
-    return dtype == DC_U8 ? 1 : dtype == DC_BF16 ? 2 : 4;
-}
 
 static inline int64_t dc_spec_count(dc_spec spec) {
     int64_t count = 1;
@@ -55,25 +47,10 @@ bool dc_spec_equal(dc_spec a, dc_spec b);
 bool dc_spec_of_shape(dc_ctx *ctx, const char *what, int rank, const int *dims, dc_spec *out);
 
 typedef struct {
-    char text[64];
+    char text[80];
 } dc_spec_name;
 /* As "bf16[1,152,200,256]". */
 dc_spec_name dc_spec_format(dc_spec spec);
-
-/* bf16 is the upper half of a float. Rounding is to the nearest, and to even on a tie. */
-DC_HOST_DEVICE uint16_t dc_bf16_from_float(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    if ((bits & 0x7FFFFFFF) > 0x7F800000) return 0x7FFF;
-    return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-}
-
-DC_HOST_DEVICE float dc_bf16_to_float(uint16_t half) {
-    uint32_t bits = (uint32_t)half << 16;
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
 
 DC_END_C
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/tape_internal.h"
+#include "export/exporter.h"
 
 dc_tape *dc_tape_new(dc_device *device) {
     dc_tape *t = device ? dc_alloc(device->ctx, 1, sizeof *t) : NULL;
@@ -52,8 +53,15 @@ bool dc_tape_ok(const dc_tape *t) {
     return dc_tape_status(t) == DC_OK;
 }
 
+dc_dtype dc_compute_dtype(const dc_device *device) {
+    dc_precision precision = device->options.precision;
+    return precision == DC_PRECISION_BF16   ? DC_BF16
+           : precision == DC_PRECISION_FP16 ? DC_F16
+                                            : DC_F32;
+}
+
 dc_dtype dc_feature_dtype(const dc_device *device) {
-    return device->options.precision == DC_PRECISION_BF16 ? DC_BF16 : DC_F32;
+    return dc_is_gpu(device) ? dc_compute_dtype(device) : DC_F32;
 }
 
 dc_tensor *dc_placeholder(dc_tape *t) {
@@ -189,7 +197,22 @@ dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec) {
     return view(t, &op, x, spec);
 }
 
+static void copy_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_add_grad(t, node->in[0], dy);
+}
+
+static void copy_onnx(dc_exporter *e, const dc_node *node) {
+    dc_export_set(e, node->out[0], dc_export_value(e, node->in[0]));
+}
+
+dc_tensor *dc_compute_copy(dc_tape *t, dc_tensor *x) {
+    static const dc_op op = {.name = "compute_copy", .backward = copy_backward, .onnx = copy_onnx};
+    dc_tensor *copy = dc_input(t, x->compute), *y = view(t, &op, x, copy->spec);
+    if (dc_tape_ok(t)) y->storage = copy;
+    return y;
+}
+
 dc_tensor *dc_detach(dc_tape *t, dc_tensor *x) {
-    static const dc_op op = {.name = "detach"};
+    static const dc_op op = {.name = "detach", .onnx = copy_onnx};
     return dc_expect_tensor(t, &op, x) ? view(t, &op, x, x->spec) : dc_placeholder(t);
 }

@@ -9,9 +9,10 @@
 struct dc_tensor {
     dc_spec spec;
     bool needs_grad;
-    const char *label;   /* or NULL; see dc_label */
-    int classes;         /* for dc_labels */
-    dc_tensor *features; /* or NULL: the same values as a feature map (modules/features.h) */
+    const char *label;        /* or NULL; see dc_label */
+    int classes;              /* for dc_labels */
+    dc_tensor *features;      /* or NULL: the same values as a feature map (modules/features.h) */
+    const dc_buffer *compute; /* or NULL: a parameter's values in dc_compute_dtype, kept current */
     /* The rest belongs to the engine. */
     bool kept;
     int id;             /* among the tape's tensors */
@@ -25,12 +26,17 @@ dc_device *dc_tape_device(const dc_tape *t);
 /* Both accept NULL, which is never sound. */
 dc_status dc_tape_status(const dc_tape *t);
 bool dc_tape_ok(const dc_tape *t);
-/* The type of feature maps at the device's precision. */
+/* The type that products take and give at the device's precision. */
+dc_dtype dc_compute_dtype(const dc_device *device);
+/* That of the convolution kernels' feature maps: the same, but always f32 on the CPU. */
 dc_dtype dc_feature_dtype(const dc_device *device);
 
 /* The leaf that stands for a buffer, which must outlast the tape. A parameter gets a gradient. */
 dc_tensor *dc_input(dc_tape *t, const dc_buffer *buffer);
 dc_tensor *dc_param(dc_tape *t, const dc_buffer *buffer);
+
+/* x->compute as a tensor, at no cost. Its gradient goes to x as it is, in whichever type. */
+dc_tensor *dc_compute_copy(dc_tape *t, dc_tensor *x);
 
 /* dc_reshape, for a tensor of any type. */
 dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec);

@@ -5,9 +5,19 @@
 #include "autograd/tape_internal.h"
 
 dc_device *dc_device_new(dc_ctx *ctx, int gpu) {
+    return dc_device_new_at(ctx, gpu, DC_PRECISION_FP32);
+}
+
+dc_device *dc_device_new_at(dc_ctx *ctx, int gpu, dc_precision precision) {
+    if ((unsigned)precision > DC_PRECISION_FP16)
+        dc_fail(ctx, DC_ERR_USAGE, "device_new_at: there is no precision %d", precision);
     dc_device *device;
-    dc_device_options options = {.gpu = gpu, .precision = DC_PRECISION_FP32};
+    dc_device_options options = {.gpu = gpu, .precision = precision, .emulates_precision = true};
     return ctx && dc_device_open(ctx, &device, options) == DC_OK ? device : NULL;
+}
+
+dc_dtype dc_tensor_dtype(const dc_tensor *x) {
+    return x ? x->spec.dtype : DC_F32;
 }
 
 int dc_tensor_rank(const dc_tensor *x) {
@@ -30,11 +40,14 @@ static void fill(dc_tape *t, const dc_op *op, dc_tensor *x, const void *values) 
                   "label %d is %d, but the classes go from 0 to %d", i, label, x->classes - 1);
     }
     if (!dc_tape_ok(t)) return;
-    dc_buffer_touch(x->buffer);
-    if (values)
-        dc_buffer_write(x->buffer, values);
-    else
-        dc_device_fill(t->device, x->data, 0, dc_spec_size(x->spec));
+    const dc_buffer *buffers[] = {x->buffer, x->compute};
+    for (int i = 0; i < DC_COUNT(buffers) && buffers[i]; i++) {
+        dc_buffer_touch(buffers[i]);
+        if (values)
+            dc_buffer_write(buffers[i], values);
+        else
+            dc_device_fill(t->device, buffers[i]->data, 0, dc_spec_size(buffers[i]->spec));
+    }
 }
 
 /* A leaf whose memory is the tape's. */

@@ -10,7 +10,7 @@ static void open_cpu(dc_device *device) {
     device->processors = omp_get_max_threads();
     snprintf(device->name, sizeof device->name, "the CPU (%d thread%s)", device->processors,
              device->processors == 1 ? "" : "s");
-    device->options.precision = DC_PRECISION_FP32;
+    if (!device->options.emulates_precision) device->options.precision = DC_PRECISION_FP32;
     device->options.memory_limit = 0;
     device->channel_multiple = 4;
 }

@@ -5,7 +5,7 @@
 
 #include "device/backend.h"
 
-const char *const dc_precision_names[] = {"bf16", "tf32", "fp32", NULL};
+const char *const dc_precision_names[] = {"bf16", "tf32", "fp32", "fp16", NULL};
 
 static const size_t default_workspace_limit = (size_t)256 << 20;
 

@@ -11,12 +11,12 @@ DC_BEGIN_C
 
 enum { DC_ALIGNMENT = 256 };
 
-typedef enum { DC_PRECISION_BF16, DC_PRECISION_TF32, DC_PRECISION_FP32 } dc_precision;
-extern const char *const dc_precision_names[]; /* in that order, then NULL */
+extern const char *const dc_precision_names[]; /* by dc_precision, then NULL */
 
 typedef struct {
-    int gpu;                /* an index, or DC_CPU */
-    dc_precision precision; /* the CPU always takes fp32; for GPUs, see dc_card_precision */
+    int gpu;                 /* an index, or DC_CPU */
+    dc_precision precision;  /* for GPUs, see dc_card_precision */
+    bool emulates_precision; /* or the CPU takes fp32, whatever is asked */
     bool timed_search;   /* time the libraries' algorithms, rather than take their first choice */
     size_t memory_limit; /* bytes; 0 for all there is */
     size_t workspace_limit; /* bytes for any one convolution or product; 0 for the default */

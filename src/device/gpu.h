@@ -31,6 +31,11 @@ static inline dc_gpu *dc_gpu_of(dc_device *device) {
     return (dc_gpu *)device;
 }
 
+/* The float types, by dc_dtype. */
+static const cudaDataType_t dc_cuda_types[] = {CUDA_R_32F, CUDA_R_16BF, CUDA_R_16F};
+static const cudnnDataType_t dc_cudnn_types[] = {CUDNN_DATA_FLOAT, CUDNN_DATA_BFLOAT16,
+                                                 CUDNN_DATA_HALF};
+
 /* Each returns whether the call succeeded, and otherwise fails the context, naming `what`. */
 bool dc_cuda_ok(dc_device *device, cudaError_t status, const char *what);
 bool dc_cudnn_ok(dc_device *device, cudnnStatus_t status, const char *what);

@@ -22,6 +22,21 @@ void dc_export_set(dc_exporter *e, const dc_tensor *y, dc_exported value) {
     e->values[y->id] = value;
 }
 
+void dc_export_set_plain(dc_exporter *e, const dc_tensor *y, const char *name) {
+    dc_export_set(e, y, (dc_exported){.name = name, .plain = true});
+}
+
+static dc_exported add_integers(dc_onnx_graph *g, const dc_tensor *x) {
+    int64_t count = dc_spec_count(x->spec), *wide = dc_alloc(g->ctx, count, sizeof *wide);
+    int32_t *values = dc_alloc(g->ctx, count, sizeof *values);
+    if (wide && values && dc_buffer_read(x->buffer, values) == DC_OK)
+        for (int64_t i = 0; i < count; i++) wide[i] = values[i];
+    const char *name = dc_onnx_constant(g, DC_ONNX_I64, x->spec.rank, x->spec.dim, wide);
+    free(wide);
+    free(values);
+    return (dc_exported){.name = name, .plain = true};
+}
+
 /* From [N,cells,all] to [N,channels,cells]. */
 static void put_channels_first(float *to, const float *from, dc_spec spec, int channels) {
     int64_t cells = spec.dim[1] * spec.dim[2], all = spec.dim[3];
@@ -34,7 +49,7 @@ static dc_exported add_leaf(dc_onnx_graph *g, const dc_tensor *x, dc_exported fo
     dc_spec spec = x->spec;
     int64_t count = dc_spec_count(spec);
     float *lying = dc_alloc(g->ctx, count, 2 * sizeof(float)), *values = lying;
-    if (lying && dc_buffer_read(x->buffer, lying) == DC_OK && spec.rank == 4) {
+    if (lying && dc_buffer_read(x->buffer, lying) == DC_OK && spec.rank == 4 && !form.plain) {
         int channels = form.channels ? form.channels : spec.dim[3];
         values = lying + count;
         put_channels_first(values, lying, spec, channels);
@@ -47,7 +62,7 @@ static dc_exported add_leaf(dc_onnx_graph *g, const dc_tensor *x, dc_exported fo
 }
 
 static void emit(dc_exporter *e, const dc_node *node) {
-    dc_emitter *emitter = dc_find_emitter(node->op->name);
+    dc_emitter *emitter = node->op->onnx ? node->op->onnx : dc_find_emitter(node->op->name);
     if (!emitter) {
         dc_fail(e->graph->ctx, DC_ERR_CONFIG,
                 "the model uses the op \"%s\", which has no ONNX form; export its weights instead, "
@@ -68,8 +83,10 @@ dc_exported dc_export_in_form(dc_exporter *e, const dc_tensor *x, dc_exported fo
     if (!value->name && dc_ok(ctx)) {
         if (producer)
             emit(e, producer);
-        else if (x->spec.dtype == DC_F32)
+        else if (dc_is_float(x->spec.dtype))
             *value = add_leaf(e->graph, x, form);
+        else if (x->spec.dtype == DC_I32)
+            *value = add_integers(e->graph, x);
     }
     if (!value->name)
         dc_fail(ctx, DC_ERR_CONFIG, "the model's tensor %s, from \"%s\", has no ONNX form",
@@ -85,6 +102,7 @@ dc_exported dc_export_value(dc_exporter *e, const dc_tensor *x) {
 const char *dc_export_map(dc_exporter *e, const dc_tensor *x) {
     dc_exported value = dc_export_value(e, x);
     const int *dim = x->spec.dim;
+    if (value.plain) return dc_onnx(e->graph, "Transpose<perm=[0, 3, 1, 2]>(%s)", value.name);
     if (!value.flat) return value.name;
     return dc_onnx(e->graph, "Reshape(%s, [-1, %d, %d, %d])", value.name,
                    value.channels ? value.channels : dim[3], dim[1], dim[2]);
@@ -92,6 +110,24 @@ const char *dc_export_map(dc_exporter *e, const dc_tensor *x) {
 
 const char *dc_export_rows(dc_exporter *e, const dc_tensor *x) {
     dc_exported value = dc_export_value(e, x);
-    return value.flat || x->spec.rank == 2 ? value.name
-                                           : dc_onnx(e->graph, "Flatten(%s)", value.name);
+    if (value.flat || x->spec.rank == 2) return value.name;
+    return dc_onnx(e->graph, "Flatten(%s)", dc_export_map(e, x));
+}
+
+const char *dc_export_plain(dc_exporter *e, const dc_tensor *x) {
+    dc_exported value = dc_export_in_form(e, x, (dc_exported){.plain = true});
+    if (value.plain || x->spec.rank != 4) return value.name;
+    const char *y = dc_onnx(e->graph, "Transpose<perm=[0, 2, 3, 1]>(%s)", dc_export_map(e, x));
+    int padding = value.channels ? x->spec.dim[3] - value.channels : 0;
+    return padding ? dc_onnx(e->graph, "Pad(%s, [0, 0, 0, 0, 0, 0, 0, %d])", y, padding) : y;
+}
+
+const char *dc_export_size(dc_exporter *e, const dc_tensor *x, int axis) {
+    return dc_onnx(e->graph, "[%d]", x->spec.dim[axis]);
+}
+
+const char *dc_export_shape(dc_exporter *e, const dc_tensor *x) {
+    const char *sizes[DC_MAX_RANK];
+    for (int i = 0; i < x->spec.rank; i++) sizes[i] = dc_export_size(e, x, i);
+    return dc_onnx_join(e->graph, sizes, x->spec.rank);
 }

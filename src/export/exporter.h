@@ -16,6 +16,7 @@
 /* What stands for a tensor in the graph. */
 typedef struct {
     const char *name;
+    bool plain;        /* it has the axes that it has on the tape, even if those are a map's */
     bool flat;         /* a map, held as [N,C*H*W] */
     int channels;      /* of a map whose padding is left out; otherwise 0 */
     const void *parts; /* where a tensor packs several values: its emitter's struct of them */
@@ -27,12 +28,12 @@ typedef struct {
     const char *source_size, *size, *padded_size;
 } dc_exported_image;
 
-typedef struct {
+struct dc_exporter {
     dc_onnx_graph *graph;
     dc_exported_image image;
     const dc_node **producers; /* by tensor id, as `values` is */
     dc_exported *values;
-} dc_exporter;
+};
 
 /* It lasts as long as the graph does. Use it only if the context has no error. */
 dc_exporter dc_exporter_new(dc_onnx_graph *graph, const dc_tape *t, dc_exported_image image);
@@ -44,8 +45,16 @@ dc_exported dc_export_in_form(dc_exporter *e, const dc_tensor *x, dc_exported fo
 /* A map as [N,C,H,W], and as [N,C*H*W]. */
 const char *dc_export_map(dc_exporter *e, const dc_tensor *x);
 const char *dc_export_rows(dc_exporter *e, const dc_tensor *x);
+/* With the axes that x has on the tape, padding included. Every float type is f32 in the graph, and
+ * i32 is int64. The general ops take and give this form. */
+const char *dc_export_plain(dc_exporter *e, const dc_tensor *x);
+/* The size of one of x's axes, int64 [1], and of all of them, int64 [rank]. x itself is not
+ * emitted, so it may be the emitter's output. An emitter takes sizes from here, not from specs. */
+const char *dc_export_size(dc_exporter *e, const dc_tensor *x, int axis);
+const char *dc_export_shape(dc_exporter *e, const dc_tensor *x);
 
 /* For emitters: says what stands for an output. Those that nothing reads need no value. */
 void dc_export_set(dc_exporter *e, const dc_tensor *y, dc_exported value);
+void dc_export_set_plain(dc_exporter *e, const dc_tensor *y, const char *name);
 
 #endif

@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/output.h"
-
 dc_builder dc_scope(dc_builder b, const char *format, ...) {
     char name[128];
     va_list args;

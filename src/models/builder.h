@@ -4,7 +4,6 @@
 #define DC_MODELS_BUILDER_H
 
 #include "base/config.h"
-#include "base/output.h"
 #include "nn/parameters.h"
 
 enum { DC_MAX_WIDTH = 1 << 14 };

@@ -56,8 +56,8 @@ static bool set(const product *m, cublasLtMatmulDescAttributes_t name, int32_t v
 }
 
 static bool lay_out(cublasLtMatrixLayout_t *layout, int dtype, int rows, int columns) {
-    return cublasLtMatrixLayoutCreate(layout, dtype == DC_BF16 ? CUDA_R_16BF : CUDA_R_32F, rows,
-                                      columns, rows) == CUBLAS_STATUS_SUCCESS;
+    return cublasLtMatrixLayoutCreate(layout, dc_cuda_types[dtype], rows, columns, rows) ==
+           CUBLAS_STATUS_SUCCESS;
 }
 
 static bool describe(product *m, const dc_device *device, const dc_conv_problem *p) {

@@ -56,7 +56,7 @@ static dc_cudnn_item add_part(builder *b, cudnnBackendDescriptorType_t type,
 static dc_cudnn_item tensor(builder *b, int64_t id, int dtype, int64_t n, int64_t h, int64_t w,
                             int64_t c) {
     const int64_t dims[] = {n, c, h, w}, strides[] = {h * w * c, 1, w * c, c}, alignment = 16;
-    const cudnnDataType_t type = dtype == DC_BF16 ? CUDNN_DATA_BFLOAT16 : f32;
+    const cudnnDataType_t type = dc_cudnn_types[dtype];
     const bool is_virtual = id > DC_CUDNN_RESULT_ID;
     return add_part(b, CUDNN_BACKEND_TENSOR_DESCRIPTOR,
                     (dc_cudnn_attribute[]){

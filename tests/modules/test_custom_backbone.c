@@ -145,9 +145,9 @@ START_TEST(a_backbone_computes_what_its_modules_do) {
         dc_tensor *y = dc_from_features(t, maps.level[STAGES - 1], widths.width[STAGES - 1]);
         dc_backward(t, y);
         /* In bf16, a rounding may move a maximum or a ReLU's corner, and so a whole gradient. */
-        expect_close(t, y, test_read(reference, expected), dtype == DC_BF16 ? 0.05 : 1e-5);
+        expect_close(t, y, test_read(reference, expected), dtype != DC_F32 ? 0.05 : 1e-5);
         expect_close(t, dc_grad(input), test_read(reference, dc_grad(x)),
-                     dtype == DC_BF16 ? 0.4 : 1e-5);
+                     dtype != DC_F32 ? 0.4 : 1e-5);
         dc_parameters_release(&model.parameters);
     }
 }

@@ -85,7 +85,7 @@ static void expect_close(dc_tape *t, const dc_tensor *x, const double *expected,
         largest = fmax(largest, fabs(expected[i]));
         error = isnan(values[i]) ? INFINITY : fmax(error, fabs(values[i] - expected[i]));
     }
-    ck_assert_msg(largest > 0 && error <= largest * (x->spec.dtype == DC_BF16 ? 1e-2 : 3e-5),
+    ck_assert_msg(largest > 0 && error <= largest * (x->spec.dtype != DC_F32 ? 1e-2 : 3e-5),
                   "shape %d, %s of type %d: off by %g in %g", which, what, x->spec.dtype, error,
                   largest);
 }

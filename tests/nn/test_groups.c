@@ -42,7 +42,7 @@ static void expect_close(const float *values, const float *expected, int64_t cou
                          dc_dtype dtype) {
     float largest = 0;
     for (int64_t i = 0; i < count; i++) largest = fmaxf(largest, fabsf(expected[i]));
-    float reach = largest * (dtype == DC_BF16 ? 2e-2f : 2e-5f);
+    float reach = largest * (dtype != DC_F32 ? 2e-2f : 2e-5f);
     ck_assert_float_gt(largest, 0);
     for (int64_t i = 0; i < count; i++)
         if (!(fabsf(values[i] - expected[i]) <= reach))

@@ -70,7 +70,7 @@ START_TEST(the_stem_is_a_convolution_a_relu_and_a_pool) {
         check_size(dtype, 64, 64);
         check_size(dtype, 37, 62);
         check_size(dtype, 1, 3);
-        if (dtype == DC_BF16) check_size(dtype, 4, 28 * 250); /* blocks take several tiles */
+        if (dtype != DC_F32) check_size(dtype, 4, 28 * 250); /* blocks take several tiles */
     }
 }
 END_TEST

@@ -118,7 +118,7 @@ static void expect_folded_values(const bench *b) {
         for (int i = 0; i < IN; i++)
             expected[i] = (b->normalised ? s : 1) * b->value[DC_WEIGHT][row * IN + i];
         test_expect_values(folded + row * weight->spec.dim[3], expected, IN,
-                           b->dtype == DC_BF16 ? 1.0f / 256 : 1e-4f);
+                           b->dtype != DC_F32 ? 1.0f / 256 : 1e-4f);
     }
 }
 
@@ -135,8 +135,7 @@ START_TEST(three_steps_match_an_unfolded_reference) {
                     double expected = reference_step(b, row, 0.002 * n, n);
                     /* A small step rounds all of a bf16 row's weights the same way, so the errors
                      * add up. */
-                    ck_assert_double_eq_tol(y[row], expected,
-                                            dtype == DC_BF16 ? IN / 1024.0 : 1e-3);
+                    ck_assert_double_eq_tol(y[row], expected, dtype != DC_F32 ? IN / 1024.0 : 1e-3);
                 }
                 ck_assert_float_eq(y[OUT], 0); /* padding */
             }

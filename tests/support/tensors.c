@@ -5,7 +5,7 @@
 #include "autograd/launch.h"
 #include "base/random.h"
 
-static dc_device *devices[2];
+static dc_device *devices[DC_PRECISION_FP16 + 1];
 
 static void close_device(void *slot) {
     dc_device_close(*(dc_device **)slot);
@@ -13,12 +13,15 @@ static void close_device(void *slot) {
 }
 
 dc_device *test_device(dc_dtype features) {
-    dc_device **slot = &devices[features == DC_BF16];
+    const dc_precision precisions[] = {DC_PRECISION_FP32, DC_PRECISION_BF16, DC_PRECISION_FP16};
+    return test_device_at(precisions[features]);
+}
+
+dc_device *test_device_at(dc_precision precision) {
+    dc_device **slot = &devices[precision];
     if (!*slot) {
         dc_device_options options = {
-            .gpu = test_on_gpu ? 0 : DC_CPU,
-            .precision = features == DC_BF16 ? DC_PRECISION_BF16 : DC_PRECISION_FP32,
-        };
+            .gpu = test_on_gpu ? 0 : DC_CPU, .precision = precision, .emulates_precision = true};
         ck_assert_msg(dc_device_open(test_ctx(), slot, options) == DC_OK, "%s",
                       dc_error(test_ctx()));
         test_defer(close_device, slot);
@@ -32,6 +35,10 @@ static void free_tape(void *t) {
 
 dc_tape *test_tape(dc_dtype features) {
     return test_defer(free_tape, dc_tape_new(test_device(features)));
+}
+
+dc_tape *test_tape_at(dc_precision precision) {
+    return test_defer(free_tape, dc_tape_new(test_device_at(precision)));
 }
 
 static void free_buffer(void *buffer) {
@@ -84,7 +91,7 @@ void test_expect_near(dc_tape *t, const dc_tensor *x, const float *expected, flo
 }
 
 float test_tolerance(dc_dtype dtype) {
-    return dtype == DC_BF16 ? 1e-2f : 2e-5f;
+    return dtype == DC_BF16 ? 1e-2f : dtype == DC_F16 ? 2e-3f : 2e-5f;
 }
 
 /* The sum of weights * forward(x), on a tape of its own. */

@@ -1,5 +1,5 @@
 /* For tests of ops. They run on the CPU, or on the GPU under --gpu, and the fixture frees what
- * they make. On the host, bf16 values are floats. */
+ * they make. On the host, all their values are floats. */
 #ifndef DC_TESTS_TENSORS_H
 #define DC_TESTS_TENSORS_H
 
@@ -10,16 +10,18 @@
 /* The device at the precision whose feature maps have this type. */
 dc_device *test_device(dc_dtype features);
 dc_tape *test_tape(dc_dtype features);
+dc_device *test_device_at(dc_precision precision);
+dc_tape *test_tape_at(dc_precision precision);
 
-/* Loops over the feature types of the device under test: f32, and on a GPU bf16 too. */
+/* Loops over the feature types of the device under test: f32, and on a GPU bf16 and f16 too. */
 #define TEST_EACH_DTYPE(dtype)                                                                     \
-    for (dc_dtype dtype = DC_F32; (dtype) <= (test_on_gpu ? DC_BF16 : DC_F32); (dtype)++)
+    for (dc_dtype dtype = DC_F32; (dtype) <= (test_on_gpu ? DC_F16 : DC_F32); (dtype)++)
 
 dc_buffer *test_buffer(dc_device *device, dc_spec spec, const void *values);
 dc_tensor *test_input(dc_tape *t, dc_spec spec, const void *values);
 dc_tensor *test_param(dc_tape *t, dc_spec spec, const void *values);
 
-/* Uniform in (-1, 1), and exact in bf16. */
+/* Uniform in (-1, 1), and exact in bf16 and f16. */
 float *test_random(int64_t count, uint64_t seed);
 
 /* Reads x, failing the test with the context's message if there is one. */
