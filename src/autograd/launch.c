@@ -47,11 +47,18 @@ void *dc_tape_memory(dc_tape *t, size_t size) {
     return reserve(t, &t->memory[t->memory_used++], size);
 }
 
+static bool reads(const dc_node *node, const dc_tensor *storage) {
+    for (int i = 0; i < node->in_count; i++)
+        if (node->in[i] && node->in[i]->storage == storage) return true;
+    return false;
+}
+
 static void expect_unchanged_inputs(dc_tape *t, const dc_node *node) {
     const dc_node *forward = node->gradient_of;
-    for (int i = 0; forward && i < node->in_count; i++) {
-        const dc_buffer *leaf = node->in[i] ? node->in[i]->storage->buffer : NULL;
-        dc_expect(t, forward->op, !leaf || leaf->written_at <= forward->ran_at,
+    for (int i = 0; forward && i < forward->in_count; i++) {
+        const dc_tensor *x = forward->in[i] ? forward->in[i]->storage : NULL;
+        bool changed = x && x->buffer && x->buffer->written_at > forward->ran_at;
+        dc_expect(t, forward->op, !changed || !reads(node, x),
                   "its gradient needs an input that has been overwritten since; give each batch a "
                   "tensor of its own, and change parameters only once the gradients have run");
     }

@@ -167,7 +167,7 @@ START_TEST(wrong_arguments_are_named) {
     dc_tensor *m = dc_tensor_new(t, DC_SHAPE(2, 3), NULL), *labels = dc_labels(t, 2, 4, NULL);
     dc_tensor *images = dc_tensor_new(t, DC_SHAPE(1, 2, 2, 3), NULL);
     dc_tensor *weight = dc_tensor_new(t, DC_SHAPE(1, 3, 3, 3), NULL);
-    expect_refusal(dc_tensor_new(t, DC_SHAPE(1, 1, 1, 1, 1), NULL), "1 to 4 axes, not 5");
+    expect_refusal(dc_tensor_new(t, DC_SHAPE(1, 1, 1, 1, 1, 1, 1), NULL), "1 to 6 axes, not 7");
     expect_refusal(dc_tensor_new(t, DC_SHAPE(2, 0), NULL), "axis 1 has the size 0");
     expect_refusal(dc_tensor_new(t, DC_SHAPE(1 << 30, 1 << 30, 1 << 30), NULL), "at most");
     expect_refusal(dc_labels(t, 2, 3, (int32_t[]){0, 3}), "label 1 is 3");
