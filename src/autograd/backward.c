@@ -1,5 +1,5 @@
 /* Reverse-mode differentiation: walking the tape backwards appends the gradient's nodes to it. */
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "autograd/tape_internal.h"
 
 dc_tensor *dc_grad(const dc_tensor *x) {

@@ -1,7 +1,7 @@
 /* Tensors as programs see them: making them from host values, and getting values back. */
 #include <math.h>
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "autograd/tape_internal.h"
 
 dc_device *dc_device_new(dc_ctx *ctx, int gpu) {

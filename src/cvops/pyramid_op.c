@@ -1,6 +1,6 @@
 #include "cvops/pyramid_op.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 
 bool dc_expect_pyramid(dc_tape *t, const dc_op *op, dc_pyramid maps, int levels,
                        dc_pyramid_shape *shape) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "data/object_masks.h"
 #include "engine/averager.h"
 #include "nn/monitor.h"

@@ -1,6 +1,6 @@
 /* Softmax, and the general losses. */
 #include "autograd/op.h"
-#include "autograd/pointwise.h"
+#include "autograd/ops/ops.h"
 #include "modules/criteria_kernels.h"
 
 /* Taking away the maximum changes no softmax, and keeps the exponentials finite. */

@@ -1,6 +1,6 @@
 #include "modules/features.h"
 
-#include "autograd/rearrange.h"
+#include "autograd/ops/ops.h"
 
 dc_tensor *dc_to_features(dc_tape *t, dc_tensor *x) {
     if (x->features) return x->features;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "autograd/op.h"
-#include "autograd/pointwise.h"
+#include "autograd/ops/ops.h"
 #include "base/memo.h"
 #include "modules/dropout_kernels.h"
 #include "modules/features.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/op.h"
-#include "autograd/pointwise.h"
+#include "autograd/ops/ops.h"
 
 static const dc_op step_op = {.name = "optimizer_step", DC_KERNELS(dc_descend)};
 

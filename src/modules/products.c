@@ -1,7 +1,6 @@
 /* Convolutions and matrix products, all by way of the detector's convolution. */
-#include "autograd/arithmetic.h"
 #include "autograd/op.h"
-#include "autograd/rearrange.h"
+#include "autograd/ops/ops.h"
 #include "modules/features.h"
 #include "nn/conv.h"
 

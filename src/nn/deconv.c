@@ -1,7 +1,7 @@
 #include "nn/deconv.h"
 
 #include "autograd/op.h"
-#include "autograd/reduce.h"
+#include "autograd/ops/ops.h"
 #include "nn/deconv_kernels.h"
 
 static void swap_back(dc_tape *t, const dc_node *node, dc_tensor *dy) {

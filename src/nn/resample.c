@@ -1,7 +1,7 @@
 #include "nn/resample.h"
 
-#include "autograd/arithmetic.h"
 #include "autograd/op.h"
+#include "autograd/ops/ops.h"
 #include "nn/resample_kernels.h"
 
 static bool expect_map(dc_tape *t, const dc_op *op, const dc_tensor *x) {

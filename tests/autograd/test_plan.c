@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "autograd/arithmetic.h"
 #include "autograd/download.h"
 #include "autograd/feed.h"
 #include "autograd/hazards.h"
 #include "autograd/layout.h"
+#include "autograd/ops/ops.h"
 #include "autograd/plan.h"
 #include "base/random.h"
 #include "nn/resample.h"

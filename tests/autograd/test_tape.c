@@ -1,6 +1,6 @@
 #include "support/tensors.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 
 static dc_tensor *twice_a_plus_b(dc_tape *t, dc_tensor **x, const void *user) {
     (void)user;

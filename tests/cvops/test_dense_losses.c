@@ -1,7 +1,7 @@
 #include "dense_maps.h"
 #include "sample_reference.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "cvops/dense_losses.h"
 
 /* The images have all of their true boxes, none, and half; the last is narrower than the batch. */

@@ -1,6 +1,6 @@
 #include "support/tensors.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "base/random.h"
 #include "cvops/losses.h"
 

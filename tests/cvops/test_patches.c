@@ -1,6 +1,6 @@
 #include "cvops/maps.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "base/random.h"
 #include "cvops/patches.h"
 

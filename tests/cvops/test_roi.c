@@ -1,6 +1,6 @@
 #include "cvops/roi_reference.h"
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "base/random.h"
 
 static const dc_roi_options voc = {

@@ -1,5 +1,5 @@
 /* Modules and optimisers: against PyTorch's training, as plans, and through files. */
-#include "modules/oracle.h"
+#include "autograd/oracle.h"
 
 #include <detc/nn.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "base/file.h"
 #include "device/engines.h"
 #include "nn/conv.h"

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "nn/groups.h"
 
 enum { IMAGES = 2, HEIGHT = 13, WIDTH = 10, TAPS = 9 };

@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 #include "base/random.h"
 #include "engine/weights.h"
 #include "nn/monitor.h"

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "autograd/arithmetic.h"
 #include "autograd/op.h"
+#include "autograd/ops/ops.h"
 #include "modules/features.h"
 #include "modules/module.h"
 

@@ -1,7 +1,6 @@
-#include "autograd/pointwise.h"
+#include "autograd/ops/ops.h"
 
 #include "autograd/op.h"
-#include "autograd/reduce.h"
 
 /* The size of an axis, counted from the last; 1 where there is none. */
 static int dim_from_end(dc_spec spec, int axis) {

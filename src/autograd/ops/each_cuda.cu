@@ -1,6 +1,6 @@
-#include "autograd/pointwise_kernels.h"
-#include "autograd/rearrange_kernels.h"
-#include "autograd/reduce_kernels.h"
+#include "autograd/ops/pointwise_kernels.h"
+#include "autograd/ops/rearrange_kernels.h"
+#include "autograd/ops/reduce_kernels.h"
 
 DC_DEFINE_EACH(dc_pointwise, dc_pointwise_attrs);
 DC_DEFINE_EACH(dc_rearrange, dc_rearrange_attrs);

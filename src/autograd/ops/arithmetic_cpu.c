@@ -1,4 +1,4 @@
-#include "autograd/arithmetic_kernels.h"
+#include "autograd/ops/arithmetic_kernels.h"
 
 void dc_full_cpu(const dc_launch *k) {
     float *y = k->out[0], value = DC_ATTRS_AS(float, k);

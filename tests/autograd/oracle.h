@@ -1,6 +1,6 @@
 /* PyTorch's values, which tools/oracles/tensor_fixtures.py wrote to tests/fixtures/tensors. */
-#ifndef DC_TESTS_MODULES_ORACLE_H
-#define DC_TESTS_MODULES_ORACLE_H
+#ifndef DC_TESTS_AUTOGRAD_ORACLE_H
+#define DC_TESTS_AUTOGRAD_ORACLE_H
 
 #include "support/tensors.h"
 

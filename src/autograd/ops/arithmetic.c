@@ -1,8 +1,7 @@
-#include "autograd/arithmetic.h"
+#include "autograd/ops/ops.h"
 
-#include "autograd/arithmetic_kernels.h"
 #include "autograd/op.h"
-#include "autograd/pointwise.h"
+#include "autograd/ops/arithmetic_kernels.h"
 
 static void expect_float(dc_tape *t, const dc_op *op, dc_spec spec) {
     dc_expect(t, op, spec.dtype == DC_F32 || spec.dtype == dc_feature_dtype(dc_tape_device(t)),

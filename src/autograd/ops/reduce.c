@@ -1,8 +1,7 @@
-#include "autograd/reduce.h"
+#include "autograd/ops/ops.h"
 
 #include "autograd/op.h"
-#include "autograd/pointwise.h"
-#include "autograd/reduce_kernels.h"
+#include "autograd/ops/reduce_kernels.h"
 
 /* A last pass's second input is the whole of what was reduced. */
 static void sum_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {

@@ -1,5 +1,5 @@
-#include "autograd/arithmetic_kernels.h"
 #include "autograd/kernel.cuh"
+#include "autograd/ops/arithmetic_kernels.h"
 
 template <typename T> static __global__ void full(T *y, float value, int count) {
     DC_GRID_FOR (i, count) y[i] = (T)value;

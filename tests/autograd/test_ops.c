@@ -1,11 +1,11 @@
 /* The public ops, against PyTorch's values and against finite differences. */
-#include "modules/oracle.h"
+#include "autograd/oracle.h"
 
 #include <detc/extend.h>
 #include <math.h>
 
 #include "autograd/launch.h"
-#include "autograd/rearrange.h"
+#include "autograd/ops/ops.h"
 
 /* The fixture's name for each case, and what it computes from x[0], x[1] and x[2]. */
 #define CASES(X)                                                                                   \

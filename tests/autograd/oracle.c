@@ -1,4 +1,4 @@
-#include "modules/oracle.h"
+#include "autograd/oracle.h"
 
 #include <math.h>
 #include <stdarg.h>

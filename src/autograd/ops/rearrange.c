@@ -1,7 +1,7 @@
-#include "autograd/rearrange.h"
+#include "autograd/ops/ops.h"
 
 #include "autograd/op.h"
-#include "autograd/rearrange_kernels.h"
+#include "autograd/ops/rearrange_kernels.h"
 
 static void backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     const dc_rearrange_attrs *a = node->attrs;
