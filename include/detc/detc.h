@@ -8,6 +8,7 @@
 #include <detc/extend.h>
 #include <detc/nn.h>
 #include <detc/ops.h>
+#include <detc/ranks.h>
 #include <detc/tensor.h>
 #include <detc/train.h>
 

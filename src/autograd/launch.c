@@ -1,4 +1,5 @@
 /* Running nodes: one at a time for a plan, or all that are pending when a value is read. */
+#include "autograd/collective.h"
 #include "autograd/tape_internal.h"
 #include "device/backend.h"
 
@@ -89,5 +90,6 @@ dc_status dc_tape_run(dc_tape *t) {
         if (!dc_is_view(node)) run_alone(t, node);
         t->nodes_run += dc_tape_ok(t);
     }
+    if (t) dc_abandon_collectives(t, t->nodes_run);
     return dc_tape_status(t);
 }

@@ -23,6 +23,8 @@ typedef struct {
     /* For each i below this, out[i] starts with the values of in[i], unless that is NULL. The
      * planner gives both one address where nothing reads the input later, and otherwise copies. */
     int carries;
+    /* Every rank takes part. Each replays graphs of its own, so a plan that holds it has none. */
+    bool collective;
 } dc_op;
 
 #ifdef DC_WITH_CUDA

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "autograd/collective.h"
 #include "autograd/hazards.h"
 #include "autograd/layout.h"
 #include "autograd/tape_internal.h"
@@ -28,7 +29,7 @@ struct dc_plan {
     int step_count, block_count;
     size_t arena_size;
     char *arena; /* where it was when the tensors got their addresses */
-    bool has_run, runs_directly;
+    bool has_run, runs_directly, is_collective;
     void *graph;
 };
 
@@ -58,6 +59,7 @@ static void choose_steps(dc_plan *plan) {
         for (int i = 0; i < node->in_count; i++)
             if (node->in[i]) use_of(plan, node->in[i])->last_read = plan->step_count;
         plan->steps[plan->step_count++].node = node;
+        plan->is_collective |= node->op->collective;
     }
     for (int i = 0; i < t->tensor_count; i++)
         if (t->tensors[i]->kept) plan->uses[i].last_read = plan->step_count;
@@ -135,6 +137,7 @@ dc_status dc_plan_new(dc_plan **out, dc_tape *t) {
         build(plan);
     }
     if (!dc_ok(ctx)) {
+        dc_abandon_collectives(t, 0);
         dc_tape_free(t);
         free(plan);
     } else if (out) {
@@ -220,16 +223,16 @@ static void profile(dc_plan *plan) {
     free(seconds);
 }
 
-dc_status dc_plan_run(dc_plan *plan) {
-    if (!plan) return DC_ERR_USAGE;
+static void run(dc_plan *plan) {
     dc_device *device = plan->tape->device;
-    if (dc_device_reserve_arena(device, plan->arena_size) != DC_OK)
-        return dc_ctx_status(device->ctx);
+    if (dc_device_reserve_arena(device, plan->arena_size) != DC_OK) return;
     if (plan->arena != device->arena) bind(plan, device->arena);
     /* The first run is direct: libraries set themselves up, which a capture would not allow. */
-    if (device->backend->capture && plan->has_run && !plan->graph && !plan->runs_directly)
+    if (device->backend->capture && plan->has_run && !plan->graph && !plan->runs_directly &&
+        !plan->is_collective)
         capture(plan);
-    if (device->profiler.add && plan->has_run)
+    if (device->profiler.add && plan->has_run &&
+        !plan->is_collective) /* a GPU captures to profile */
         profile(plan);
     else if (plan->graph)
         device->backend->replay(device, plan->graph);
@@ -239,5 +242,11 @@ dc_status dc_plan_run(dc_plan *plan) {
         if (plan->steps[at].updates) dc_node_touch_outputs(plan->steps[at].node);
     plan->has_run = true;
     device->arena_user = plan->tape;
-    return dc_ctx_status(device->ctx);
+}
+
+dc_status dc_plan_run(dc_plan *plan) {
+    if (!plan) return DC_ERR_USAGE;
+    run(plan);
+    dc_abandon_collectives(plan->tape, 0);
+    return dc_tape_status(plan->tape);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "device/backend.h"
+#include "device/nccl_link.h"
 
 const char *const dc_precision_names[] = {"bf16", "tf32", "fp32", "fp16", NULL};
 
@@ -40,6 +41,9 @@ dc_status dc_device_open(dc_ctx *ctx, dc_device **out, dc_device_options options
 
 void dc_device_close(dc_device *device) {
     if (!device) return;
+#ifdef DC_WITH_CUDA
+    dc_nccl_close(device);
+#endif
     dc_device_free(device, device->arena, device->arena_size);
     if (device->backend->close) device->backend->close(device);
     free(device);

@@ -3,6 +3,7 @@
 #ifndef DC_DEVICE_DEVICE_H
 #define DC_DEVICE_DEVICE_H
 
+#include <detc/ranks.h>
 #include <detc/tensor.h>
 
 #include "base/context.h"
@@ -44,6 +45,8 @@ struct dc_device {
     const dc_tape *arena_user; /* whose results it holds, or NULL */
     void *stream;              /* a GPU's cudaStream_t */
     dc_profiler profiler;      /* the owner sets it, or leaves it zero */
+    dc_ranks *ranks;           /* borrowed; NULL for a process that is alone */
+    struct dc_nccl *nccl;      /* among those ranks' GPUs, from its first use */
 };
 
 /* The caller owns *out, which is NULL on failure. */

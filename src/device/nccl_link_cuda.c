@@ -1,5 +1,8 @@
 #include "device/nccl_link.h"
 
+#include "device/gpu.h"
+#include "ranks/ranks.h"
+
 #ifdef DC_WITH_NCCL
 
 #include <dlfcn.h>
@@ -9,9 +12,8 @@
 #include <stdlib.h>
 
 /* A call that never returns is the watchdog's business, so the communicator may block. */
-struct dc_nccl {
+typedef struct dc_nccl {
     dc_device *device;
-    dc_ranks *ranks;
     ncclComm_t communicator;
     pthread_mutex_t in_use; /* an abort frees the communicator, so no call may be under way */
     __typeof__(ncclGetUniqueId) *make_id;
@@ -22,7 +24,7 @@ struct dc_nccl {
     __typeof__(ncclAllReduce) *all_reduce;
     __typeof__(ncclGetErrorString) *error_kind;
     __typeof__(ncclGetLastError) *error_text;
-};
+} dc_nccl;
 
 /* The library stays loaded. */
 static void load(dc_nccl *n) {
@@ -71,12 +73,14 @@ static void *abort_link(void *user) {
     return NULL;
 }
 
-dc_nccl *dc_nccl_new(dc_device *device, dc_ranks *ranks) {
+bool dc_nccl_open(dc_device *device) {
+    if (device->nccl) return true;
     dc_ctx *ctx = device->ctx;
+    dc_ranks *ranks = device->ranks;
     ncclUniqueId id = {0};
     dc_nccl *n = dc_alloc(ctx, 1, sizeof *n);
     if (n) {
-        *n = (dc_nccl){device, ranks, .in_use = PTHREAD_MUTEX_INITIALIZER};
+        *n = (dc_nccl){device, .in_use = PTHREAD_MUTEX_INITIALIZER};
         load(n);
         if (n->error_text && dc_rank(ranks) == 0) check(n, n->make_id(&id), "starting NCCL");
     }
@@ -88,20 +92,25 @@ dc_nccl *dc_nccl_new(dc_device *device, dc_ranks *ranks) {
     }
     if (!dc_ok(ctx)) {
         free(n);
-        return NULL;
+        return false;
     }
     dc_ranks_set_probe(ranks, (dc_probe){has_failed, abort_link, n});
-    return n;
+    device->nccl = n;
+    return true;
 }
 
-void dc_nccl_free(dc_nccl *nccl) {
+void dc_nccl_close(dc_device *device) {
+    dc_nccl *nccl = device->nccl;
     if (!nccl) return;
-    dc_ranks_set_probe(nccl->ranks, (dc_probe){0});
+    cudaStreamSynchronize(device->stream);
+    dc_ranks_set_probe(device->ranks, (dc_probe){0});
     nccl->close(nccl->communicator);
     free(nccl);
+    device->nccl = NULL;
 }
 
-void dc_nccl_sum(dc_nccl *nccl, float *values, size_t count, cudaStream_t stream) {
+void dc_nccl_sum(dc_device *device, float *values, size_t count, void *stream) {
+    dc_nccl *nccl = device->nccl;
     pthread_mutex_lock(&nccl->in_use);
     check(nccl,
           nccl->all_reduce(values, values, count, ncclFloat32, ncclSum, nccl->communicator, stream),
@@ -111,20 +120,19 @@ void dc_nccl_sum(dc_nccl *nccl, float *values, size_t count, cudaStream_t stream
 
 #else
 
-dc_nccl *dc_nccl_new(dc_device *device, dc_ranks *ranks) {
+bool dc_nccl_open(dc_device *device) {
     dc_fail(device->ctx, DC_ERR_DEVICE,
             "this detc was built without NCCL, which several GPUs need; install it and build "
             "again");
-    dc_ranks_agree(device->ctx, ranks);
-    return NULL;
+    return dc_ranks_agree(device->ctx, device->ranks);
 }
 
-void dc_nccl_free(dc_nccl *nccl) {
-    (void)nccl;
+void dc_nccl_close(dc_device *device) {
+    (void)device;
 }
 
-void dc_nccl_sum(dc_nccl *nccl, float *values, size_t count, cudaStream_t stream) {
-    (void)nccl, (void)values, (void)count, (void)stream;
+void dc_nccl_sum(dc_device *device, float *values, size_t count, void *stream) {
+    (void)device, (void)values, (void)count, (void)stream;
 }
 
 #endif

@@ -2,6 +2,16 @@
 
 #include <stdlib.h>
 
+#include "device/nccl_link.h"
+
+void dc_device_sum_over_ranks(dc_device *device, float *values, size_t count) {
+    if (!dc_is_gpu(device)) dc_ranks_sum(device->ranks, values, count);
+#ifdef DC_WITH_CUDA
+    if (dc_is_gpu(device) && device->ranks && dc_nccl_open(device))
+        dc_nccl_sum(device, values, count, device->stream);
+#endif
+}
+
 static void sum_on_host(dc_reducer *r, int bucket, float *values, size_t count) {
     (void)bucket;
     dc_ranks_sum(r->ranks, values, count);

@@ -9,7 +9,7 @@
 typedef struct dc_reducer dc_reducer;
 struct dc_reducer {
     dc_device *device;
-    dc_ranks *ranks; /* or NULL, which leaves nothing to add */
+    dc_ranks *ranks; /* the device's; or NULL, which leaves nothing to add */
     /* All but `sum` are NULL where work is done at once. */
     /* Queues, or captures, the point at which a bucket is whole. */
     void (*mark)(dc_reducer *r, int bucket);
@@ -26,6 +26,9 @@ struct dc_reducer {
 dc_reducer *dc_reducer_new(dc_device *device, dc_ranks *ranks, int bucket_count);
 /* Accepts NULL. */
 void dc_reducer_free(dc_reducer *r);
+
+/* Collective. Queues one sum over device->ranks, in place, in line with the device's other work. */
+void dc_device_sum_over_ranks(dc_device *device, float *values, size_t count);
 
 /* reducer_cuda.c. The result needs freeing even after an error. */
 dc_reducer *dc_gpu_reducer_new(dc_device *device, dc_ranks *ranks, int bucket_count);

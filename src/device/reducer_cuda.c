@@ -1,9 +1,9 @@
+#include "device/gpu.h"
 #include "device/nccl_link.h"
 #include "device/reducer.h"
 
 typedef struct {
     dc_reducer reducer;
-    dc_nccl *nccl; /* or NULL */
     cudaStream_t stream;
     int bucket_count;
     cudaEvent_t events[]; /* each bucket's, and then the end of the sums */
@@ -30,8 +30,8 @@ static void sum(dc_reducer *r, int bucket, float *values, size_t count) {
     gpu_reducer *g = (gpu_reducer *)r;
     if (dc_cuda_ok(r->device, cudaStreamWaitEvent(g->stream, g->events[bucket], 0),
                    "waiting for a bucket") &&
-        g->nccl)
-        dc_nccl_sum(g->nccl, values, count, g->stream);
+        r->ranks)
+        dc_nccl_sum(r->device, values, count, g->stream);
 }
 
 static void join(dc_reducer *r) {
@@ -45,7 +45,6 @@ static void join(dc_reducer *r) {
 static void close_all(dc_reducer *r) {
     gpu_reducer *g = (gpu_reducer *)r;
     cudaStreamSynchronize(r->device->stream); /* which has joined ours */
-    dc_nccl_free(g->nccl);
     for (int i = 0; i <= g->bucket_count; i++)
         if (g->events[i]) cudaEventDestroy(g->events[i]);
     if (g->stream) cudaStreamDestroy(g->stream);
@@ -64,6 +63,6 @@ dc_reducer *dc_gpu_reducer_new(dc_device *device, dc_ranks *ranks, int bucket_co
     for (int i = 0; i <= bucket_count && status == cudaSuccess; i++)
         status = cudaEventCreateWithFlags(&g->events[i], cudaEventDisableTiming);
     dc_cuda_ok(device, status, "creating a stream and its events");
-    if (ranks) g->nccl = dc_nccl_new(device, ranks);
+    if (ranks) dc_nccl_open(device);
     return &g->reducer;
 }

@@ -13,9 +13,9 @@ static void build(dc_setup *s, const dc_setup_options *options) {
         dc_settings_read(ctx, settings, s->config, dc_rank_count(s->ranks)) != DC_OK)
         return;
     settings->device.gpu = options->gpu;
-    if (dc_device_open(ctx, &s->device, settings->device) != DC_OK ||
-        dc_model_new(&s->model, s->device, dc_config_section(s->config, "model")) != DC_OK)
-        return;
+    if (dc_device_open(ctx, &s->device, settings->device) != DC_OK) return;
+    s->device->ranks = s->ranks;
+    if (dc_model_new(&s->model, s->device, dc_config_section(s->config, "model")) != DC_OK) return;
     dc_config_finish(s->config);
     dc_parameters_scale_rate(&s->model->parameters, "backbone.", settings->backbone_rate_factor);
     if (settings->class_names && settings->class_count != s->model->facts.class_count)

@@ -7,9 +7,9 @@
 #ifndef DC_RANKS_RANKS_H
 #define DC_RANKS_RANKS_H
 
-#include "ranks/watchdog.h"
+#include <detc/ranks.h>
 
-typedef struct dc_ranks dc_ranks;
+#include "ranks/watchdog.h"
 
 /* Takes the link. `alarm` is called, on any thread, when the job cannot end in good order: a rank
  * has died, has hung for `timeout` seconds, or has abandoned it. It must end the process.
