@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "autograd/onnx/exporter.h"
 #include "autograd/tape_internal.h"
-#include "export/exporter.h"
 
 dc_tape *dc_tape_new(dc_device *device) {
     dc_tape *t = device ? dc_alloc(device->ctx, 1, sizeof *t) : NULL;

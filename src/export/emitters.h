@@ -2,8 +2,8 @@
 #ifndef DC_EXPORT_EMITTERS_H
 #define DC_EXPORT_EMITTERS_H
 
+#include "autograd/onnx/exporter.h"
 #include "cvops/types.h"
-#include "export/exporter.h"
 
 typedef void dc_emitter(dc_exporter *e, const dc_node *node);
 

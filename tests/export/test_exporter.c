@@ -1,7 +1,7 @@
 /* What the exporter refuses and leaves out. ONNX Runtime checks its graphs, in cli/test_onnx.sh. */
 #include "support/tensors.h"
 
-#include "export/exporter.h"
+#include "autograd/onnx/exporter.h"
 #include "nn/resample.h"
 
 static void release(void *graph) {

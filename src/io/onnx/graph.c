@@ -1,4 +1,4 @@
-#include "export/graph.h"
+#include "io/onnx/graph.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "export/exporter.h"
+#include "autograd/onnx/exporter.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Exporting what a program has recorded. */
 #include <stdio.h>
 
+#include "autograd/onnx/exporter.h"
 #include "base/text.h"
-#include "export/exporter.h"
 
 static const dc_op op = {.name = "save_onnx"};
 

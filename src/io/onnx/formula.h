@@ -10,10 +10,10 @@
  *   0.5, [0.5, 2.0], -inf                      float constants; %a writes a float exactly
  *   _                                          an optional input that is left out
  * Any other word is the name of a value. */
-#ifndef DC_EXPORT_FORMULA_H
-#define DC_EXPORT_FORMULA_H
+#ifndef DC_IO_ONNX_FORMULA_H
+#define DC_IO_ONNX_FORMULA_H
 
-#include "export/graph.h"
+#include "io/onnx/graph.h"
 
 /* Returns the name of the formula's value. */
 DC_PRINTF(2) const char *dc_onnx(dc_onnx_graph *g, const char *format, ...);

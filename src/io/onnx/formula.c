@@ -1,4 +1,4 @@
-#include "export/formula.h"
+#include "io/onnx/formula.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* An ONNX graph being written. A value is known by its name, which the graph owns. After an error
  * the functions do nothing and return "", never NULL. */
-#ifndef DC_EXPORT_GRAPH_H
-#define DC_EXPORT_GRAPH_H
+#ifndef DC_IO_ONNX_GRAPH_H
+#define DC_IO_ONNX_GRAPH_H
 
 #include "base/pool.h"
 #include "io/protobuf.h"

@@ -1,0 +1,60 @@
+/* Turning a tape into an ONNX graph. Asking for a tensor emits the node that made it, whose emitter
+ * asks for its inputs in turn, so the graph holds only what the results need.
+ *
+ * The tape is of one image, of the largest size that the transform gives. So its capacities hold
+ * for every image, and a map of one cell has one cell always. No other size on the tape may be
+ * relied on: emitters take those from Shape operators.
+ *
+ * In the graph, a map is [N,C,H,W]. Boxes and what goes with them have no axis for the batch, and
+ * are as many as there are: [K,4] for a tape's [1,capacity,4] and its count. K may be 0. */
+#ifndef DC_AUTOGRAD_ONNX_EXPORTER_H
+#define DC_AUTOGRAD_ONNX_EXPORTER_H
+
+#include "autograd/op.h"
+#include "io/onnx/formula.h"
+
+/* What stands for a tensor in the graph. */
+typedef struct {
+    const char *name;
+    bool plain;        /* it has the axes that it has on the tape, even if those are a map's */
+    bool flat;         /* a map, held as [N,C*H*W] */
+    int channels;      /* of a map whose padding is left out; otherwise 0 */
+    const void *parts; /* where a tensor packs several values: its emitter's struct of them */
+} dc_exported;
+
+/* The graph's input, and its dc_frame: each size is int64 [2], the height and then the width. */
+typedef struct {
+    const char *pixels; /* u8 [H,W,3] */
+    const char *source_size, *size, *padded_size;
+} dc_exported_image;
+
+struct dc_exporter {
+    dc_onnx_graph *graph;
+    dc_exported_image image;
+    const dc_node **producers; /* by tensor id, as `values` is */
+    dc_exported *values;
+};
+
+/* It lasts as long as the graph does. Use it only if the context has no error. */
+dc_exporter dc_exporter_new(dc_onnx_graph *graph, const dc_tape *t, dc_exported_image image);
+
+/* After an error, the name is "" and there are no parts. */
+dc_exported dc_export_value(dc_exporter *e, const dc_tensor *x);
+/* The same, but an f32 leaf that is not yet in the graph enters it in this form. */
+dc_exported dc_export_in_form(dc_exporter *e, const dc_tensor *x, dc_exported form);
+/* A map as [N,C,H,W], and as [N,C*H*W]. */
+const char *dc_export_map(dc_exporter *e, const dc_tensor *x);
+const char *dc_export_rows(dc_exporter *e, const dc_tensor *x);
+/* With the axes that x has on the tape, padding included. Every float type is f32 in the graph, and
+ * i32 is int64. The general ops take and give this form. */
+const char *dc_export_plain(dc_exporter *e, const dc_tensor *x);
+/* The size of one of x's axes, int64 [1], and of all of them, int64 [rank]. x itself is not
+ * emitted, so it may be the emitter's output. An emitter takes sizes from here, not from specs. */
+const char *dc_export_size(dc_exporter *e, const dc_tensor *x, int axis);
+const char *dc_export_shape(dc_exporter *e, const dc_tensor *x);
+
+/* For emitters: says what stands for an output. Those that nothing reads need no value. */
+void dc_export_set(dc_exporter *e, const dc_tensor *y, dc_exported value);
+void dc_export_set_plain(dc_exporter *e, const dc_tensor *y, const char *name);
+
+#endif
