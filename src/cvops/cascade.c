@@ -1,5 +1,6 @@
 #include "cvops/cascade.h"
 
+#include "cvops/boxes_onnx.h"
 #include "cvops/cascade_kernels.h"
 #include "cvops/expect_boxes.h"
 
@@ -21,9 +22,18 @@ dc_refine_job dc_refine_job_of(const dc_launch *k) {
                            .count = k->out[1]};
 }
 
+static void refine_onnx(dc_exporter *e, const dc_node *node) {
+    const dc_refine_options *o = node->attrs;
+    const char *rois = dc_export_value(e, node->in[0]).name;
+    const char *deltas =
+        dc_onnx_columns(e->graph, dc_export_rows(e, node->in[2]), o->classes + 1, o->classes + 5);
+    dc_export_set(e, node->out[0],
+                  (dc_exported){.name = dc_export_decode(e, &o->coder, rois, deltas)});
+}
+
 dc_boxes dc_refine_samples(dc_tape *t, dc_samples samples, dc_tensor *added, dc_tensor *predictions,
                            dc_tensor *frames, const dc_refine_options *options) {
-    static const dc_op op = {.name = "refine", DC_KERNELS(dc_refine)};
+    static const dc_op op = {.name = "refine", DC_KERNELS(dc_refine), .onnx = refine_onnx};
     dc_boxes rois = samples.boxes;
     int images = frames->spec.dim[0], capacity = rois.xyxy->spec.dim[1];
     int columns = DC_MAX(predictions->spec.dim[1], options->classes + 5);
@@ -48,8 +58,23 @@ dc_average_job dc_average_job_of(const dc_launch *k) {
     return job;
 }
 
+static void average_onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const dc_stage_average_attrs *a = node->attrs;
+    const char *last = dc_export_rows(e, node->in[0]), *sum = last;
+    for (int stage = 1; stage < a->stages; stage++) {
+        last = dc_export_rows(e, node->in[stage]);
+        sum = dc_onnx(g, "%s + %s", sum, last);
+    }
+    const char *mean = dc_onnx(g, "%s / %d.0", dc_onnx_columns(g, sum, 0, a->logits), a->stages);
+    const char *y =
+        dc_onnx(g, "Concat<axis=1>(%s, %s)", mean, dc_onnx_columns(g, last, a->logits, a->columns));
+    dc_export_set(e, node->out[0], (dc_exported){.name = y});
+}
+
 dc_tensor *dc_average_logits(dc_tape *t, dc_tensor *const *predictions, int stages, int classes) {
-    static const dc_op op = {.name = "average_logits", DC_KERNELS(dc_average_logits)};
+    static const dc_op op = {
+        .name = "average_logits", DC_KERNELS(dc_average_logits), .onnx = average_onnx};
     if (!dc_expect(t, &op, stages >= 1 && stages <= DC_MAX_STAGES,
                    "there must be from 1 to %d stages, not %d", DC_MAX_STAGES, stages))
         return dc_placeholder(t);

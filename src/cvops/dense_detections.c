@@ -1,5 +1,6 @@
 #include "cvops/dense_detections.h"
 
+#include "cvops/boxes_onnx.h"
 #include "cvops/dense_detections_kernels.h"
 #include "cvops/expect_boxes.h"
 #include "cvops/proposals.h"
@@ -22,9 +23,26 @@ dc_dense_detect_job dc_dense_detect_job_of(const dc_launch *k) {
     return job;
 }
 
+static const char *first_channels(dc_exporter *e, const dc_tensor *x, int count) {
+    return dc_onnx(e->graph, "Slice(%s, [0], [%d], [1])", dc_export_map(e, x), count);
+}
+
+static void best_logits_onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const dc_best_logits_attrs *a = node->attrs;
+    const char *logits = first_channels(e, node->in[0], a->shapes * a->classes);
+    const char *by_class =
+        dc_onnx(g, "Reshape(%s, Concat<axis=0>([1, %d, %d], Shape<start=2>(%s)))", logits,
+                a->shapes, a->classes, logits);
+    const char *y = dc_onnx(g, "Concat<axis=1>(ReduceMax<axes=[2], keepdims=0>(%s), %s)", by_class,
+                            first_channels(e, node->in[1], 4 * a->shapes));
+    dc_export_set(e, node->out[0], (dc_exported){.name = y});
+}
+
 static dc_tensor *best_logits(dc_tape *t, dc_tensor *logits, dc_tensor *deltas, int shapes,
                               int classes) {
-    static const dc_op op = {.name = "best_logits", DC_KERNELS(dc_best_logits)};
+    static const dc_op op = {
+        .name = "best_logits", DC_KERNELS(dc_best_logits), .onnx = best_logits_onnx};
     const int *dim = logits->spec.dim;
     dc_best_logits_attrs a = {shapes, classes, dim[3], deltas->spec.dim[3], logits->spec.dtype};
     dc_expect(t, &op, deltas->spec.dtype == a.dtype, "the logits and the deltas differ in type");
@@ -32,11 +50,31 @@ static dc_tensor *best_logits(dc_tape *t, dc_tensor *logits, dc_tensor *deltas, 
                      DC_INPUTS(logits, deltas), DC_ATTRS(a));
 }
 
+static void detect_onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const dc_dense_detect_attrs *a = node->attrs;
+    const dc_exported_candidates *best = dc_export_value(e, node->in[DC_DENSE_IN_ANCHORS]).parts;
+    if (!best) return;
+    const char *logits[DC_MAX_LEVELS];
+    for (int level = 0; level < a->levels; level++) {
+        const char *map = first_channels(e, node->in[level], a->shapes * a->classes);
+        logits[level] = dc_onnx(
+            g, "Gather(Reshape(Transpose<perm=[0, 2, 3, 1]>(%s), [-1, %d]), Gather(%s, %d))", map,
+            a->classes, best->anchor, level);
+    }
+    const char *scores = dc_onnx(g, "Where(Greater(Reshape(%s, [-1, 1]), -inf), Sigmoid(%s), -inf)",
+                                 best->order, dc_onnx_join(g, logits, a->levels));
+    dc_export_by_class(e, node, dc_onnx(g, "Reshape(%s, [-1, 4])", best->boxes), scores,
+                       a->score_thr);
+}
+
 dc_boxes dc_dense_detect(dc_tape *t, dc_pyramid logits, dc_pyramid deltas,
                          const dc_anchor_grid *grid, dc_tensor *frames, int nms_pre,
                          const dc_detect_options *options) {
-    static const dc_op op = {
-        .name = "dense_detect", DC_KERNELS(dc_dense_detect), .prepare = dc_prepare_ranking};
+    static const dc_op op = {.name = "dense_detect",
+                             DC_KERNELS(dc_dense_detect),
+                             .prepare = dc_prepare_ranking,
+                             .onnx = detect_onnx};
     int images = frames->spec.dim[0], classes = options->classes;
     dc_expect(t, &op, classes > 0, "there must be at least one class");
     dc_expect_anchor_maps(t, &op, logits, grid, images, classes);

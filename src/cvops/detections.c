@@ -1,5 +1,6 @@
 #include "cvops/detections.h"
 
+#include "cvops/boxes_onnx.h"
 #include "cvops/detections_kernels.h"
 #include "cvops/expect_boxes.h"
 
@@ -21,10 +22,27 @@ size_t dc_prepare_ranking(dc_launch *k) {
     return dc_spec_rows(k->out_spec[0]) * sizeof(dc_key);
 }
 
+static void onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const dc_detect_options *o = node->attrs;
+    int classes = o->classes;
+    const char *rois = dc_export_value(e, node->in[0]).name;
+    const char *predictions = dc_export_rows(e, node->in[2]);
+    const char *shares = dc_onnx(g, "Softmax(%s)", dc_onnx_columns(g, predictions, 0, classes + 1));
+    int sets = dc_delta_sets(o);
+    const char *deltas =
+        dc_onnx(g, "Transpose<perm=[1, 0, 2]>(Reshape(%s, [-1, %d, 4]))",
+                dc_onnx_columns(g, predictions, classes + 1, classes + 1 + 4 * sets), sets);
+    const char *boxes = dc_export_decode(e, &o->coder, rois, deltas);
+    dc_export_by_class(e, node, boxes, dc_onnx_columns(g, shares, 0, classes), o->score_thr);
+}
+
 dc_boxes dc_detect(dc_tape *t, dc_boxes rois, dc_tensor *predictions, dc_tensor *frames,
                    const dc_detect_options *options) {
-    static const dc_op op = {
-        .name = "detect", DC_KERNELS(dc_rank_detections), .prepare = dc_prepare_ranking};
+    static const dc_op op = {.name = "detect",
+                             DC_KERNELS(dc_rank_detections),
+                             .prepare = dc_prepare_ranking,
+                             .onnx = onnx};
     int images = frames->spec.dim[0], capacity = rois.xyxy->spec.dim[1], classes = options->classes;
     int columns = DC_MAX(predictions->spec.dim[1], classes + 1 + 4 * dc_delta_sets(options));
     dc_expect(t, &op, classes > 0, "there must be a class besides the background");

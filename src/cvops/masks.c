@@ -1,5 +1,6 @@
 #include "cvops/masks.h"
 
+#include "autograd/onnx/exporter.h"
 #include "cvops/expect_boxes.h"
 #include "cvops/masks_kernels.h"
 
@@ -63,8 +64,23 @@ dc_tensor *dc_class_logits(dc_tape *t, dc_tensor *logits, dc_boxes boxes) {
     return pick(t, &op, logits, boxes);
 }
 
+static void class_masks_onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const char *logits = dc_export_map(e, node->in[0]);
+    const char *labels = dc_export_value(e, node->in[1]).name;
+    const int *dim = node->in[0]->spec.dim;
+    const char *rows =
+        dc_onnx(g, "Range(0, Gather(Shape(%s), 0), 1) * %d + %s", labels, dim[3], labels);
+    const char *planes =
+        dc_onnx(g, "Concat<axis=0>(Shape(%s) * %d, [%d, %d])", labels, dim[3], dim[1], dim[2]);
+    const char *y =
+        dc_onnx(g, "Sigmoid(Gather(Reshape<allowzero=1>(%s, %s), %s))", logits, planes, rows);
+    dc_export_set(e, node->out[0], (dc_exported){.name = y});
+}
+
 dc_tensor *dc_class_masks(dc_tape *t, dc_tensor *logits, dc_boxes boxes) {
-    static const dc_op op = {.name = "class_masks", DC_KERNELS(dc_pick_class)};
+    static const dc_op op = {
+        .name = "class_masks", DC_KERNELS(dc_pick_class), .onnx = class_masks_onnx};
     return pick(t, &op, logits, boxes);
 }
 
@@ -89,8 +105,16 @@ dc_tensor *dc_mask_loss(dc_tape *t, dc_tensor *logits, dc_tensor *targets, dc_bo
     return dc_sum(t, terms, DC_ALL_AXES, false);
 }
 
+static void resized_onnx(dc_exporter *e, const dc_node *node) {
+    const char *y =
+        dc_onnx(e->graph, "%s * Gather(f32(f64(%s) / f64(%s)), [1, 0, 1, 0])",
+                dc_export_value(e, node->in[0]).name, e->image.size, e->image.source_size);
+    dc_export_set(e, node->out[0], (dc_exported){.name = y});
+}
+
 dc_boxes dc_boxes_resized(dc_tape *t, dc_boxes found, dc_tensor *frames) {
-    static const dc_op op = {.name = "boxes_resized", DC_KERNELS(dc_boxes_resized)};
+    static const dc_op op = {
+        .name = "boxes_resized", DC_KERNELS(dc_boxes_resized), .onnx = resized_onnx};
     dc_mask_attrs a = attrs_of(found, 0, 0);
     dc_expect_framed_boxes(t, &op, found, frames);
     found.xyxy = dc_record(t, &op, found.xyxy->spec, DC_INPUTS(found.xyxy, frames), DC_ATTRS(a));

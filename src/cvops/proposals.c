@@ -1,5 +1,6 @@
 #include "cvops/proposals.h"
 
+#include "cvops/boxes_onnx.h"
 #include "cvops/expect_boxes.h"
 #include "cvops/proposals_kernels.h"
 
@@ -26,7 +27,70 @@ static size_t prepare(dc_launch *k) {
     return k->in_spec[0].dim[0] * keys * sizeof(dc_key);
 }
 
-static const dc_op op = {.name = "propose", DC_KERNELS(dc_rank_proposals), .prepare = prepare};
+/* [M,4]: dc_anchor_box of each index within a level, whose map is given. */
+static const char *anchors_at(dc_onnx_graph *g, const dc_anchor_grid *grid, int level,
+                              const char *map, const char *index) {
+    const char *base =
+        dc_onnx_constant(g, DC_ONNX_F32, 2, (int[]){grid->shapes, 4}, grid->base[level]);
+    const char *width = dc_onnx(g, "Gather(Shape(%s), 3)", map);
+    const char *cell = dc_onnx(g, "Unsqueeze(%s / %d, [1])", index, grid->shapes);
+    const char *x = dc_onnx(g, "Mod(%s, %s)", cell, width), *y = dc_onnx(g, "%s / %s", cell, width);
+    return dc_onnx(g, "Gather(%s, Mod(%s, %d)) + f32(Concat<axis=1>(%s, %s, %s, %s) * %d)", base,
+                   index, grid->shapes, x, y, x, y, grid->stride[level]);
+}
+
+typedef struct {
+    const char *logits, *index, *anchors, *deltas; /* [1,M] twice, and [1,M,4] twice */
+} best_anchors;
+
+/* A level with fewer than M anchors is filled up with ones that take no part. */
+static best_anchors best_of_level(dc_exporter *e, const dc_node *node, int level) {
+    dc_onnx_graph *g = e->graph;
+    const dc_proposal_attrs *a = node->attrs;
+    const dc_tensor *predictions = node->in[1 + level];
+    int shapes = a->grid.shapes;
+    const char *map = dc_export_map(e, predictions);
+    const char *cells = dc_onnx(g, "Transpose<perm=[0, 2, 3, 1]>(%s)", map);
+    const char *logits = dc_onnx(g, "Reshape(%s, [-1])", dc_onnx_columns(g, cells, 0, shapes));
+    const char *deltas =
+        dc_onnx(g, "Reshape(%s, [-1, 4])", dc_onnx_columns(g, cells, shapes, 5 * shapes));
+    const char *taken = dc_onnx(g, "Min(Shape(%s), [%d])", logits, a->most);
+    const char *top = dc_onnx(g, "TopK:2(%s, %s)", logits, taken);
+    const char *pads = dc_onnx(g, "Concat<axis=0>([0], [%d] - %s)", a->most, taken);
+    const char *index = dc_onnx(g, "Pad(%s.1, %s)", top, pads);
+    best_anchors best;
+    best.logits = dc_onnx(g, "Unsqueeze(Pad(%s, %s, -inf), [0])", top, pads);
+    best.index = dc_onnx(g, "Unsqueeze(%s, [0])", index);
+    best.anchors = dc_onnx(g, "Unsqueeze(%s, [0])", anchors_at(g, &a->grid, level, map, index));
+    best.deltas = dc_onnx(g, "Unsqueeze(Gather(%s, %s), [0])", deltas, index);
+    return best;
+}
+
+static void onnx(dc_exporter *e, const dc_node *node) {
+    dc_onnx_graph *g = e->graph;
+    const dc_proposal_attrs *a = node->attrs;
+    const char *logits[DC_MAX_LEVELS], *anchors[DC_MAX_LEVELS], *deltas[DC_MAX_LEVELS];
+    const char *index[DC_MAX_LEVELS];
+    int levels = a->grid.levels;
+    for (int level = 0; level < levels; level++) {
+        best_anchors best = best_of_level(e, node, level);
+        logits[level] = best.logits;
+        index[level] = best.index;
+        anchors[level] = best.anchors;
+        deltas[level] = best.deltas;
+    }
+    dc_exported_candidates c = {
+        .order = dc_onnx_join(g, logits, levels), .group_step = a->most, .slot_step = 1};
+    c.anchor = dc_onnx_join(g, index, levels);
+    const char *from = dc_onnx_join(g, anchors, levels);
+    c.boxes = dc_export_decode(e, &a->options.coder, from, dc_onnx_join(g, deltas, levels));
+    c.score = dc_onnx(g, "Sigmoid(%s)", c.order);
+    if (a->options.min_size > 0) c.order = dc_export_without_small(g, &c, a->options.min_size);
+    dc_export_candidates(e, node, c);
+}
+
+static const dc_op op = {
+    .name = "propose", DC_KERNELS(dc_rank_proposals), .prepare = prepare, .onnx = onnx};
 
 static void expect_predictions(dc_tape *t, dc_pyramid predictions, const dc_anchor_grid *grid,
                                int images) {

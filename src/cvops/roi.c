@@ -1,5 +1,6 @@
 #include "cvops/roi.h"
 
+#include "autograd/onnx/exporter.h"
 #include "cvops/pyramid_op.h"
 #include "cvops/roi_kernels.h"
 
@@ -17,10 +18,16 @@ static void expect_options(dc_tape *t, const dc_op *op, const dc_roi_options *o)
                   o->stride[level]);
 }
 
+/* ONNX's operators trace their own footprints, so the boxes stand for those. */
+static void trace_onnx(dc_exporter *e, const dc_node *node) {
+    dc_export_set(e, node->out[0], dc_export_value(e, node->in[0]));
+}
+
 /* Records the footprints, and then `op`. */
 static dc_tensor *record(dc_tape *t, const dc_op *op, bool aligned, dc_pyramid maps, dc_boxes rois,
                          const dc_roi_options *options) {
-    static const dc_op trace_op = {.name = "roi_trace", DC_KERNELS(dc_roi_trace)};
+    static const dc_op trace_op = {
+        .name = "roi_trace", DC_KERNELS(dc_roi_trace), .onnx = trace_onnx};
     dc_roi_attrs a = {.options = *options, .slots = rois.xyxy->spec.dim[1], .aligned = aligned};
     if (!dc_expect_pyramid(t, op, maps, options->levels, &a.maps)) return dc_placeholder(t);
     for (int level = 0; level < options->levels; level++) {
@@ -55,12 +62,65 @@ static void backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     dc_record_pyramid_grad(t, a->aligned ? &align_op : &pool_op, node, false, others, DC_ATTRS(*a));
 }
 
+/* int64 [K]: dc_roi_level, as the number of octaves that a box has reached. */
+static const char *levels_of(dc_onnx_graph *g, const dc_roi_options *o, const char *boxes) {
+    const char *area = dc_onnx(
+        g, "ReduceProd<axes=[1], keepdims=0>(Slice(%s, [2], [4], [1]) - Slice(%s, [0], [2], [1]))",
+        boxes, boxes);
+    const char *scale = dc_onnx(g, "Sqrt(%s) / %a + %a", area, o->finest_scale, 1e-6f);
+    const char *level = dc_onnx(g, "i64(GreaterOrEqual(%s, 2.0))", scale);
+    for (int i = 2; i < o->levels; i++)
+        level = dc_onnx(g, "%s + i64(GreaterOrEqual(%s, %d.0))", level, scale, 1 << i);
+    return level;
+}
+
+/* [K,C,height,width] from one level. */
+static const char *extract(dc_exporter *e, const dc_node *node, int level, const char *boxes) {
+    dc_onnx_graph *g = e->graph;
+    const dc_roi_attrs *a = node->attrs;
+    const dc_roi_options *o = &a->options;
+    const char *map = dc_export_map(e, node->in[level]);
+    boxes = dc_onnx(g, "%s / %d.0", boxes, o->stride[level]);
+    if (!a->aligned) /* a box starts with its image's index */
+        return dc_onnx(g, "MaxRoiPool<pooled_shape=[%d, %d]>(%s, Pad(%s, [0, 1, 0, 0]))", o->height,
+                       o->width, map, boxes);
+    return dc_onnx(
+        g,
+        "RoiAlign<output_height=%d, output_width=%d, sampling_ratio=%d, mode=avg, "
+        "coordinate_transformation_mode=half_pixel>(%s, %s, Expand(0, Shape<end=1>(%s)))",
+        o->height, o->width, o->sampling_ratio, map, boxes, boxes);
+}
+
+/* ONNX's operators take one map, so the boxes are dealt out to their levels, and the features are
+ * then put back in the boxes' order. */
+static const char *extract_by_level(dc_exporter *e, const dc_node *node, const char *boxes) {
+    dc_onnx_graph *g = e->graph;
+    const dc_roi_options *o = &DC_ATTRS_AS(dc_roi_attrs, node).options;
+    const char *levels = levels_of(g, o, boxes), *members[DC_MAX_LEVELS], *features[DC_MAX_LEVELS];
+    for (int i = 0; i < o->levels; i++) {
+        members[i] = dc_onnx(g, "Squeeze(NonZero(Equal(%s, %d)), [0])", levels, i);
+        features[i] = extract(e, node, i, dc_onnx(g, "Gather(%s, %s)", boxes, members[i]));
+    }
+    const char *sorted =
+        dc_onnx(g, "TopK:2<largest=0>(%s, Shape(%s))", dc_onnx_join(g, members, o->levels), levels);
+    return dc_onnx(g, "Gather(%s, %s.1)", dc_onnx_join(g, features, o->levels), sorted);
+}
+
+static void onnx(dc_exporter *e, const dc_node *node) {
+    const char *boxes = dc_export_value(e, node->in[DC_ROI_IN_FOOTPRINTS]).name;
+    bool one_level = DC_ATTRS_AS(dc_roi_attrs, node).options.levels == 1;
+    const char *y = one_level ? extract(e, node, 0, boxes) : extract_by_level(e, node, boxes);
+    dc_export_set(e, node->out[0], (dc_exported){.name = y});
+}
+
 dc_tensor *dc_roi_align(dc_tape *t, dc_pyramid maps, dc_boxes rois, const dc_roi_options *options) {
-    static const dc_op op = {.name = "roi_align", DC_KERNELS(dc_roi_align), .backward = backward};
+    static const dc_op op = {
+        .name = "roi_align", DC_KERNELS(dc_roi_align), .backward = backward, .onnx = onnx};
     return record(t, &op, true, maps, rois, options);
 }
 
 dc_tensor *dc_roi_pool(dc_tape *t, dc_pyramid maps, dc_boxes rois, const dc_roi_options *options) {
-    static const dc_op op = {.name = "roi_pool", DC_KERNELS(dc_roi_pool), .backward = backward};
+    static const dc_op op = {
+        .name = "roi_pool", DC_KERNELS(dc_roi_pool), .backward = backward, .onnx = onnx};
     return record(t, &op, false, maps, rois, options);
 }

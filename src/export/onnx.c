@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "autograd/onnx/exporter.h"
 #include "base/json.h"
-#include "export/emitters.h"
 
 /* Records the model on the largest image. Nothing runs, so the inputs need no memory. */
 static dc_boxes record(const dc_model *model, const dc_onnx_options *o, dc_tape *t,
@@ -34,6 +34,31 @@ static dc_exported_image add_image(dc_onnx_graph *g, const dc_transform *transfo
     return image;
 }
 
+/* f32 [K,pixels,cells]: each cell's share in each pixel, along the rows (0) or the columns (1). A
+ * box without area puts its pixels infinitely far from every cell. */
+static const char *shares_along(dc_exporter *e, const char *boxes, int axis, int cells) {
+    dc_onnx_graph *g = e->graph;
+    const char *low = dc_onnx(g, "Gather<axis=1>(%s, [%d])", boxes, 1 - axis);
+    const char *size = dc_onnx(g, "Gather<axis=1>(%s, [%d]) - %s", boxes, 3 - axis, low);
+    const char *middles =
+        dc_onnx(g, "f32(Range(0, Gather(%s, %d), 1)) + 0.5", e->image.source_size, axis);
+    const char *at = dc_onnx(g, "Where(Greater(%s, 0.0), (%s - %s) * (%d.0 / %s) - 0.5, -inf)",
+                             size, middles, low, cells, size);
+    return dc_onnx(g, "Relu(1.0 - Abs(Unsqueeze(%s, [2]) - f32(Range(0, %d, 1))))", at, cells);
+}
+
+/* u8 [K,H,W]: dc_mask_paste of each detection, in the source image. */
+static const char *pasted(dc_exporter *e, dc_boxes found, float threshold) {
+    dc_onnx_graph *g = e->graph;
+    const char *boxes = dc_export_value(e, found.xyxy).name;
+    const char *grids = dc_export_value(e, found.mask).name;
+    const char *down = shares_along(e, boxes, 0, found.mask->spec.dim[1]);
+    const char *across = shares_along(e, boxes, 1, found.mask->spec.dim[2]);
+    const char *lines = dc_onnx(g, "MatMul(%s, Transpose<perm=[0, 2, 1]>(%s))", grids, across);
+    return dc_onnx(g, "Cast<to=%d>(GreaterOrEqual(MatMul(%s, %s), %a))", DC_ONNX_U8, down, lines,
+                   threshold);
+}
+
 static void add_results(dc_exporter *e, dc_boxes found) {
     dc_onnx_graph *g = e->graph;
     dc_onnx_output(g, "boxes", DC_ONNX_F32, "detections,4", dc_export_value(e, found.xyxy).name);
@@ -57,7 +82,7 @@ dc_status dc_export_onnx(const dc_model *model, const dc_onnx_options *options, 
     if (dc_ok(ctx)) add_results(&e, found);
     if (dc_ok(ctx) && found.mask)
         dc_onnx_output(&g, "masks", DC_ONNX_U8, "detections,height,width",
-                       dc_export_pasted(&e, found, model->facts.mask_threshold));
+                       pasted(&e, found, model->facts.mask_threshold));
     char *names = dc_json_print_strings(ctx, options->class_names, model->facts.class_count);
     if (names) dc_onnx_metadata(&g, "classes", names);
     free(names);

@@ -1,9 +1,9 @@
 /* What the emitters of ops on boxes share. */
-#ifndef DC_EXPORT_EMIT_BOXES_H
-#define DC_EXPORT_EMIT_BOXES_H
+#ifndef DC_CVOPS_BOXES_ONNX_H
+#define DC_CVOPS_BOXES_ONNX_H
 
+#include "autograd/onnx/exporter.h"
 #include "cvops/box.h"
-#include "export/emitters.h"
 
 /* The parts of a tensor of dc_ranked_boxes: M candidates in each of G groups. */
 typedef struct {
@@ -21,6 +21,8 @@ void dc_export_candidates(dc_exporter *e, const dc_node *node, dc_exported_candi
  * are [K,R,4] or the same for all. */
 void dc_export_by_class(dc_exporter *e, const dc_node *node, const char *boxes, const char *scores,
                         float score_thr);
+/* The candidates' order, in which those with a side under `least` take no part, nor empty ones. */
+const char *dc_export_without_small(dc_onnx_graph *g, const dc_exported_candidates *c, float least);
 
 /* A slice of the last axis. */
 const char *dc_onnx_columns(dc_onnx_graph *g, const char *x, int first, int end);
