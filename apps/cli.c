@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/file.h"
 #include "base/guard.h"
 #include "base/plain_text.h"
@@ -149,7 +150,7 @@ void cli_say(FILE *to, const char *format, ...) {
 
 void cli_print_note(void *user, const char *text) {
     (void)user;
-    fprintf(stderr, "note: %s\n", text);
+    fprintf(stderr, "note: %s\n", cli_reword(text).text);
 }
 
 static void print_help(FILE *to, const cli_command *command, const char *program) {
@@ -181,7 +182,7 @@ int cli_run(const cli_command *command, const char *program, char **words) {
     if (lost_output && !lost_a_reader) dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
 
     dc_status status = dc_ctx_status(ctx);
-    if (status != DC_OK) fprintf(stderr, "error: %s\n", dc_error(ctx));
+    if (status != DC_OK) fprintf(stderr, "error: %s\n", cli_reword(dc_error(ctx)).text);
     if (status == DC_ERR_USAGE) fprintf(stderr, "usage: %s %s\n", program, command->usage);
     dc_ctx_free(ctx);
     if (status == DC_OK) return lost_output ? 128 + SIGPIPE : 0;

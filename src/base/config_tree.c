@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/advice.h"
 #include "base/file.h"
 #include "base/shipped.h"
 #include "base/text.h"
@@ -96,7 +97,7 @@ static void override(dc_ctx *ctx, cJSON *tree, const char *text) {
     const char *equals = strchr(text, '=');
     char key[DC_PATH_SIZE];
     if (!equals || equals == text) {
-        dc_fail(ctx, DC_ERR_USAGE, "--set takes KEY=VALUE, not \"%s\"", text);
+        dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_OVERRIDE ", not \"%s\"", text);
         return;
     }
     if (dc_utf8_fault(text, strlen(text))) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/advice.h"
 #include "device/gpu.h"
 
 static bool report(dc_device *device, bool succeeded, const char *what, const char *cause) {
@@ -30,8 +31,7 @@ static bool exists(dc_ctx *ctx, int index) {
     cudaDriverGetVersion(&driver);
     if (driver == 0)
         dc_fail(ctx, DC_ERR_DEVICE,
-                "cannot use GPU %d: no NVIDIA driver is installed; leave out --gpu to use the CPU",
-                index);
+                "cannot use GPU %d: no NVIDIA driver is installed; " DC_ADVICE_CPU, index);
     else if (status != cudaSuccess)
         dc_fail(ctx, DC_ERR_DEVICE, "cannot use GPU %d: %s", index, cudaGetErrorString(status));
     else if (index < 0 || index >= count)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/advice.h"
 #include "engine/config_changes.h"
 #include "engine/stored_names.h"
 #include "engine/weights.h"
@@ -47,8 +48,7 @@ static void check_fit(dc_ctx *ctx, const char *path, const dc_checkpoint_meta *t
                       const dc_checkpoint_meta *now) {
     if (!then->steps_per_epoch)
         dc_fail(ctx, DC_ERR_CONFIG,
-                "%s is not from a run of detc, so it cannot be resumed; choose another --work-dir",
-                path);
+                "%s is not from a run of detc, so it cannot be resumed; " DC_ADVICE_WORK_DIR, path);
     if (then->steps_per_epoch != now->steps_per_epoch || then->total_batch != now->total_batch)
         dc_fail(
             ctx, DC_ERR_CONFIG,
@@ -92,8 +92,8 @@ dc_resume_point dc_resume_find(const dc_setup *setup, const dc_work_dir *dir,
     bool has_best = dc_work_dir_checkpoint(ctx, best, dir->path, DC_BEST_ID) && dc_is_file(best);
     if ((count || has_best) && !resume)
         dc_fail(ctx, DC_ERR_IO,
-                "%s holds the checkpoints of an earlier run; add --resume to go on with it, or "
-                "choose another --work-dir",
+                "%s holds the checkpoints of an earlier run; " DC_ADVICE_RESUME
+                " to go on with it, or " DC_ADVICE_WORK_DIR,
                 dir->path);
     for (int i = 0; i < count && dc_ok(ctx) && !point.checkpoint.kind; i++) {
         if (examine(ctx, dir, ids[i], now, true, &then))

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/advice.h"
+
 enum { MOST_THREADS = 4 }; /* for rearranging weights; the loader needs the other cores */
 
 typedef struct {
@@ -55,7 +57,7 @@ static void finish(dc_saver *s, job *j) {
         s->saved(s->user, j->path);
     else
         dc_fail(s->ctx, dc_ctx_status(j->ctx),
-                "%s; earlier checkpoints are whole, so put this right and add --resume",
+                "%s; earlier checkpoints are whole, so put this right and " DC_ADVICE_RESUME,
                 dc_error(j->ctx));
     dc_ctx_free(j->ctx);
     j->ctx = NULL;

@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/advice.h"
 #include "base/guard.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -42,7 +43,7 @@ int dc_work_dir_lock(dc_ctx *ctx, const char *folder) {
         return fd;
     }
     close(fd);
-    dc_fail(ctx, DC_ERR_IO, "%s is in use by another run; end that, or choose another --work-dir",
+    dc_fail(ctx, DC_ERR_IO, "%s is in use by another run; end that, or " DC_ADVICE_WORK_DIR,
             folder);
     return -1;
 }

@@ -132,7 +132,7 @@ START_TEST(an_override_is_json_or_else_a_string) {
     test_expect_ok();
     ck_assert_ptr_null(open_text(text, "a.x"));
     ck_assert_int_eq(dc_ctx_status(test_ctx()), DC_ERR_USAGE);
-    test_expect_error("--set takes KEY=VALUE, not \"a.x\"");
+    test_expect_error("an override is written KEY=VALUE, not \"a.x\"");
 }
 END_TEST
 
