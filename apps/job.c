@@ -1,11 +1,11 @@
 #include "job.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "spawn.h"
 
 enum { DEFAULT_TIMEOUT = 600 };
@@ -56,8 +56,7 @@ static void name_rank(dc_ctx *ctx, const placement *p, int rank) {
     dc_note(ctx, "ranks share a GPU and talk over loopback, which is slow and meant for tests");
 }
 
-static int choose_gpu(dc_ctx *ctx, const placement *p, const dc_link *link) {
-    int place = link ? link->local_rank : 0;
+static int choose_gpu(dc_ctx *ctx, const placement *p, int place) {
     if (place < p->count) return p->gpus[place];
     dc_fail(ctx, DC_ERR_USAGE, "this machine has more ranks than the %d that --gpus lists",
             p->count);
@@ -65,27 +64,20 @@ static int choose_gpu(dc_ctx *ctx, const placement *p, const dc_link *link) {
 }
 
 /* Nothing is freed: this rank's GPU may be waiting for one that will never come. */
-static void end_job(void *user, const char *message) {
-    static atomic_flag ending = ATOMIC_FLAG_INIT;
-    dc_link *link = user;
-    while (atomic_flag_test_and_set(&ending)) pause();
-    fprintf(stderr, "error: %s\n", message);
-    if (link->abort) link->abort(link);
+static void end_job(void *ranks, const char *message) {
+    fprintf(stderr, "error: %s\n", cli_reword(message).text);
+    dc_ranks_abort(*(dc_ranks **)ranks);
     _exit(1);
 }
 
-/* NULL for a process that is alone, and after an error. */
-static dc_link *link_up(dc_ctx *ctx, const placement *p) {
-    if (dc_torchrun_count() > 1)
-        dc_fail(ctx, DC_ERR_DEVICE,
-                "RANK and WORLD_SIZE say that this is one of %d processes of torchrun, which detc "
-                "cannot join. "
-                "Start detc once with --gpus 0,1,.., or on several machines with mpirun or srun. "
-                "For runs that are meant to be separate, unset WORLD_SIZE",
-                dc_torchrun_count());
-    if (!dc_ok(ctx)) return NULL;
-    if (dc_mpi_launched_count() > 1) return dc_mpi_link_new(ctx);
-    return p->count > 1 ? cli_spawn_ranks(ctx, p->count) : NULL;
+static bool is_launched(void) {
+    return dc_mpi_launched_count() > 1 || dc_torchrun_count() > 1;
+}
+
+static void start_ranks(dc_ctx *ctx, dc_ranks **ranks, int count, double timeout) {
+    dc_link *link = count > 1 && !is_launched() && dc_ok(ctx) ? cli_spawn_ranks(ctx, count) : NULL;
+    *ranks = link ? dc_ranks_on_link(ctx, link, timeout, end_job, ranks)
+                  : dc_ranks_new(ctx, 1, timeout, end_job, ranks);
 }
 
 static long timeout_of(dc_ctx *ctx, const cli_job_options *options) {
@@ -97,7 +89,7 @@ bool cli_job_is_alone(dc_ctx *ctx, const cli_job_options *options, int *gpu) {
     placement p = read_placement(ctx, options);
     timeout_of(ctx, options);
     *gpu = p.count ? p.gpus[0] : cli_gpu_of(ctx, &options->model);
-    return p.count <= 1 && dc_mpi_launched_count() == 1 && dc_torchrun_count() == 1;
+    return p.count <= 1 && !is_launched();
 }
 
 void cli_run_job(dc_ctx *ctx, const cli_job_options *options,
@@ -105,13 +97,13 @@ void cli_run_job(dc_ctx *ctx, const cli_job_options *options,
     placement p = read_placement(ctx, options);
     long timeout = timeout_of(ctx, options);
     int gpu = cli_gpu_of(ctx, &options->model);
-    dc_link *link = link_up(ctx, &p);
+    dc_ranks *ranks = NULL;
+    start_ranks(ctx, &ranks, p.count, (double)timeout);
     if (!dc_ok(ctx)) return;
-    bool leads = !link || link->rank == 0;
+    bool leads = dc_rank(ranks) == 0;
     if (!leads) dc_ctx_on_note(ctx, NULL, NULL);
-    if (link) name_rank(ctx, &p, link->rank);
-    if (p.count) gpu = choose_gpu(ctx, &p, link);
-    dc_ranks *ranks = link ? dc_ranks_new(ctx, link, (double)timeout, end_job, link) : NULL;
+    if (ranks) name_rank(ctx, &p, dc_rank(ranks));
+    if (p.count) gpu = choose_gpu(ctx, &p, dc_local_rank(ranks));
     dc_setup *setup = cli_open_model_on(ctx, &options->model, gpu, ranks);
     if (dc_ranks_agree(ctx, ranks)) work(setup, user);
     dc_ranks_agree(ctx, ranks);

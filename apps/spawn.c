@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,17 +64,12 @@ dc_link *cli_spawn_ranks(dc_ctx *ctx, int count) {
     for (const int *number = cli_stop_signals; *number; number++) sigaddset(&awaited, *number);
     sigprocmask(SIG_BLOCK, &awaited, &before);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, no child could be waited for */
-    fflush(NULL);
 
     family f = {0};
-    pid_t parent = getpid();
     while (f.count < count && !f.status) {
-        pid_t pid = fork();
+        pid_t pid = dc_socket_link_fork(link, f.count);
         if (pid == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
-            if (getppid() != parent) _exit(1);
             sigprocmask(SIG_SETMASK, &before, NULL);
-            link->rank = link->local_rank = f.count;
             return link;
         }
         if (pid < 0) {

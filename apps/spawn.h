@@ -1,4 +1,5 @@
-/* Starting the ranks of a job on this machine, without MPI. */
+/* Starting the ranks of a job on this machine, without MPI. Unlike dc_ranks_new, it keeps a parent
+ * that is no rank, and so can end the job and say why even when rank 0 is what has died. */
 #ifndef DC_APPS_SPAWN_H
 #define DC_APPS_SPAWN_H
 

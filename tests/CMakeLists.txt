@@ -29,6 +29,8 @@ add_executable(weight_tool programs/weight_tool.c)
 target_link_libraries(weight_tool PRIVATE detc_core)
 add_executable(compare_weights programs/compare_weights.c)
 target_link_libraries(compare_weights PRIVATE detc_core)
+add_executable(ranks_job programs/ranks_job.c)
+target_link_libraries(ranks_job PRIVATE detc::detc)
 
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_executable(host ${host_sources})

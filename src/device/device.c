@@ -49,6 +49,16 @@ void dc_device_close(dc_device *device) {
     free(device);
 }
 
+dc_status dc_device_set_ranks(dc_device *device, dc_ranks *ranks) {
+    if (!device) return DC_ERR_USAGE;
+    if (device->ranks || device->peak)
+        dc_fail(device->ctx, DC_ERR_USAGE,
+                "%s: a device gets its ranks once, before anything is made with it", __func__);
+    else
+        device->ranks = ranks;
+    return dc_ctx_status(device->ctx);
+}
+
 dc_visit dc_visit_begin(int gpu) {
     dc_visit visit = {.gpu = gpu, .threads = omp_get_max_threads()};
 #ifdef DC_WITH_CUDA

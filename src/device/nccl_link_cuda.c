@@ -111,6 +111,7 @@ void dc_nccl_close(dc_device *device) {
 
 void dc_nccl_sum(dc_device *device, float *values, size_t count, void *stream) {
     dc_nccl *nccl = device->nccl;
+    dc_ranks_count_work(device->ranks);
     pthread_mutex_lock(&nccl->in_use);
     check(nccl,
           nccl->all_reduce(values, values, count, ncclFloat32, ncclSum, nccl->communicator, stream),

@@ -3,6 +3,8 @@
 #ifndef DC_RANKS_LINK_H
 #define DC_RANKS_LINK_H
 
+#include <sys/types.h>
+
 #include "base/context.h"
 
 typedef enum { DC_WORK_CHANNEL, DC_WATCH_CHANNEL, DC_CHANNELS } dc_channel;
@@ -17,14 +19,19 @@ struct dc_link {
     bool (*has_message)(dc_link *link, dc_channel channel, int peer);
     /* Every rank calls it, and gets the same sums. */
     void (*sum)(dc_link *link, float *values, size_t count);
+    /* In a rank that has forked the others: whether one has ended, and how. Otherwise NULL. */
+    bool (*has_ended)(dc_link *link, int peer, char *how, size_t size);
     /* Asks the launcher to kill the job. NULL where it does so once a rank fails. */
     void (*abort)(dc_link *link);
     void (*close)(dc_link *link); /* and frees */
 };
 
-/* A link for processes that are about to be forked. Each then sets `rank` and `local_rank`.
- * NULL with an error. */
+/* A link for processes that are about to be forked. NULL with an error. */
 dc_link *dc_socket_link_new(dc_ctx *ctx, int count);
+/* As fork. The child is that rank of the link, and is killed when its parent ends. */
+pid_t dc_socket_link_fork(dc_link *link, int rank);
+/* Both: this process is rank 0, and the call returns in the others too. */
+dc_link *dc_forked_link_new(dc_ctx *ctx, int count);
 
 /* How many processes mpirun or srun says that it started; 1 if neither did. */
 int dc_mpi_launched_count(void);

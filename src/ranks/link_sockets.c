@@ -1,15 +1,20 @@
 /* Every process keeps every socket open, so that a death is no event here: the parent sees it. */
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ranks/link.h"
 
 typedef struct {
     dc_link link;
+    pid_t *children; /* by rank, in a rank 0 that has forked the others; or NULL */
     int pair_count;
     int pairs[][2]; /* a pair for each channel of each rank but 0, whose end is the first */
 } socket_link;
@@ -64,6 +69,9 @@ static void sum(dc_link *link, float *values, size_t count) {
 
 static void close_all(dc_link *link) {
     socket_link *s = (socket_link *)link;
+    for (int rank = 1; s->children && rank < link->count && s->children[rank] > 0; rank++)
+        while (waitpid(s->children[rank], NULL, 0) < 0 && errno == EINTR) continue;
+    free(s->children);
     for (int i = 0; i < s->pair_count; i++)
         for (int end = 0; end < 2; end++) close(s->pairs[i][end]);
     free(s);
@@ -86,4 +94,50 @@ dc_link *dc_socket_link_new(dc_ctx *ctx, int count) {
         return NULL;
     }
     return &s->link;
+}
+
+pid_t dc_socket_link_fork(dc_link *link, int rank) {
+    fflush(NULL); /* or both would write what is buffered */
+    pid_t parent = getpid(), pid = fork();
+    if (pid) return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) raise(SIGKILL); /* it ended before that took effect */
+    link->rank = link->local_rank = rank;
+    return 0;
+}
+
+/* A program that reaps its children itself, or ignores SIGCHLD, leaves nothing to say how. */
+static bool has_ended(dc_link *link, int peer, char *how, size_t size) {
+    siginfo_t info = {0};
+    if (waitid(P_PID, ((socket_link *)link)->children[peer], &info, WEXITED | WNOHANG | WNOWAIT))
+        snprintf(how, size, "has ended");
+    else if (!info.si_pid)
+        return false;
+    else if (info.si_code == CLD_EXITED)
+        snprintf(how, size, "has exited with status %d", info.si_status);
+    else
+        snprintf(how, size, "was killed by signal %d (%s)", info.si_status,
+                 strsignal(info.si_status));
+    return true;
+}
+
+dc_link *dc_forked_link_new(dc_ctx *ctx, int count) {
+    dc_link *link = dc_socket_link_new(ctx, count);
+    if (!link) return NULL;
+    pid_t *children = dc_alloc(ctx, count, sizeof *children);
+    for (int rank = 1; children && rank < count && dc_ok(ctx); rank++) {
+        children[rank] = dc_socket_link_fork(link, rank);
+        if (children[rank] == 0) {
+            free(children);
+            return link;
+        }
+        if (children[rank] < 0)
+            dc_fail(ctx, DC_ERR_MEMORY, "cannot start rank %d: %s", rank, strerror(errno));
+    }
+    ((socket_link *)link)->children = children;
+    link->has_ended = has_ended;
+    if (dc_ok(ctx)) return link;
+    for (int rank = 1; children && children[rank] > 0; rank++) kill(children[rank], SIGKILL);
+    close_all(link);
+    return NULL;
 }

@@ -1,35 +1,84 @@
 #include "ranks/ranks.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/advice.h"
+
+enum { MOST_FORKS = 1024 };
+
 struct dc_ranks {
+    dc_ctx *ctx;
     dc_link *link;
     dc_watchdog *watchdog;
-    dc_alarm_fn *alarm;
+    dc_alarm_fn *alarm; /* NULL once it has been raised */
     void *user;
+    pthread_mutex_t alarming;
     bool failed; /* as all ranks know */
 };
 
-dc_ranks *dc_ranks_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm, void *user) {
+static void raise_alarm(void *user, const char *message) {
+    dc_ranks *ranks = user;
+    pthread_mutex_lock(&ranks->alarming);
+    if (ranks->alarm) ranks->alarm(ranks->user, message);
+    ranks->alarm = NULL;
+    pthread_mutex_unlock(&ranks->alarming);
+}
+
+dc_ranks *dc_ranks_on_link(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm,
+                           void *user) {
     dc_ranks *ranks = dc_alloc(ctx, 1, sizeof *ranks);
-    dc_watchdog *watchdog = ranks ? dc_watchdog_new(ctx, link, timeout, alarm, user) : NULL;
-    if (!watchdog) {
-        free(ranks);
-        alarm(user, dc_error(ctx));
-        return NULL;
+    if (ranks) {
+        *ranks = (dc_ranks){ctx, link, NULL, alarm, user, .alarming = PTHREAD_MUTEX_INITIALIZER};
+        ranks->watchdog = dc_watchdog_new(ctx, link, timeout, raise_alarm, ranks);
+        if (ranks->watchdog) return ranks;
     }
-    *ranks = (dc_ranks){link, watchdog, alarm, user, false};
-    return ranks;
+    free(ranks);
+    alarm(user, dc_error(ctx));
+    return NULL;
+}
+
+/* NULL for a process that is alone, and after an error. */
+static dc_link *link_up(dc_ctx *ctx, int fork_count) {
+    if (dc_mpi_launched_count() > 1) return dc_mpi_link_new(ctx);
+    return fork_count > 1 ? dc_forked_link_new(ctx, fork_count) : NULL;
+}
+
+dc_ranks *dc_ranks_new(dc_ctx *ctx, int fork_count, double timeout, dc_alarm_fn *alarm,
+                       void *user) {
+    if (fork_count < 1 || fork_count > MOST_FORKS)
+        dc_fail(ctx, DC_ERR_USAGE, "%s: `fork_count` must be from 1 to %d, not %d", __func__,
+                MOST_FORKS, fork_count);
+    if (!(timeout > 0))
+        dc_fail(ctx, DC_ERR_USAGE, "%s: `timeout` must be above 0, not %g", __func__, timeout);
+    if (!alarm) dc_fail(ctx, DC_ERR_USAGE, "%s: `alarm` is NULL", __func__);
+    if (dc_torchrun_count() > 1)
+        dc_fail(ctx, DC_ERR_DEVICE,
+                "RANK and WORLD_SIZE say that this is one of %d processes of torchrun, which detc "
+                "cannot join. " DC_ADVICE_NO_TORCHRUN ", or on several machines with mpirun or "
+                "srun. For runs that are meant to be separate, unset WORLD_SIZE",
+                dc_torchrun_count());
+    dc_link *link = alarm && dc_ok(ctx) ? link_up(ctx, fork_count) : NULL;
+    return link ? dc_ranks_on_link(ctx, link, timeout, alarm, user) : NULL;
 }
 
 void dc_ranks_free(dc_ranks *ranks) {
     if (!ranks) return;
+    dc_ranks_abandon_on_error(ranks->ctx, ranks);
     dc_watchdog_count_meeting(ranks->watchdog);
     dc_watchdog_free(ranks->watchdog);
     ranks->link->close(ranks->link);
     free(ranks);
+}
+
+void dc_ranks_abort(dc_ranks *ranks) {
+    if (ranks && ranks->link->abort) ranks->link->abort(ranks->link);
+}
+
+int dc_local_rank(const dc_ranks *ranks) {
+    return ranks ? ranks->link->local_rank : 0;
 }
 
 int dc_rank(const dc_ranks *ranks) {
@@ -119,7 +168,7 @@ static void share_error(dc_ctx *ctx, dc_ranks *ranks) {
 }
 
 bool dc_ranks_agree_on(dc_ctx *ctx, dc_ranks *ranks, bool *flag) {
-    if (!ranks || ranks->failed) return dc_ok(ctx);
+    if (!ctx || !ranks || ranks->failed) return dc_ok(ctx);
     float votes[] = {!dc_ok(ctx), *flag};
     dc_ranks_sum(ranks, votes, DC_COUNT(votes));
     ranks->failed = votes[0] > 0;
@@ -136,5 +185,5 @@ void dc_ranks_abandon_on_error(dc_ctx *ctx, dc_ranks *ranks) {
     if (!ranks || ranks->failed || dc_ok(ctx)) return;
     char text[sizeof(error)];
     snprintf(text, sizeof text, "rank %d: %s", dc_rank(ranks), dc_error(ctx));
-    ranks->alarm(ranks->user, text);
+    raise_alarm(ranks, text);
 }

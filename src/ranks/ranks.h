@@ -1,5 +1,5 @@
-/* The processes of one job, and what they do together on the host. Every function accepts NULL for
- * a process that is alone.
+/* The processes of one job, and what they do together on the host, besides what
+ * detc/ranks.h has. Every function accepts NULL for a process that is alone.
  *
  * All ranks must make the same collective calls in the same order. So each follows an agreement
  * that no rank has an error. A rank that has one may then skip ahead to any dc_ranks_agree, which
@@ -11,20 +11,13 @@
 
 #include "ranks/watchdog.h"
 
-/* Takes the link. `alarm` is called, on any thread, when the job cannot end in good order: a rank
- * has died, has hung for `timeout` seconds, or has abandoned it. It must end the process.
- * The caller owns the result, which is NULL on failure. */
-dc_ranks *dc_ranks_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm, void *user);
-/* Collective. */
-void dc_ranks_free(dc_ranks *ranks);
+/* dc_ranks_new, for processes that are linked already. It takes the link. */
+dc_ranks *dc_ranks_on_link(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm,
+                           void *user);
+/* For an alarm: asks the launcher, if there is one, to kill the job. */
+void dc_ranks_abort(dc_ranks *ranks);
 
-int dc_rank(const dc_ranks *ranks);
-int dc_rank_count(const dc_ranks *ranks);
-
-/* Collective. If any rank has an error, all get that of the lowest, and later calls return it at
- * once. Returns whether there is none. */
-bool dc_ranks_agree(dc_ctx *ctx, dc_ranks *ranks);
-/* The same, and *flag becomes true everywhere if it is so anywhere. */
+/* dc_ranks_agree, and *flag becomes true everywhere if it is so anywhere. */
 bool dc_ranks_agree_on(dc_ctx *ctx, dc_ranks *ranks, bool *flag);
 /* For an error that has kept this rank from a collective: it raises the alarm, if there is one. */
 void dc_ranks_abandon_on_error(dc_ctx *ctx, dc_ranks *ranks);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/advice.h"
 #include "base/clock.h"
 
 typedef struct {
@@ -98,8 +99,8 @@ static bool blame(dc_watchdog *w, int rank, const char *what) {
     char who[128] = "the job", message[384];
     const char *host = w->peers[DC_MAX(rank, 0)].last.host;
     if (rank >= 0) snprintf(who, sizeof who, "rank %d%s%s", rank, *host ? " on " : "", host);
-    snprintf(message, sizeof message, "%s %s for %g s; if it is only slow, raise --rank-timeout",
-             who, what, w->timeout);
+    snprintf(message, sizeof message, "%s %s for %g s; if it is only slow, " DC_ADVICE_TIMEOUT, who,
+             what, w->timeout);
     w->alarm(w->user, message);
     return true;
 }
@@ -124,9 +125,25 @@ static bool raises_alarm(dc_watchdog *w) {
     return blame(w, (int)(slowest - all), "hangs: it has kept the others waiting");
 }
 
+/* A rank says that it is leaving before it ends, so one with a message is not judged yet. */
+static bool finds_a_death(dc_watchdog *w) {
+    dc_link *link = w->link;
+    char how[96], message[128];
+    for (int rank = 1; link->has_ended && rank < link->count; rank++) {
+        if (w->peers[rank].last.leaving || !link->has_ended(link, rank, how, sizeof how) ||
+            link->has_message(link, DC_WATCH_CHANNEL, rank))
+            continue;
+        snprintf(message, sizeof message, "rank %d %s", rank, how);
+        w->alarm(w->user, message);
+        return true;
+    }
+    return false;
+}
+
 static void *lead(void *argument) {
     dc_watchdog *w = argument;
-    for (int present = w->link->count - 1; present && !raises_alarm(w); nap(w)) {
+    for (int present = w->link->count - 1; present && !finds_a_death(w) && !raises_alarm(w);
+         nap(w)) {
         take_beat(w, 0, own_beat(w));
         for (int rank = 1; rank < w->link->count; rank++) {
             if (!listen_to(w, rank)) continue;

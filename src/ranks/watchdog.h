@@ -3,12 +3,11 @@
 #ifndef DC_RANKS_WATCHDOG_H
 #define DC_RANKS_WATCHDOG_H
 
+#include <detc/ranks.h>
+
 #include "ranks/link.h"
 
 typedef struct dc_watchdog dc_watchdog;
-
-/* Is told, on the watchdog's thread, which rank is at fault and how. The watch then ends. */
-typedef void dc_alarm_fn(void *user, const char *message);
 
 /* Another connection between the ranks, such as NCCL's, that can fail while no call is made on it.
  */
@@ -20,7 +19,8 @@ typedef struct {
     void *user;
 } dc_probe;
 
-/* Borrows the link. The caller owns the result, which is NULL on failure. */
+/* `alarm` is called on the watchdog's thread, and the watch then ends. Borrows the link. The caller
+ * owns the result, which is NULL on failure. */
 dc_watchdog *dc_watchdog_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm,
                              void *user);
 /* In rank 0, this waits until the others have freed theirs. Accepts NULL. */
