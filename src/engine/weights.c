@@ -77,6 +77,19 @@ static void write_class_rows(source s, const dc_parameter *p, const float *store
     }
 }
 
+/* Shows a name with the same end, if the file has one under a prefix that we could not place. */
+static void fail_missing(source s, const char *name, const char *needed_by) {
+    const char *end = strchr(name, '.'), *like = NULL;
+    if (!dc_ok(context_of(s.model))) return;
+    for (int i = 0; end && !like && i < dc_weight_file_count(s.file, DC_WEIGHTS_MODEL); i++) {
+        const char *stored = dc_weight_file_at(s.file, DC_WEIGHTS_MODEL, i)->name,
+                   *at = strstr(stored, end);
+        if (at && strcmp(at, end) == 0 && !strstr(stored, "backbone.layer")) like = stored;
+    }
+    dc_fail(context_of(s.model), DC_ERR_DATA, "%s has no %s, which the config's %s needs%s%s",
+            s.path, name, needed_by, like ? "; it has " : "", like ? like : "");
+}
+
 /* A name with a suffix is among the optimiser's. */
 static void load_parameter(source s, const dc_parameter *p, dc_slot slot, const char *suffix) {
     dc_ctx *ctx = context_of(s.model);
@@ -84,9 +97,7 @@ static void load_parameter(source s, const dc_parameter *p, dc_slot slot, const 
     snprintf(name, sizeof name, "%s%s", p->name, suffix);
     const dc_weight *w =
         dc_weight_file_find(s.file, *suffix ? DC_WEIGHTS_OPTIMIZER : DC_WEIGHTS_MODEL, name);
-    if (!w)
-        dc_fail(ctx, DC_ERR_DATA, "%s has no %s, which the config's %s needs", s.path, name,
-                *suffix ? "optimizer" : "model");
+    if (!w) fail_missing(s, name, *suffix ? "optimizer" : "model");
     dc_spec spec = dc_parameter_spec(p);
     bool by_class = s.classes && p->class_rows;
     if (by_class)

@@ -14,9 +14,11 @@ typedef struct {
     int64_t epoch, iter; /* finished epochs, and finished steps over all of them */
     const char *const *class_names;
     int class_count;
-    const char *config;                   /* our resolved JSON config; never mmdetection's Python */
+    const char *config;                   /* our resolved JSON config */
+    const char *python_config;            /* mmdetection's, which is read and never written */
     int64_t steps_per_epoch, total_batch; /* of the run, which a resume must keep to */
     double score;                         /* the validation's mAP, in best.pt */
+    int64_t val_hash;                     /* of the labels that gave that score; positive */
 } dc_checkpoint_meta;
 
 #endif

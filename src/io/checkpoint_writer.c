@@ -110,6 +110,7 @@ static void set_meta(FILE *out, const dc_checkpoint_meta *meta) {
     if (meta->steps_per_epoch) set_int(out, "steps_per_epoch", meta->steps_per_epoch);
     if (meta->total_batch) set_int(out, "total_batch", meta->total_batch);
     if (meta->score > 0) set_float(out, "mAP", meta->score);
+    if (meta->val_hash) set_int(out, "val_hash", meta->val_hash);
     if (meta->class_count > 0) set_texts(out, "CLASSES", meta->class_names, meta->class_count);
     if (meta->config) {
         put_text(out, "config");

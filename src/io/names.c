@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "io/wrappers.h"
 
 /* Replaces the start of a name. In `from`, # matches a number. In `to`, # is the next of those
  * numbers and + is that number plus one; NULL drops the tensor. In a list of rules the first match
@@ -35,7 +36,29 @@ static const rule hugging_face_rules[] = {
     {"", NULL},
 };
 
-static const rule resnet_rules[] = {{"fc.", NULL}, {"", "backbone."}};
+/* What is dropped is a classifier, or a head of self-supervised training. */
+static const rule resnet_rules[] = {
+    {"fc.", NULL},
+    {"head.", NULL},
+    {"classifier.", NULL},
+    {"projector.", NULL},
+    {"projection_head.", NULL},
+    {"prototypes.", NULL},
+    {"", "backbone."},
+};
+
+/* Sequential(*resnet.children()) */
+static const rule sequential_rules[] = {
+    {"0.", "backbone.conv1."},
+    {"1.", "backbone.bn1."},
+    {"4.", "backbone.layer1."},
+    {"5.", "backbone.layer2."},
+    {"6.", "backbone.layer3."},
+    {"7.", "backbone.layer4."},
+    {"", NULL},
+};
+
+static const rule classifier_rules[] = {{"fc.", NULL}, {"", "backbone."}};
 static const rule torchvision_detector_rules[] = {{"backbone.body.", "backbone."}, {"", NULL}};
 
 /* A project is known by how one of its names starts. */
@@ -47,17 +70,10 @@ static const struct {
     {"rpn_head.classifier.", DC_ORIGIN_LIBTORCH, libtorch_rules},
     {"backbone.body.", DC_ORIGIN_TORCHVISION, torchvision_detector_rules},
     {"embedder.embedder.", DC_ORIGIN_BACKBONE, hugging_face_rules},
-    {"conv1.", DC_ORIGIN_BACKBONE, resnet_rules}, /* torchvision and timm */
+    {"layer4.0.conv1.", DC_ORIGIN_BACKBONE, resnet_rules}, /* torchvision and timm */
+    {"conv1.", DC_ORIGIN_BACKBONE, classifier_rules},
+    {"4.0.conv1.", DC_ORIGIN_BACKBONE, sequential_rules},
 };
-
-/* Skips the prefixes of DataParallel and torch.compile, in either order, and of Hugging Face's
- * classifier. */
-static const char *without_wrappers(const char *name) {
-    static const char *const wrappers[] = {"module.", "_orig_mod.", "module.", "resnet."};
-    for (int i = 0; i < DC_COUNT(wrappers); i++)
-        if (dc_starts_with(name, wrappers[i])) name += strlen(wrappers[i]);
-    return name;
-}
 
 enum { MAX_NUMBERS = 3, LARGEST_NUMBER = 9999 };
 
@@ -112,8 +128,7 @@ static size_t count_starting(const dc_weight_list *list, const char *start) {
 }
 
 dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *list) {
-    for (size_t i = 0; i < list->count; i++)
-        list->items[i].weight.name = without_wrappers(list->items[i].weight.name);
+    dc_unwrap_model(source, list);
     for (int i = 0; i < DC_COUNT(projects); i++) {
         if (count_starting(list, projects[i].telltale) == 0) continue;
         rename_all(source, list, projects[i].rules);

@@ -2,6 +2,7 @@
  * the main loop stops, so the opcodes need no checks of their own. */
 #include "io/pickle.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -128,6 +129,17 @@ static const char *read_line(machine *m) {
     return dc_source_text(m->source, dc_cursor_take(m->in, length + 1), end ? length : 0);
 }
 
+/* Protocol 1 writes bools, and integers of over 32 bits, as a line of digits. */
+static void push_decimal(machine *m) {
+    const char *line = read_line(m);
+    errno = 0;
+    int64_t integer = line ? strtoll(line, NULL, 10) : 0;
+    if (errno == ERANGE)
+        push_other(m, 0);
+    else
+        push_int(m, integer);
+}
+
 static void push_global(machine *m, const char *module, const char *name) {
     if (!module || !name) {
         fail(m, "has a global without a name");
@@ -210,6 +222,8 @@ static void execute(machine *m, dc_pickle_opcode opcode) {
     case PICKLE_MEMOIZE: remember(m, m->memo_count); break;
     case PICKLE_BINGET: recall(m, dc_cursor_uint(m->in, 1)); break;
     case PICKLE_LONG_BINGET: recall(m, dc_cursor_uint(m->in, 4)); break;
+    case PICKLE_POP: pop(m); break; /* these two undo a tuple that turned out to hold itself */
+    case PICKLE_POP_MARK: pop_items(m, TO_MARK); break;
 
     case PICKLE_NONE: push_other(m, 0); break;
     case PICKLE_BINFLOAT: push_float(m); break;
@@ -219,6 +233,8 @@ static void execute(machine *m, dc_pickle_opcode opcode) {
     case PICKLE_BININT2: push_int(m, (int64_t)dc_cursor_uint(m->in, 2)); break;
     case PICKLE_BININT: push_signed(m, 4); break;
     case PICKLE_LONG1: push_signed(m, (int)dc_cursor_uint(m->in, 1)); break;
+    case PICKLE_INT:
+    case PICKLE_LONG: push_decimal(m); break;
     case PICKLE_SHORT_BINUNICODE:
     case PICKLE_SHORT_BINSTRING:
     case PICKLE_SHORT_BINBYTES: push_text(m, 1); break;
@@ -246,6 +262,10 @@ static void execute(machine *m, dc_pickle_opcode opcode) {
     case PICKLE_STACK_GLOBAL: pop_global(m); break;
     case PICKLE_REDUCE:
     case PICKLE_NEWOBJ: push_object(m); break;
+    case PICKLE_NEWOBJ_EX:
+        pop(m); /* the keyword arguments */
+        push_object(m);
+        break;
     case PICKLE_BUILD: set_state(m); break;
     case PICKLE_BINPERSID: push_reference(m); break;
     default: fail(m, "has an unknown opcode");

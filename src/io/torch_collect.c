@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "io/wrappers.h"
+
 enum { MAX_DEPTH = 64 };
 
 typedef struct {
@@ -17,6 +19,10 @@ typedef struct {
 static bool is_module_section(const char *key) {
     return strcmp(key, "_parameters") == 0 || strcmp(key, "_buffers") == 0 ||
            strcmp(key, "_modules") == 0;
+}
+
+static bool is_container(const dc_pickle *value) {
+    return dc_pickle_is(value, DC_PICKLE_DICT) || dc_pickle_is(value, DC_PICKLE_OBJECT);
 }
 
 static bool is_parent(const walk *w, const dc_pickle *dict) {
@@ -39,8 +45,7 @@ static void visit_entry(walk *w, const char *parent_name, const char *key, const
 /* A dict's entries, or an object's: its own if it is a kind of dict, or else its attributes. */
 static void visit_children(walk *w, const dc_pickle *value, const char *name) {
     const dc_pickle *dict = value->kind == DC_PICKLE_OBJECT && !value->count ? value->state : value;
-    if (!dc_pickle_is(dict, DC_PICKLE_DICT) && !dc_pickle_is(dict, DC_PICKLE_OBJECT)) return;
-    if (is_parent(w, dict)) return;
+    if (!is_container(dict) || is_parent(w, dict)) return;
     if (w->depth == MAX_DEPTH) {
         dc_source_fail(w->data->source, "its objects pass the limit of %d levels", MAX_DEPTH);
         return;
@@ -67,12 +72,22 @@ static void list_tensors(const dc_torch_data *data, const dc_pickle *root, dc_we
     if (root) visit_children(&(walk){.data = data, .list = list}, root, "");
 }
 
-static const dc_pickle *find_model(const dc_pickle *root) {
+static void note_average(dc_weight_source *source, const dc_pickle *root, const char *taken) {
+    for (int i = 0; i + 1 < root->count; i += 2) {
+        const char *key = dc_pickle_name(root->items[i]);
+        if (!key || !dc_names_extra_copy(key) || !is_container(root->items[i + 1])) continue;
+        dc_note(source->ctx, "%s: taking \"%s\"; passing over \"%s\"", source->name, taken, key);
+        return;
+    }
+}
+
+static const dc_pickle *find_model(dc_weight_source *source, const dc_pickle *root) {
     static const char *const keys[] = {"state_dict", "model_state_dict", "model"};
     for (int i = 0; i < DC_COUNT(keys); i++) {
         const dc_pickle *model = dc_pickle_get(root, keys[i]);
-        if (dc_pickle_is(model, DC_PICKLE_DICT) || dc_pickle_is(model, DC_PICKLE_OBJECT))
-            return model;
+        if (!is_container(model)) continue;
+        note_average(source, root, keys[i]);
+        return model;
     }
     return root;
 }
@@ -91,7 +106,10 @@ static void read_classes(dc_weight_source *source, const dc_pickle *classes,
     if (!names) return;
     for (int i = 0; i < count; i++) {
         names[i] = dc_pickle_text(is_single ? classes : dc_pickle_item(classes, i));
-        if (!names[i]) return;
+        if (names[i]) continue;
+        dc_note(source->ctx, "%s: its class names are left out, as not all are strings",
+                source->name);
+        return;
     }
     meta->class_names = names;
     meta->class_count = count;
@@ -110,11 +128,16 @@ void dc_torch_collect(const dc_torch_data *data, const dc_pickle *root, dc_weigh
     table->meta.epoch = counter(meta, "epoch");
     table->meta.iter = counter(meta, "iter");
     read_classes(data->source, find_classes(meta), &table->meta);
-    list_tensors(data, find_model(root), &table->model);
-    if (version == 0) return;
-    table->meta.config = dc_pickle_text(dc_pickle_get(meta, "config"));
+    list_tensors(data, find_model(data->source, root), &table->model);
+    const char *config = dc_pickle_text(dc_pickle_get(meta, "config"));
+    if (version == 0) { /* mmdetection 2 calls it "config", and 3 "cfg" */
+        table->meta.python_config = config ? config : dc_pickle_text(dc_pickle_get(meta, "cfg"));
+        return;
+    }
+    table->meta.config = config;
     table->meta.steps_per_epoch = counter(meta, "steps_per_epoch");
     table->meta.total_batch = counter(meta, "total_batch");
     table->meta.score = dc_pickle_float(dc_pickle_get(meta, "mAP"));
+    table->meta.val_hash = counter(meta, "val_hash");
     list_tensors(data, dc_pickle_get(root, "optimizer_state"), &table->optimizer);
 }

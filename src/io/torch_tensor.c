@@ -9,6 +9,8 @@
 enum { ID_TAG, ID_TYPE, ID_KEY, ID_DEVICE, ID_COUNT, ID_VIEW };
 /* The arguments of _rebuild_tensor_v2, of which _rebuild_tensor has the first four. */
 enum { STORAGE, OFFSET, SHAPE, STRIDES, REQUIRES_GRAD, HOOKS, METADATA };
+/* Those of _rebuild_from_type, which wraps a tensor that has Python attributes or a subclass. */
+enum { INNER_MAKER, SUBCLASS, INNER_ARGUMENTS };
 
 /* Far beyond any file, and small enough that no sum of sizes overflows. */
 static const int64_t max_storage_elements = (int64_t)1 << 38;
@@ -96,10 +98,17 @@ dc_torch_match dc_torch_tensor(const dc_torch_data *data, const dc_pickle *value
         if (listed) *tensor = *listed;
         return listed ? DC_TORCH_TENSOR : DC_TORCH_UNREADABLE_TENSOR;
     }
-    if (!is_made_by(value, "torch._utils._rebuild") && !is_made_by(value, "torch._tensor._rebuild"))
+    if (!is_made_by(value, "torch._utils._rebuild") &&
+        !is_made_by(value, "torch._tensor._rebuild") && !is_made_by(value, "torch.tensor._rebuild"))
         return DC_TORCH_NO_TENSOR;
-    bool is_dense = strcmp(value->text, "torch._utils._rebuild_tensor_v2") == 0 ||
-                    strcmp(value->text, "torch._utils._rebuild_tensor") == 0;
-    return is_dense && rebuild(data, value->arguments, tensor) ? DC_TORCH_TENSOR
-                                                               : DC_TORCH_UNREADABLE_TENSOR;
+    const char *maker = value->text;
+    const dc_pickle *arguments = value->arguments, *inner = dc_pickle_item(arguments, INNER_MAKER);
+    if (strstr(maker, "._rebuild_from_type") && dc_pickle_is(inner, DC_PICKLE_GLOBAL)) {
+        maker = inner->text;
+        arguments = dc_pickle_item(arguments, INNER_ARGUMENTS);
+    }
+    bool is_dense = strcmp(maker, "torch._utils._rebuild_tensor_v2") == 0 ||
+                    strcmp(maker, "torch._utils._rebuild_tensor") == 0;
+    return is_dense && rebuild(data, arguments, tensor) ? DC_TORCH_TENSOR
+                                                        : DC_TORCH_UNREADABLE_TENSOR;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "io/name_map.h"
 #include "io/names.h"
 #include "io/weight_formats.h"
@@ -27,7 +28,11 @@ static const struct {
     void (*parse)(dc_weight_source *, dc_weight_table *);
 } formats[] = {
     {0, ZIP_LOCAL_HEADER, dc_parse_torch_zip},
-    {0, "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19.", dc_parse_torch_legacy},
+    /* The magic number, or the frame that holds it, in pickle protocols 1; 2 and 3; 4 and 5. */
+    {0, "L11954703714603", dc_parse_torch_legacy},
+    {2, "\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19.", dc_parse_torch_legacy},
+    {1, "\x04\x95\x0D", dc_parse_torch_legacy},
+    {1, "\x05\x95\x0D", dc_parse_torch_legacy},
     {257, "ustar", dc_parse_torch_tar},
     {8, "{", dc_parse_safetensors},
 };
@@ -56,6 +61,19 @@ static void index_group(dc_weight_file *file, dc_weight_group group) {
     }
 }
 
+/* The weights are of use without their names, which no output could hold. */
+static void check_class_names(dc_weight_file *file) {
+    dc_checkpoint_meta *meta = &file->table.meta;
+    for (int i = 0; i < meta->class_count; i++) {
+        const char *name = meta->class_names[i];
+        if (!dc_utf8_fault(name, strlen(name))) continue;
+        dc_note(file->source.ctx, "%s: its class names are left out, as \"%s\" is not UTF-8",
+                file->source.name, name);
+        meta->class_names = NULL;
+        meta->class_count = 0;
+    }
+}
+
 static void parse(dc_weight_file *file, bool verbatim) {
     dc_weight_source *source = &file->source;
     int i = 0;
@@ -67,6 +85,7 @@ static void parse(dc_weight_file *file, bool verbatim) {
         dc_source_fail(source, "%s", describe_unknown(source));
     if (file->table.model.count == 0) dc_source_fail(source, "the file holds no named tensors");
     if (!dc_ok(source->ctx)) return;
+    check_class_names(file);
     if (!verbatim) file->origin = dc_normalise_names(source, &file->table.model);
     index_group(file, DC_WEIGHTS_MODEL);
     index_group(file, DC_WEIGHTS_OPTIMIZER);

@@ -92,6 +92,26 @@ START_TEST(a_bare_string_is_one_class) {
 }
 END_TEST
 
+START_TEST(class_names_that_are_not_utf8_are_left_out_with_a_note) {
+    static const float value = 1;
+    const dc_checkpoint c = {
+        .meta = {.class_names = (const char *[]){"cat", "\xB9\xB7"}, .class_count = 2},
+        .model = &(dc_host_tensor){"x", .values = &value},
+        .model_count = 1};
+    dc_checkpoint_write(test_ctx(), test_path("w.pt"), &c);
+    dc_weight_file *file = weight_path_open(test_path("w.pt"));
+    test_expect_ok();
+    ck_assert_int_eq(dc_weight_file_meta(file)->class_count, 0);
+    test_expect_text(test_notes(), "is not UTF-8");
+}
+END_TEST
+
+START_TEST(mmdetection_2_keeps_its_python_under_config) {
+    ck_assert_str_eq(dc_weight_file_meta(open_good("detector_mmdet2.pt"))->python_config,
+                     "model = dict(type='FasterRCNN')");
+}
+END_TEST
+
 START_TEST(what_is_not_a_weight_file_is_named) {
     const char *const cases[][2] = {
         {"", "the file is empty"},
@@ -117,4 +137,6 @@ TEST_SUITE(weight_file, every_format_and_naming_gives_the_tensors_that_pytorch_s
            our_layout_gives_the_config_and_the_optimizer_too, a_newer_format_is_refused,
            only_a_detector_that_we_can_run_passes_for_one,
            odd_tensors_are_left_out_with_a_note_and_cycles_are_harmless, a_bare_string_is_one_class,
-           what_is_not_a_weight_file_is_named)
+           what_is_not_a_weight_file_is_named,
+           class_names_that_are_not_utf8_are_left_out_with_a_note,
+           mmdetection_2_keeps_its_python_under_config)

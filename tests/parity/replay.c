@@ -201,7 +201,7 @@ dc_status parity_replay(const dc_setup *setup, const char *oracle_path, parity_t
                 .all = &setup->model->parameters,
                 .monitor = dc_buffer_new(setup->device, DC_MONITOR_SPEC)};
     dc_dataset *set = dc_setup_open_split(setup, &setup->settings.train, NULL);
-    if (set && dc_weight_file_open(ctx, &r.c.oracle.file, oracle_path) == DC_OK) {
+    if (set && dc_weight_file_open_verbatim(ctx, &r.c.oracle.file, oracle_path) == DC_OK) {
         give_start(&r);
         train(&r, set);
         detect(&r, set);

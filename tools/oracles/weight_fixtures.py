@@ -187,6 +187,28 @@ def write_oddities() -> None:
     torch.save({"meta": {"detc_format": 2}}, FOLDER / "odd_future.pt")
 
 
+def write_unusual_pickles() -> None:
+    """The tensors of write_resnets, in what else torch.save may write."""
+    tensors = torch.load(FOLDER / "resnet_wrapped.pt")["model"]
+    for protocol in 1, 4:
+        with (FOLDER / f"resnet_legacy_protocol{protocol}.pt").open("wb") as file:
+            torch.save(
+                tensors, file, pickle_protocol=protocol, _use_new_zipfile_serialization=False
+            )
+    short: Any = ([],)
+    long: Any = ([], 2**40, 2**70, True)
+    for loop in short, long:
+        loop[0].append(loop)
+    whole = {"model": tensors, "loops": [short, long]}
+    torch.save(whole, FOLDER / "resnet_protocol1.pt", pickle_protocol=1)
+    tensors["module._orig_mod.conv1.weight"] = nn.Parameter(
+        tensors["module._orig_mod.conv1.weight"]
+    )
+    for tensor in tensors.values():
+        tensor.is_tagged = True
+    torch.save(whole, FOLDER / "resnet_attributes_and_loops.pt")
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -195,6 +217,7 @@ def main() -> None:
     write_resnets()
     write_detectors(sys.argv[1])
     write_oddities()
+    write_unusual_pickles()
 
 
 if __name__ == "__main__":
