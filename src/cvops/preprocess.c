@@ -49,15 +49,17 @@ static const char *resize(dc_onnx_graph *g, const dc_exported_image *image) {
     return dc_onnx(g, "(%s + %s + i32(2)) / i32(4)", quarters[0], quarters[1]);
 }
 
-static const char *by_channel(dc_onnx_graph *g, const float rgb[3]) {
-    return dc_onnx_constant(g, DC_ONNX_F32, 3, (int[]){3, 1, 1}, rgb);
+static const char *by_channel(dc_onnx_graph *g, const float values[3]) {
+    return dc_onnx_constant(g, DC_ONNX_F32, 3, (int[]){3, 1, 1}, values);
 }
 
 static void onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_normalisation *n = node->attrs;
     const char *mean = by_channel(g, n->mean), *std = by_channel(g, n->std);
-    const char *x = dc_onnx(g, "(f32(%s) - %s) / %s", resize(g, &e->image), mean, std);
+    const char *x = resize(g, &e->image);
+    if (n->bgr) x = dc_onnx(g, "Gather<axis=1>(%s, [2, 1, 0])", x);
+    x = dc_onnx(g, "(f32(%s) - %s) / %s", x, mean, std);
     x = dc_onnx(g, "Pad(%s, Concat<axis=0>([0, 0, 0, 0, 0, 0], %s - %s))", x, e->image.padded_size,
                 e->image.size);
     dc_export_set(e, node->out[0], (dc_exported){.name = x, .channels = 3});

@@ -4,9 +4,9 @@
 
 #include "cvops/types.h"
 
-/* R, G, B on the scale from 0 to 255. */
 typedef struct {
-    float mean[3], std[3];
+    float mean[3], std[3]; /* of the network's channels, on the scale from 0 to 255 */
+    bool bgr;              /* those are B, G, R, rather than R, G, B */
 } dc_normalisation;
 
 /* Resizes each image exactly as OpenCV's 8-bit bilinear resize does, then crops and flips it,

@@ -54,6 +54,11 @@ DC_HOST_DEVICE void dc_preprocess_pixel(const uint8_t *image, dc_resize_taps row
         rgb[c] = (float)((quarters + 2) >> 2);
     }
     if (colour->on) dc_colour_apply(colour, rgb);
+    if (normalisation->bgr) {
+        float red = rgb[0];
+        rgb[0] = rgb[2];
+        rgb[2] = red;
+    }
     for (int c = 0; c < 3; c++) rgb[c] = (rgb[c] - normalisation->mean[c]) / normalisation->std[c];
 }
 

@@ -59,6 +59,8 @@ static void read_data(dc_settings *s, dc_config *c) {
     s->test.batch_size = dc_config_int_or(c, "test_batch_size", 1, MOST_IMAGES, 1);
     dc_read_transforms(&s->train, dc_config_section(c, "train_transforms"), true);
     dc_read_transforms(&s->test, dc_config_section(c, "test_transforms"), false);
+    s->train.normalisation.bgr = s->test.normalisation.bgr =
+        dc_config_choice(c, "channel_order", (const char *[]){"rgb", "bgr", NULL}, 0);
     s->val = s->test;
     s->val.labels = dc_config_string_or(c, "val_ann", s->test.labels);
     s->val.images = dc_config_string_or(c, "val_imgs", s->test.images);

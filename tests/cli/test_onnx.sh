@@ -15,6 +15,12 @@ for model in faster_rcnn retinanet cascade; do
         $model/epoch_2.pt cases
 done
 
+echo '{"base": "'"$tiny"'", "data": {"channel_order": "bgr"},
+  "model": {"backbone": {"type": "resnet50", "base_channels": 4, "style": "caffe"}}}' >caffe.json
+"$build/train" caffe.json --work-dir caffe >/dev/null
+"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" caffe caffe.json \
+    caffe/epoch_2.pt cases
+
 "$build/make_shapes" data/shapes 8 5 --masks >/dev/null
 masks=$root/tests/engine/tiny_masks.json
 "$build/train" "$masks" --work-dir m >/dev/null

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "cvops/preprocess.h"
 
-static const dc_normalisation unchanged = {{0, 0, 0}, {1, 1, 1}};
+static const dc_normalisation unchanged = {.std = {1, 1, 1}};
 
 static dc_tensor *apply(dc_tape *t, const uint8_t *pixels, int bytes, const dc_frame *frames,
                         int images, int height, int width, const dc_normalisation *normalisation) {
@@ -66,7 +66,8 @@ static double interpolate(const uint8_t *pixels, const dc_frame *f, int row, int
 
 START_TEST(a_batch_is_resized_flipped_normalised_and_padded) {
     enum { IMAGES = 3, HEIGHT = 608, WIDTH = 810 };
-    const dc_normalisation imagenet = {{123.675f, 116.28f, 103.53f}, {58.395f, 57.12f, 57.375f}};
+    const dc_normalisation imagenet = {.mean = {123.675f, 116.28f, 103.53f},
+                                       .std = {58.395f, 57.12f, 57.375f}};
     dc_frame frames[] = {resizing(500, 375, 800, 600), resizing(301, 777, 117, 303),
                          resizing(1, 2, 35, 70)};
     frames[1].flip = 1;

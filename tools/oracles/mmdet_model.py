@@ -24,12 +24,14 @@ from mmdet.models.task_modules import anchor_inside_flags  # noqa: E402
 from mmdet.registry import DATASETS, MODELS  # noqa: E402
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+STOCK_CONFIGS = Path(mmdet.__file__).parent / ".mim/configs"
 BENCHMARK = CONFIGS / "faster_rcnn_r50_fpn_1x_voc.json"
 KEEP_EMPTY = -1  # as a min_bbox_size: our 0 keeps empty proposals in training, as version 2.3 does
 Keys = dict[str, Any]  # by dotted path
 
 RENAMED = {
     "backbone.base_channels": "backbone.base_channels",
+    "backbone.style": "backbone.style",
     "backbone.groups": "backbone.groups",
     "backbone.base_width": "backbone.base_width",
     "neck.out_channels": "neck.out_channels",
@@ -143,7 +145,7 @@ def model_config(keys: Keys) -> Any:
     """Starts from mmdetection's own config, and takes over only what `keys` changes in our shipped
     one. So a mistake in the shipped config shows as a difference too."""
     stock, ours = origins(keys)
-    config = Config.fromfile(Path(mmdet.__file__).parent / ".mim/configs/_base_/models" / stock)
+    config = Config.fromfile(STOCK_CONFIGS / "_base_/models" / stock)
     shipped = read_config(ours)
     for key, value in keys.items():
         name = key.removeprefix("model.")
@@ -151,6 +153,9 @@ def model_config(keys: Keys) -> Any:
             config.merge_from_dict({f"model.{RENAMED[name]}": value})
 
     m = config.model
+    if keys.get("data.channel_order") == "bgr":
+        mean, std = (keys[f"data.test_transforms.img_{name}"] for name in ("mean", "std"))
+        m.data_preprocessor.update(bgr_to_rgb=False, mean=mean, std=std)
     derive_trunk(m, keys)
     if "roi_head" in m:
         derive_two_stages(m, keys)

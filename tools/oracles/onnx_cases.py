@@ -60,6 +60,7 @@ DENSE = "model.bbox_head.test_opts"
 MODELS: dict[str, dict[str, Json]] = {
     "faster_rcnn": CASES | EMPTY_CASES,
     "cascade": {"every level": LEVELS, "no proposals": EMPTY_CASES["no proposals"]},
+    "caffe": {"plain": {}},
     "retinanet": {
         "plain": {},
         "no limits": {f"{DENSE}.nms_pre": 0, f"{DENSE}.max_per_img": -1},

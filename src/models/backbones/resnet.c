@@ -1,5 +1,5 @@
 /* {"type": "resnet50", "frozen_stages": 1}. A bottleneck strides its 3x3, as torchvision's does,
- * and in ResNeXt that is in groups. */
+ * or with "style": "caffe" its first 1x1. In ResNeXt the 3x3 is in groups. */
 #include "models/components.h"
 #include "nn/rescale.h"
 #include "nn/stem.h"
@@ -35,6 +35,7 @@ static const dc_layer *build(dc_builder conv, dc_builder norm, dc_layer_options 
 typedef struct {
     bool bottleneck, frozen;
     int width, groups, out;
+    int strided; /* which of a block's convolutions takes its stride */
 } stage;
 
 /* Its last scale starts at 0, so it starts as its shortcut. */
@@ -47,7 +48,7 @@ static void init_block(block *m, dc_builder b, stage s, int in, int stride) {
         dc_layer_options options =
             dc_square_layer((i ? s.width : in) / groups, last ? s.out : s.width, kernel);
         options.groups = groups;
-        m->stride[i] = i == m->depth - 2 ? stride : 1;
+        m->stride[i] = i == s.strided ? stride : 1;
         m->conv[i] = build(dc_scope(b, "conv%d", i + 1), dc_scope(b, "bn%d", i + 1), options,
                            s.frozen, !last);
     }
@@ -57,7 +58,12 @@ static void init_block(block *m, dc_builder b, stage s, int in, int stride) {
 }
 
 static stage read_first_stage(dc_config *c, const layout *l, int base) {
-    stage s = {l->bottleneck, false, base, 1, l->bottleneck ? EXPANSION * base : base};
+    bool caffe = dc_config_choice(c, "style", (const char *[]){"pytorch", "caffe", NULL}, 0);
+    stage s = {.bottleneck = l->bottleneck,
+               .width = base,
+               .groups = 1,
+               .out = l->bottleneck ? EXPANSION * base : base,
+               .strided = l->bottleneck && !caffe ? 1 : 0};
     if (l->groups == 1) return s;
     s.groups = dc_config_int_or(c, "groups", 2, 64, l->groups);
     s.width = s.groups * dc_config_int_or(c, "base_width", 1, 64, l->base_width);
