@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io/weight_file.h"
+#include "engine/resnet_file.h"
 
 static const char *const models[] = {"resnet50.tv_in1k", "resnet50.a1_in1k"};
 
@@ -58,25 +58,6 @@ bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
     return false;
 }
 
-/* The third stage's last block tells them apart. Deeper ones come first. */
-static const char *type_of(const dc_weight_file *file) {
-    static const struct {
-        const char *type, *tensor;
-    } marks[] = {{"resnet152", "backbone.layer3.35.conv3.weight"},
-                 {"resnet101", "backbone.layer3.22.conv3.weight"},
-                 {"resnet50", "backbone.layer3.5.conv3.weight"},
-                 {"resnet34", "backbone.layer3.5.conv2.weight"},
-                 {"resnet18", "backbone.layer3.1.conv2.weight"}};
-    for (int i = 0; i < DC_COUNT(marks); i++)
-        if (dc_weight_file_find(file, DC_WEIGHTS_MODEL, marks[i].tensor)) return marks[i].type;
-    return NULL;
-}
-
 const char *dc_backbone_type(dc_ctx *ctx, const char *path) {
-    dc_weight_file *file;
-    if (dc_weight_file_open(ctx, &file, path) != DC_OK) return NULL;
-    const char *type = type_of(file);
-    if (!type) dc_fail(ctx, DC_ERR_DATA, "%s holds no ResNet-18, 34, 50, 101 or 152", path);
-    dc_weight_file_free(file);
-    return type;
+    return dc_resnet_in_file(ctx, path).type;
 }

@@ -4,6 +4,7 @@
 
 #include "base/c_locale.h"
 #include "base/shipped.h"
+#include "engine/resnet_file.h"
 
 enum { BATCH_SIZE = 4, WANTED_STEPS = 600, FEWEST_EPOCHS = 12, MOST_EPOCHS = 100 };
 enum { VALIDATIONS = 10, LOG_LINES = 50, USUAL_DETECTIONS = 100 };
@@ -115,16 +116,30 @@ static void put_data(FILE *out, const dc_recipe *r, const dc_view *view, int bat
     fputs("\n  },\n", out);
 }
 
+/* The file's notes and errors came when its type was found. It may be yet to be fetched. */
+static void put_widths(FILE *out, const char *pretrained) {
+    dc_ctx *quiet = dc_ctx_new();
+    dc_resnet_keys keys = quiet ? dc_resnet_in_file(quiet, pretrained) : (dc_resnet_keys){0};
+    dc_ctx_free(quiet);
+    if (keys.base_channels) fprintf(out, ", \"base_channels\": %d", keys.base_channels);
+    if (keys.groups) fprintf(out, ", \"groups\": %d", keys.groups);
+    if (keys.base_width) fprintf(out, ", \"base_width\": %d", keys.base_width);
+}
+
 static void put_model(FILE *out, const dc_recipe *r, const dc_view *view, int most_boxes) {
     put_string(out, "  \"model\": {\n    \"backbone\": {\"type\": ", r->backbone);
+    if (r->pretrained) put_widths(out, r->pretrained);
     put_string(out, ", \"pretrained\": ", r->pretrained ? r->pretrained : "None");
     fputs(r->pretrained ? "},\n" : ", \"frozen_stages\": 0},\n", out);
+    /* The base keeps empty proposals in training, as the published benchmark did. */
+    fputs("    \"rpn_head\": {\"train_opts\": {\"min_bbox_size\": 0.001}", out);
     if (view->scale_count != usual.scale_count || view->ratio_count != usual.ratio_count) {
-        put_floats(out, "    \"rpn_head\": {\"anchor_opts\": {\"anchor_scales\": ", view->scales,
+        put_floats(out, ",\n      \"anchor_opts\": {\"anchor_scales\": ", view->scales,
                    view->scale_count);
         put_floats(out, ", \"anchor_ratios\": ", view->ratios, view->ratio_count);
-        fputs("}},\n", out);
+        fputc('}', out);
     }
+    fputs("},\n", out);
     fprintf(out, "    \"rcnn_head\": {\"num_classes\": %d", r->splits->class_count);
     if (most_boxes > USUAL_DETECTIONS)
         fprintf(out, ", \"test_opts\": {\"max_per_img\": %d}",
