@@ -47,9 +47,10 @@ stage_checkpoint() {
 
 stage_fixture() {
     "$python" tools/oracles/parity_images.py $cases
-    for name in small_{bottleneck,basic,retinanet,cascade,resnext,mask}; do
+    for name in small_{bottleneck,basic,retinanet,cascade,resnext,mask,caffe}; do
         "$python" tools/oracles/parity.py "$cases/$name.json" "$cases/$name.safetensors" --sketch 24
     done
+    "$python" tools/oracles/caffe_checkpoint.py $cases
     "$python" tools/oracles/parameter_counts.py >$cases/parameter_counts.txt
 }
 

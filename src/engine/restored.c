@@ -1,5 +1,6 @@
 #include "engine/restored.h"
 
+#include "engine/follow.h"
 #include "engine/weights.h"
 
 /* The test labels, if they are at hand and have as many classes as the model; or NULL. */
@@ -60,6 +61,8 @@ dc_status dc_restored_open(dc_ctx *ctx, dc_restored *restored, const char *check
                     checkpoint);
     }
     if (dc_setup_new(ctx, &restored->setup, &options) == DC_OK &&
+        dc_follow_file(restored->setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) ==
+            DC_OK &&
         dc_weights_load(restored->setup->model, file, checkpoint) == DC_OK)
         name_classes(restored, file, checkpoint);
     dc_weight_file_free(file);

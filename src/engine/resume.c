@@ -3,9 +3,30 @@
 #include <stdlib.h>
 
 #include "base/advice.h"
-#include "engine/config_changes.h"
+#include "base/memo.h"
+#include "engine/follow.h"
 #include "engine/stored_names.h"
 #include "engine/weights.h"
+
+static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
+    return dc_hash((uint64_t[]){hash, dc_hash(bytes, size)}, sizeof(uint64_t[2]));
+}
+
+int64_t dc_resume_hash_labels(const dc_dataset *val) {
+    if (!val) return 0;
+    uint64_t hash = 0;
+    for (const dc_dataset_image *m = val->images; m < val->images + val->image_count; m++) {
+        const char *name = dc_base_name(m->file_name); /* the data may move */
+        hash = mix(mix(hash, name, strlen(name)), (int[]){m->width, m->height}, sizeof(int[2]));
+        for (int i = 0; i < m->object_count; i++) {
+            const dc_object *o = &val->objects[m->first_object + i];
+            const double facts[] = {o->x,    o->y,     o->w,     o->h,
+                                    o->area, o->label, o->crowd, o->difficult};
+            hash = mix(hash, facts, sizeof facts);
+        }
+    }
+    return (int64_t)(hash >> 1 | 1);
+}
 
 static void read_all(dc_ctx *ctx, dc_weight_file *file) {
     float *values = NULL;
@@ -56,6 +77,7 @@ static void check_fit(dc_ctx *ctx, const char *path, const dc_checkpoint_meta *t
             "%lld; resume with the same data, and the same data.batch_size x grad_accum x ranks",
             path, (long long)then->steps_per_epoch, (long long)then->total_batch,
             (long long)now->steps_per_epoch, (long long)now->total_batch);
+    if (!then->class_count) return; /* they were not UTF-8; loading checks their number */
     if (then->class_count != now->class_count)
         dc_fail(ctx, DC_ERR_CONFIG, "%s has %d classes, but the data now has %d", path,
                 then->class_count, now->class_count);
@@ -65,19 +87,32 @@ static void check_fit(dc_ctx *ctx, const char *path, const dc_checkpoint_meta *t
                     path, then->class_names[i], now->class_names[i]);
 }
 
-/* Returns whether the file is whole and fits, and then what it says, without its strings. */
-static bool examine(dc_ctx *ctx, const dc_work_dir *dir, dc_checkpoint_id id,
-                    const dc_checkpoint_meta *now, bool notes_changes, dc_checkpoint_meta *out) {
+static dc_score_standing standing_of(const dc_setup *setup, const char *path,
+                                     const dc_checkpoint_meta *then,
+                                     const dc_checkpoint_meta *now) {
+    if (!then->val_hash) return DC_SCORE_IN_DOUBT;
+    if (then->val_hash != now->val_hash) return DC_SCORE_OF_OTHER_LABELS;
+    return dc_detects_otherwise(setup, then, path) ? DC_SCORE_IN_DOUBT : DC_SCORE_HOLDS;
+}
+
+/* If the file is whole and fits, adds what it says to `point`. */
+static void examine(const dc_setup *setup, const dc_work_dir *dir, dc_checkpoint_id id,
+                    const dc_checkpoint_meta *now, dc_resume_point *point) {
+    dc_ctx *ctx = setup->ctx;
     char path[DC_PATH_SIZE];
     dc_weight_file *file =
         dc_work_dir_checkpoint(ctx, path, dir->path, id) ? open_whole(ctx, path) : NULL;
-    if (!file) return false;
+    if (!file) return;
     const dc_checkpoint_meta *then = dc_weight_file_meta(file);
     check_fit(ctx, path, then, now);
-    if (dc_ok(ctx) && notes_changes) dc_note_config_changes(ctx, path, then->config, now->config);
-    *out = (dc_checkpoint_meta){.epoch = then->epoch, .iter = then->iter, .score = then->score};
+    if (dc_ok(ctx) && id.kind == DC_BEST_CHECKPOINT) {
+        point->best_epoch = (int)then->epoch;
+        point->best_score = then->score;
+        point->best_standing = standing_of(setup, path, then, now);
+    } else if (dc_ok(ctx)) {
+        *point = (dc_resume_point){id, .steps = then->iter};
+    }
     dc_weight_file_free(file);
-    return dc_ok(ctx);
 }
 
 /* If every one is damaged, the last error stands: to start afresh would overwrite them. */
@@ -85,7 +120,6 @@ dc_resume_point dc_resume_find(const dc_setup *setup, const dc_work_dir *dir,
                                const dc_checkpoint_meta *now, bool resume) {
     dc_ctx *ctx = setup->ctx;
     dc_resume_point point = {0};
-    dc_checkpoint_meta then;
     char best[DC_PATH_SIZE];
     int count;
     dc_checkpoint_id *ids = dc_work_dir_list(ctx, dir, &count);
@@ -96,19 +130,29 @@ dc_resume_point dc_resume_find(const dc_setup *setup, const dc_work_dir *dir,
                 " to go on with it, or " DC_ADVICE_WORK_DIR,
                 dir->path);
     for (int i = 0; i < count && dc_ok(ctx) && !point.checkpoint.kind; i++) {
-        if (examine(ctx, dir, ids[i], now, true, &then))
-            point = (dc_resume_point){ids[i], .steps = then.iter};
-        else if (i + 1 < count)
-            pass_over_damage(ctx);
+        examine(setup, dir, ids[i], now, &point);
+        if (i + 1 < count) pass_over_damage(ctx);
     }
     free(ids);
     if (!has_best || !dc_ok(ctx)) return point;
-    if (examine(ctx, dir, DC_BEST_ID, now, !count, &then)) {
-        point.best_epoch = (int)then.epoch;
-        point.best_score = then.score;
-    }
+    examine(setup, dir, DC_BEST_ID, now, &point);
     pass_over_damage(ctx);
     return point;
+}
+
+dc_status dc_resume_follow(const dc_setup *setup, const char *path) {
+    dc_weight_file *file;
+    if (open_own(setup->ctx, &file, path) == DC_OK)
+        dc_follow_file(setup, dc_weight_file_meta(file), path, DC_FOR_RESUMING);
+    dc_weight_file_free(file);
+    return dc_ctx_status(setup->ctx);
+}
+
+dc_status dc_resume_load_model(const dc_setup *setup, const char *path) {
+    dc_weight_file *file;
+    if (open_own(setup->ctx, &file, path) == DC_OK) dc_weights_load(setup->model, file, path);
+    dc_weight_file_free(file);
+    return dc_ctx_status(setup->ctx);
 }
 
 static int count_moments(const dc_parameters *all) {

@@ -5,17 +5,32 @@
 #include "engine/setup.h"
 #include "engine/work_dir.h"
 
+/* Whether best.pt's score is the one that it would get now. */
+typedef enum {
+    DC_SCORE_HOLDS,
+    DC_SCORE_IN_DOUBT, /* the config detects otherwise, or the file has no record of its labels */
+    DC_SCORE_OF_OTHER_LABELS
+} dc_score_standing;
+
 typedef struct {
     dc_checkpoint_id checkpoint; /* of no kind if the run starts afresh */
     int64_t steps;
     int best_epoch; /* best.pt's; 0 if there is none */
     double best_score;
+    dc_score_standing best_standing;
 } dc_resume_point;
 
+/* A dc_checkpoint_meta's val_hash: of all in the labels that bears on a score. 0 for NULL. */
+int64_t dc_resume_hash_labels(const dc_dataset *val);
+
 /* Picks the newest whole checkpoint. It fails if there is any and `resume` is false, or if that one
- * does not fit `now`, this run's facts; and notes other changes that bear on the result. */
+ * does not fit `now`, this run's facts. */
 dc_resume_point dc_resume_find(const dc_setup *setup, const dc_work_dir *dir,
                                const dc_checkpoint_meta *now, bool resume);
+/* Follows a checkpoint of the run, as in follow.h. */
+dc_status dc_resume_follow(const dc_setup *setup, const char *path);
+/* Loads the file's model alone, which is the average if its run kept one. */
+dc_status dc_resume_load_model(const dc_setup *setup, const char *path);
 /* Loads the values, and the moments and the average into layers that have been given them. If the
  * file has no average, it starts at the values. */
 dc_status dc_resume_load(const dc_setup *setup, const char *path);

@@ -2,20 +2,22 @@
 
 #include <stdlib.h>
 
+#include "base/config_tree.h"
 #include "data/object_masks.h"
 #include "engine/weights.h"
 
-static void build(dc_setup *s, const dc_setup_options *options) {
+/* From the config. The device stays, if there is one. */
+static void build(dc_setup *s, int gpu) {
     dc_ctx *ctx = s->ctx;
     dc_settings *settings = &s->settings;
-    if (dc_config_open_text(ctx, &s->config, options->config_path, options->config_text,
-                            options->overrides, options->override_count) != DC_OK ||
-        dc_settings_read(ctx, settings, s->config, dc_rank_count(s->ranks)) != DC_OK)
-        return;
-    settings->device.gpu = options->gpu;
-    if (dc_device_open(ctx, &s->device, settings->device) != DC_OK) return;
+    if (dc_settings_read(ctx, settings, s->config, dc_rank_count(s->ranks)) != DC_OK) return;
+    settings->device.gpu = gpu;
+    if (!s->device && dc_device_open(ctx, &s->device, settings->device) != DC_OK) return;
     s->device->ranks = s->ranks;
-    if (dc_model_new(&s->model, s->device, dc_config_section(s->config, "model")) != DC_OK) return;
+    dc_model *model;
+    if (dc_model_new(&model, s->device, dc_config_section(s->config, "model")) != DC_OK) return;
+    dc_model_free(s->model);
+    s->model = model;
     dc_config_finish(s->config);
     dc_parameters_scale_rate(&s->model->parameters, "backbone.", settings->backbone_rate_factor);
     if (settings->class_names && settings->class_count != s->model->facts.class_count)
@@ -29,7 +31,11 @@ dc_status dc_setup_new(dc_ctx *ctx, dc_setup **out, const dc_setup_options *opti
         s->ctx = ctx;
         s->config_path = options->config_path;
         s->ranks = options->ranks;
-        build(s, options);
+        if (dc_config_open_text(ctx, &s->config, options->config_path, options->config_text,
+                                options->overrides, options->override_count) == DC_OK)
+            s->overrides = dc_config_tree(ctx, options->config_path, "{}", options->overrides,
+                                          options->override_count);
+        if (dc_ok(ctx)) build(s, options->gpu);
     }
     if (!dc_ok(ctx)) {
         dc_setup_free(s);
@@ -43,7 +49,24 @@ void dc_setup_free(dc_setup *setup) {
     dc_model_free(setup->model);
     dc_device_close(setup->device);
     dc_config_free(setup->config);
+    for (size_t i = 0; i < setup->replaced_count; i++) dc_config_free(setup->replaced[i]);
+    free(setup->replaced);
+    cJSON_Delete(setup->overrides);
     free(setup);
+}
+
+dc_status dc_setup_amend(const dc_setup *setup, const char *const *overrides, int count) {
+    dc_setup *s = (dc_setup *)setup; /* which dc_setup_new allocated */
+    dc_config *config;
+    if (!dc_grow(s->ctx, &s->replaced, &s->replaced_capacity, s->replaced_count + 1,
+                 sizeof(dc_config *)) ||
+        dc_config_open_text(s->ctx, &config, s->config_path, dc_config_text(s->config), overrides,
+                            count) != DC_OK)
+        return dc_ctx_status(s->ctx);
+    s->replaced[s->replaced_count++] = s->config;
+    s->config = config;
+    build(s, s->settings.device.gpu);
+    return dc_ctx_status(s->ctx);
 }
 
 /* Our own files know their classes. mmdetection's may list another data set's by default. */

@@ -2,6 +2,7 @@
 #ifndef DC_ENGINE_SETUP_H
 #define DC_ENGINE_SETUP_H
 
+#include "base/json.h"
 #include "engine/settings.h"
 #include "io/weight_file.h"
 #include "models/model.h"
@@ -23,13 +24,20 @@ typedef struct {
     dc_settings settings;
     dc_ranks *ranks;
     dc_device *device;
-    dc_model *model; /* without values yet: see weights.h */
+    dc_model *model;      /* without values yet: see weights.h */
+    cJSON *overrides;     /* those of the options, as a tree */
+    dc_config **replaced; /* by dc_setup_amend; their strings may still be borrowed */
+    size_t replaced_count, replaced_capacity;
 } dc_setup;
 
 /* Checks the whole config. The caller owns *out, which is NULL on failure. */
 DC_MUST_CHECK dc_status dc_setup_new(dc_ctx *ctx, dc_setup **out, const dc_setup_options *options);
 /* Accepts NULL. */
 void dc_setup_free(dc_setup *setup);
+/* Applies further overrides, for what only a weight file can tell: see follow.h. The config, the
+ * settings and the model are made anew, even though those who load weights only borrow the setup.
+ */
+dc_status dc_setup_amend(const dc_setup *setup, const char *const *overrides, int count);
 
 /* The model's classes, borrowed from the checkpoint or the config; NULL if neither names them. */
 const char *const *dc_setup_class_names(const dc_setup *setup, const dc_weight_file *checkpoint);

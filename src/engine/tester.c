@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "data/order.h"
+#include "engine/follow.h"
 #include "engine/inference.h"
 #include "engine/weights.h"
 #include "eval/result_masks.h"
@@ -10,7 +11,8 @@
 dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
     dc_weight_file *file;
     if (dc_weight_file_open(setup->ctx, &file, checkpoint) != DC_OK) return NULL;
-    dc_weights_load(setup->model, file, checkpoint);
+    if (dc_follow_file(setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) == DC_OK)
+        dc_weights_load(setup->model, file, checkpoint);
     dc_dataset *set =
         dc_setup_open_split(setup, &setup->settings.test, dc_setup_class_names(setup, file));
     dc_weight_file_free(file);

@@ -1,10 +1,12 @@
 #include "engine/trainer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memo.h"
+#include "engine/follow.h"
 #include "engine/resume.h"
 #include "engine/saver.h"
 #include "engine/tester.h"
@@ -24,6 +26,7 @@ typedef struct {
     int unchecked; /* steps queued since their losses were last gathered */
     bool cancelled;
     double start_time, logged_time;
+    dc_resume_point start;
     char resumed_from[DC_PATH_SIZE];
     /* Rank 0 alone has these. */
     int lock;
@@ -197,10 +200,9 @@ static void report_validating(void *user, int done, int total) {
     dc_saver_poll(r->saver);
 }
 
-/* With the average of the weights, if the run keeps one. Returns whether it got to the end. */
-static bool detect(trainer *r, dc_results *results) {
+/* Returns whether it got to the end. */
+static bool detect(trainer *r, bool averages, dc_results *results) {
     const dc_parameters *all = &r->setup->model->parameters;
-    bool averages = r->settings->average.momentum > 0;
     if (averages) dc_average_fold(all);
     bool whole =
         dc_test_unless(is_interrupted, r->setup, r->data.val, results, report_validating, r);
@@ -208,12 +210,12 @@ static bool detect(trainer *r, dc_results *results) {
     return whole;
 }
 
-/* Returns whether every rank now has the stats. */
-static bool score(trainer *r) {
+/* Of the weights, or of their average. Returns whether every rank now has the stats. */
+static bool score(trainer *r, bool averages) {
     dc_progress *p = &r->progress;
     dc_results results = {0};
     report_validating(r, 0, r->data.val->image_count);
-    bool whole = detect(r, &results);
+    bool whole = detect(r, averages, &results);
     dc_scores *scores =
         whole && leads(r) ? dc_score(r->ctx, &results, r->data.val, DC_METRIC_COCO) : NULL;
     if (scores) memcpy(p->stats, scores->stats, sizeof p->stats);
@@ -231,13 +233,14 @@ static void validate(trainer *r) {
     dc_progress *p = &r->progress;
     const dc_settings *s = r->settings;
     double start = dc_seconds();
-    if (!score(r)) return;
+    if (!score(r, s->average.momentum > 0)) return;
     r->logged_time += dc_seconds() - start;
     dc_log_validation(r->log, p);
     if (!p->best_epoch || p->stats[DC_AP] > p->best_score) {
         dc_checkpoint_meta meta = describe(r);
         p->best_epoch = p->epoch;
         p->best_score = meta.score = p->stats[DC_AP];
+        meta.val_hash = dc_resume_hash_labels(r->data.val);
         dc_saver_start(r->saver, DC_BEST_ID, meta);
     }
     report(r, DC_TRAIN_VALIDATED);
@@ -270,11 +273,32 @@ static dc_resume_point find_start(trainer *r) {
     if (leads(r)) {
         dc_work_dir dir = work_dir_of(r);
         dc_checkpoint_meta now = describe(r);
+        now.val_hash = dc_resume_hash_labels(r->data.val);
         r->lock = dc_work_dir_lock(r->ctx, dir.path);
         if (r->lock >= 0) point = dc_resume_find(r->setup, &dir, &now, r->options->resume);
     }
     if (dc_ranks_agree(r->ctx, r->ranks)) dc_ranks_broadcast(r->ranks, &point, sizeof point);
     return point;
+}
+
+/* A run that has nothing to resume from but best.pt starts again, and says how it differs. */
+static void follow_start(trainer *r) {
+    char best[DC_PATH_SIZE];
+    const char *folder = r->options->work_dir;
+    if (r->start.checkpoint.kind) {
+        if (dc_work_dir_checkpoint(r->ctx, r->resumed_from, folder, r->start.checkpoint))
+            dc_resume_follow(r->setup, r->resumed_from);
+    } else if (dc_follow_start(r->setup) == DC_OK && r->start.best_epoch &&
+               dc_work_dir_checkpoint(r->ctx, best, folder, DC_BEST_ID)) {
+        dc_resume_follow(r->setup, best);
+    }
+}
+
+static void load_start(trainer *r) {
+    if (r->start.checkpoint.kind)
+        dc_resume_load(r->setup, r->resumed_from);
+    else
+        dc_setup_start_weights(r->setup, r->data.set);
 }
 
 static void start_from(trainer *r, dc_resume_point point) {
@@ -286,13 +310,8 @@ static void start_from(trainer *r, dc_resume_point point) {
     p->epoch = (int)DC_CEIL_DIV(p->step, p->steps_per_epoch);
     p->best_epoch = point.best_epoch;
     p->best_score = point.best_score;
-    if (!point.checkpoint.kind) {
-        dc_setup_start_weights(r->setup, r->data.set);
-    } else if (dc_work_dir_checkpoint(r->ctx, r->resumed_from, r->options->work_dir,
-                                      point.checkpoint)) {
-        dc_resume_load(r->setup, r->resumed_from);
-        p->checkpoint = r->resumed_from;
-    }
+    p->checkpoint = point.checkpoint.kind ? r->resumed_from : NULL;
+    load_start(r);
 }
 
 /* An epoch is saved before it is validated, so a run that resumes there validates again. */
@@ -309,10 +328,31 @@ static void prepare(trainer *r) {
     dc_training_data_open(&r->data, r->setup);
     if (!dc_ranks_agree(r->ctx, r->ranks)) return;
     check_same_job(r);
-    dc_resume_point point = find_start(r);
+    r->start = find_start(r);
+    if (dc_ok(r->ctx)) follow_start(r);
     r->stepper = dc_stepper_new(r->setup, r->data.set, &r->data.selection);
-    if (r->stepper) start_from(r, point);
+    if (r->stepper) start_from(r, r->start);
     if (dc_ranks_agree(r->ctx, r->ranks) && leads(r)) open_files(r);
+    r->start_time = r->logged_time = dc_seconds();
+}
+
+/* So that validations are compared with what best.pt scores now. */
+static void rescore_best(trainer *r) {
+    dc_progress *p = &r->progress;
+    char path[DC_PATH_SIZE];
+    if (dc_work_dir_checkpoint(r->ctx, path, r->options->work_dir, DC_BEST_ID))
+        dc_resume_load_model(r->setup, path);
+    if (dc_ranks_agree(r->ctx, r->ranks) && score(r, false)) {
+        bool relabelled = r->start.best_standing == DC_SCORE_OF_OTHER_LABELS;
+        if (relabelled || fabs(p->stats[DC_AP] - p->best_score) >= 0.001)
+            dc_note(r->ctx,
+                    "the validation %s changed since %s scored %.3f; it now scores %.3f, which is "
+                    "the mAP to beat",
+                    relabelled ? "labels have" : "labels or settings have", path, p->best_score,
+                    p->stats[DC_AP]);
+        p->best_score = p->stats[DC_AP];
+    }
+    if (dc_ok(r->ctx)) load_start(r);
     r->start_time = r->logged_time = dc_seconds();
 }
 
@@ -323,6 +363,7 @@ dc_status dc_train_on(const dc_setup *setup, const dc_train_options *options) {
     prepare(&r);
     report(&r, DC_TRAIN_STARTING);
     r.progress.checkpoint = NULL;
+    if (goes_on(&r) && r.data.val && r.start.best_standing != DC_SCORE_HOLDS) rescore_best(&r);
     while (goes_on(&r)) {
         if (validation_is_due(&r)) validate(&r);
         if (!goes_on(&r) || r.progress.step >= r.progress.steps) break;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/trained_as.h"
 #include "io/weight_file.h"
 
 enum { MAX_ELEMENTS = 1 << 16 }; /* a stride of 0 lets a tiny file hold a huge tensor */
@@ -22,5 +23,6 @@ void fuzz(dc_ctx *ctx, const uint8_t *bytes, size_t size) {
     if (dc_weight_file_open_memory(ctx, &file, "input", bytes, size) != DC_OK) return;
     read_group(ctx, file, DC_WEIGHTS_MODEL);
     read_group(ctx, file, DC_WEIGHTS_OPTIMIZER);
+    cJSON_Delete(dc_trained_as(ctx, dc_weight_file_meta(file), "input"));
     dc_weight_file_free(file);
 }
