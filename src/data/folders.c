@@ -9,7 +9,8 @@
 #include "data/listing.h"
 #include "data/split_names.h"
 
-static const char *const image_folders[] = {"JPEGImages", "images", "imgs", "img", "data"};
+static const char *const image_folders[] = {"JPEGImages", "images", "imgs", "img",
+                                            "data",       "image",  "jpg",  "photos"};
 static const char *const label_folders[] = {"Annotations", "annotation", "annots", "anns",
                                             "labels",      "xmls",       "xml"};
 
@@ -74,7 +75,7 @@ const char *dc_find_listed_xml(dc_ctx *ctx, dc_pool *pool, const char *list) {
 typedef struct {
     const char *path;
     bool has_split_name; /* its name has the split's word */
-    bool is_sure;        /* and no word that would suit masks or pictures of results */
+    bool is_sure;        /* and no word but those for images */
 } place;
 
 /* The folders that may hold a source's images, best first. */
@@ -108,14 +109,15 @@ static int may_be_split_folder(const struct dirent *entry) {
            dc_role_of_path(entry->d_name) != DC_UNNAMED_SPLIT;
 }
 
-static void add_split_folders_in(places *p, const char *parent, bool sure) {
+static void add_split_folders_in(places *p, const char *parent, bool likely) {
     struct dirent **entries = NULL;
     int count = parent ? scandir(parent, &entries, may_be_split_folder, alphasort) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         dc_split_role role = dc_role_of_path(name);
         bool fits = role == p->role || (role == DC_TRAINVAL_SPLIT && p->role != DC_TEST_SPLIT);
-        if (fits && sure == (role == p->role && dc_names_split_images(name))) {
+        if (fits && likely == (role == p->role && !dc_names_derived_images(name))) {
+            bool sure = likely && dc_names_split_images(name);
             const char *folder = inside(p, parent, name);
             add(p, (place){folder, true, sure});
             for (int j = 0; j < DC_COUNT(image_folders); j++)
@@ -126,12 +128,12 @@ static void add_split_folders_in(places *p, const char *parent, bool sure) {
     free(entries);
 }
 
-/* As test_images, test/images and images/test. */
-static void add_split_folders(places *p, const char *root, bool sure) {
+/* As test_images, test/images and images/test. Those such as test_masks are not likely. */
+static void add_split_folders(places *p, const char *root, bool likely) {
     if (p->role == DC_UNNAMED_SPLIT) return;
-    add_split_folders_in(p, root, sure);
+    add_split_folders_in(p, root, likely);
     for (int i = 0; i < DC_COUNT(image_folders); i++)
-        add_split_folders_in(p, inside(p, root, image_folders[i]), sure);
+        add_split_folders_in(p, inside(p, root, image_folders[i]), likely);
 }
 
 static int count_probes(const char *folder, const dc_probes *probes) {
@@ -159,8 +161,9 @@ static const place *choose(const places *p, const dc_probes *probes) {
 static void report_rival(dc_findings *f, const places *p, const place *chosen,
                          const dc_probes *probes) {
     for (const place *other = p->items; other < p->items + p->count; other++) {
-        if (!other->has_split_name || (chosen->is_sure && !other->is_sure) ||
-            dc_is_same_file(other->path, chosen->path) || !has_most(other, probes))
+        bool competes =
+            chosen->is_sure ? other->is_sure : chosen->has_split_name || other->has_split_name;
+        if (!competes || dc_is_same_file(other->path, chosen->path) || !has_most(other, probes))
             continue;
         dc_found(f, DC_FOUND_OTHER_FOLDER, other->path, "%s is used, not %s", chosen->path,
                  other->path);

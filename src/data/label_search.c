@@ -3,16 +3,16 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/file.h"
 #include "base/guard.h"
 #include "base/memo.h"
 #include "base/plain_text.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/folders.h"
+#include "data/list_search.h"
 #include "data/listing.h"
-#include "data/split_list.h"
 
 enum { NEAR_DEPTH = 4, FOREIGN_FILES_TO_TRY = 8 };
 
@@ -55,28 +55,6 @@ static dc_found_labels spare(const char *drawback) {
     return (dc_found_labels){.rank = DC_RANK_SPARE, .drawback = drawback};
 }
 
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-/* The text for free(), or NULL. An error here would hide the labels beside the file, so a wrong
- * encoding is left for the reader. A look does not make the file an input, since it may be one that
- * this command wrote before. */
-static char *peek(search *s, const char *path) {
-    if (!dc_ok(s->ctx) || !dc_is_file(path)) return NULL;
-    size_t size;
-    dc_guard *guard = dc_ctx_set_guard(s->ctx, NULL);
-    char *text = dc_text_read(s->ctx, path, DC_MAX_SOURCE_BYTES, &size);
-    if (dc_ctx_status(s->ctx) == DC_ERR_DATA) {
-        dc_clear_error(s->ctx);
-        text = dc_file_read(s->ctx, path, DC_MAX_SOURCE_BYTES, NULL);
-    }
-    dc_ctx_set_guard(s->ctx, guard);
-    if (dc_ctx_status(s->ctx) != DC_ERR_MEMORY) dc_clear_error(s->ctx);
-    return text;
-}
-
 static bool is_for_other_task(const char *path) {
     static const char *const tasks[] = {"captions_", "person_keypoints_", "stuff_", "panoptic_",
                                         "image_info_"};
@@ -89,8 +67,8 @@ static bool is_for_other_task(const char *path) {
 static bool is_foreign(const char *path, const char *text) {
     static const char *const marks[] = {"\"shapes\"", "\"coordinates\"", "\"rectanglelabels\"",
                                         "\"regions\""};
-    if (has_extension(path, ".csv")) return strstr(text, "xmin") != NULL;
-    for (int i = 0; i < DC_COUNT(marks) && has_extension(path, ".json"); i++)
+    if (dc_has_extension(path, ".csv")) return strstr(text, "xmin") != NULL;
+    for (int i = 0; i < DC_COUNT(marks) && dc_has_extension(path, ".json"); i++)
         if (strstr(text, marks[i])) return true;
     size_t length = strcspn(text, "\r\n"), spaces = 0;
     for (size_t i = 0; i < length; i++) spaces += text[i] == ' ';
@@ -105,7 +83,7 @@ static bool visit_json(search *s, const char *path, dc_found_labels made) {
         add(s, path, spare("its name is that of COCO's labels for another task"));
         return false;
     }
-    char *text = peek(s, path);
+    char *text = dc_peek(s->ctx, path);
     const char *start = text ? text + strspn(text, DC_SPACES) : "";
     bool has_objects = strstr(start, "\"image_id\"");
     bool is_coco = *start == '{' && (has_objects || strstr(start, "\"file_name\""));
@@ -133,13 +111,13 @@ static void visit_files(search *s, const dc_walked_folder *folder, dc_found_labe
     char path[DC_PATH_SIZE];
     for (int i = 0, tried = 0; i < folder->file_count; i++) {
         const char *name = folder->files[i];
-        bool is_json = has_extension(name, ".json"), foreign = false;
-        bool is_text = has_extension(name, ".txt") || has_extension(name, ".csv");
+        bool is_json = dc_has_extension(name, ".json"), foreign = false;
+        bool is_text = dc_has_extension(name, ".txt") || dc_has_extension(name, ".csv");
         if (!(is_json || is_text) || !dc_path(s->ctx, path, "%s/%s", folder->path, name)) continue;
         if (is_json) {
             foreign = visit_json(s, path, made);
         } else if (!named && tried++ < FOREIGN_FILES_TO_TRY) {
-            char *text = peek(s, path);
+            char *text = dc_peek(s->ctx, path);
             foreign = text && is_foreign(path, text);
             free(text);
         }
@@ -157,102 +135,31 @@ static bool holds_voc_xml(search *s, const dc_walked_folder *folder) {
         if (dc_file_kind_of(folder->files[i]) != DC_FILE_XML ||
             !dc_path(s->ctx, path, "%s/%s", folder->path, folder->files[i]))
             continue;
-        char *text = peek(s, path);
+        char *text = dc_peek(s->ctx, path);
         found = !text || strstr(text, "<annotation") || strstr(text, "<Annotation");
         free(text);
     }
     return found;
 }
 
-/* The lists for one folder of XML that have a split's word in their names. */
-typedef struct {
-    search *search;
-    const xml_group *group;
-    dc_listing xml; /* read when it is first needed */
-    struct split_lists {
-        const char *exact, *loose, *rival; /* as train.txt, and as cat_train.txt or train_2.txt */
-        uint64_t images;                   /* a hash of those that the loose one names */
-        bool has_flags;
-    } of[DC_UNNAMED_SPLIT];
-    bool has_any;
-} list_search;
-
-/* Whether most lines name an XML file, as they do not in a log or in YOLO's labels. */
-static bool names_xml(list_search *l, const char *path, struct split_lists *seen) {
-    search *s = l->search;
-    if (!l->xml.by_base) dc_listing_read(s->ctx, &l->xml, l->group->top, DC_FILE_XML, DC_ANY_DEPTH);
-    char *text = peek(s, path);
-    dc_split_list list = {.rest = text};
-    int lead = 0;
-    for (const char *line; (line = dc_split_list_next(&list));) {
-        dc_list_entry entry = {0};
-        int xml = -1;
-        while (xml < 0 && dc_list_entry_next(&entry, line))
-            if (dc_list_entry_is_plain(&entry))
-                xml = dc_listing_find_base(&l->xml, entry.name).index;
-        lead += xml >= 0 ? 1 : -(*line != '#');
-        if (xml < 0) continue;
-        seen->images += dc_hash(entry.name, strlen(entry.name));
-        seen->has_flags |= dc_list_entry_has_flag(&entry);
-    }
-    free(text);
-    if (lead < 0 || !seen->images) return false;
-    const char *folder = dc_find_listed_xml(s->ctx, s->pool, path);
-    return folder && dc_is_same_file(folder, l->group->top);
-}
-
-static bool is_blank(search *s, const char *path) {
-    char *text = peek(s, path);
-    bool blank = text && !text[strspn(text, DC_SPACES)];
-    free(text);
-    return blank;
-}
-
-static void visit_list(list_search *l, const char *folder, const char *name) {
-    search *s = l->search;
-    dc_split_role role = dc_role_of_path(name);
-    if (role == DC_UNNAMED_SPLIT || l->of[role].exact) return;
-    const char *path = dc_pool_format(s->ctx, s->pool, "%s/%s", folder, name);
-    struct split_lists seen = {.loose = path}, *lists = &l->of[role];
-    bool exact = dc_is_split_word(name);
-    bool is_vocs = exact && dc_is_annotations(l->group->top) && strcmp(folder, l->group->top) != 0;
-    if (!path || (is_vocs ? is_blank(s, path) : !names_xml(l, path, &seen))) return;
-    l->has_any = true;
-    if (exact)
-        lists->exact = path;
-    else if (!lists->loose)
-        *lists = seen;
-    else if (seen.images != lists->images)
-        lists->rival = path;
-}
-
-static bool visit_lists(void *user, const dc_walked_folder *folder) {
-    for (int exact = 1; exact >= 0; exact--)
-        for (int i = 0; i < folder->file_count; i++)
-            if (has_extension(folder->files[i], ".txt") &&
-                dc_is_split_word(folder->files[i]) == exact)
-                visit_list(user, folder->path, folder->files[i]);
-    return false;
-}
-
 /* Returns whether the lists stand for the folder. */
-static bool add_lists(search *s, const list_search *l) {
+static bool add_lists(search *s, const xml_group *group, const dc_found_lists *of) {
     bool has_exact = false, trains = false;
     for (dc_split_role role = 0; role < DC_UNNAMED_SPLIT; role++) {
-        const struct split_lists *lists = &l->of[role];
+        const dc_found_lists *lists = &of[role];
         has_exact |= lists->exact != NULL;
         if (role == DC_TRAIN_SPLIT || role == DC_TRAINVAL_SPLIT)
             trains |= lists->exact || (lists->loose && !lists->rival);
     }
-    bool stand = trains || (has_exact && dc_is_annotations(l->group->top));
-    dc_found_labels made = at_depth(l->group->depth);
+    bool stand = trains || (has_exact && dc_is_annotations(group->top));
+    dc_found_labels made = at_depth(group->depth);
     for (dc_split_role role = 0; role < DC_UNNAMED_SPLIT; role++) {
-        const struct split_lists *lists = &l->of[role];
+        const dc_found_lists *lists = &of[role];
         const char *path = lists->exact ? lists->exact : lists->loose;
         /* Beside VOC's own splits, its lists for one class, such as cat_val.txt, are none. */
         if (!path || (!lists->exact && has_exact && lists->has_flags)) continue;
         dc_found_labels list = made;
-        list.xml_folder = l->group->top;
+        list.xml_folder = group->top;
         if (lists->rival || !stand)
             list = (dc_found_labels){
                 .rank = DC_RANK_NEVER,
@@ -271,15 +178,11 @@ static void find_lists(search *s, xml_group *group) {
     bool looks_up = group->depth > 0 && (dc_is_labels_folder(name) ||
                                          (isalpha((uint8_t)*name) && dc_names_split_images(name)));
     const char *parent = looks_up ? dc_parent_folder(s->ctx, s->pool, group->top) : NULL;
-    const char *sets = dc_find_folder(s->ctx, s->pool, parent, "ImageSets");
-    const char *places[] = {dc_find_folder(s->ctx, s->pool, sets, "Main"), sets, parent,
-                            group->top};
-    list_search l = {.search = s, .group = group};
-    for (int i = 0; i < DC_COUNT(places) && !l.has_any; i++)
-        if (places[i]) dc_walk(s->ctx, places[i], 0, visit_lists, &l);
-    group->has_lists = add_lists(s, &l);
-    group->is_whole = group->has_lists || (is_vocs && sets);
-    dc_listing_release(&l.xml);
+    dc_found_lists lists[DC_UNNAMED_SPLIT];
+    dc_search_lists(s->ctx, s->pool, group->top, parent, lists);
+    group->has_lists = add_lists(s, group, lists);
+    group->is_whole =
+        group->has_lists || (is_vocs && dc_find_folder(s->ctx, s->pool, parent, "ImageSets"));
 }
 
 /* NULL if the folder is in none. */

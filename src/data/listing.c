@@ -13,6 +13,11 @@ static const char *const image_extensions[][2] = {
     {".bmp", ".BMP"},   {".gif", ".GIF"},   {".tif", ".TIF"},   {".tiff", ".TIFF"},
     {".webp", ".WEBP"}, {".heic", ".HEIC"}, {".avif", ".AVIF"}};
 
+bool dc_has_extension(const char *name, const char *extension) {
+    const char *dot = strrchr(name, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
 dc_file_kind dc_file_kind_of(const char *name) {
     const char *dot = strrchr(name, '.');
     if (!dot) return DC_FILE_OTHER;
@@ -38,6 +43,12 @@ const char *dc_file_stem(dc_ctx *ctx, dc_pool *pool, const char *name) {
 static char *cut_extensions(char *name) {
     while (name && dc_file_kind_of(name) != DC_FILE_OTHER) *strrchr(name, '.') = '\0';
     return name;
+}
+
+const char *dc_without_end_slashes(dc_ctx *ctx, dc_pool *pool, const char *path) {
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/') end--;
+    return dc_pool_format(ctx, pool, "%.*s", (int)end, path);
 }
 
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {

@@ -10,6 +10,7 @@ typedef enum { DC_FILE_OTHER, DC_FILE_XML, DC_FILE_IMAGE } dc_file_kind;
 
 /* By extension, in any case. */
 dc_file_kind dc_file_kind_of(const char *name);
+bool dc_has_extension(const char *name, const char *extension);
 
 /* A zeroed listing is empty. */
 typedef struct {
@@ -46,6 +47,8 @@ bool dc_has_image(const char *folder, const char *name);
 void dc_fix_slashes(char *path);
 /* A copy of the name less its extension. One that is neither XML's nor an image's stays. */
 const char *dc_file_stem(dc_ctx *ctx, dc_pool *pool, const char *name);
+/* A copy whose base name is the folder's own. */
+const char *dc_without_end_slashes(dc_ctx *ctx, dc_pool *pool, const char *path);
 /* The folder that holds a file or a folder, worked out from the path's text. */
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path);
 

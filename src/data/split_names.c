@@ -94,8 +94,10 @@ dc_split_role dc_role_of_path(const char *path) {
 }
 
 bool dc_is_split_word(const char *name) {
+    const char *dot = strrchr(name, '.');
+    word stem = {name, dot ? (size_t)(dot - name) : strlen(name)};
     for (int i = 0; i < DC_COUNT(split_words); i++)
-        if (is((word){name, strcspn(name, ".")}, split_words[i].word)) return true;
+        if (is(stem, split_words[i].word)) return true;
     return false;
 }
 
@@ -103,4 +105,15 @@ bool dc_names_split_images(const char *name) {
     for (word w; (w = next_word(&name)).length;)
         if (!may_join(w, true) && role_of_word(w, true) == DC_UNNAMED_SPLIT) return false;
     return true;
+}
+
+bool dc_names_derived_images(const char *name) {
+    static const char *const starts[] = {"mask",     "seg",    "label", "ann",  "gt",     "depth",
+                                         "panoptic", "stuff",  "vis",   "draw", "result", "pred",
+                                         "out",      "detect", "thumb", "crop", "aug",    "resize"};
+    for (word w; (w = next_word(&name)).length;)
+        for (size_t at = 0; at < w.length; at++) /* a capital may start a word too */
+            for (int i = 0; i < DC_COUNT(starts) && (!at || strchr(UPPER, w.start[at])); i++)
+                if (strncasecmp(w.start + at, starts[i], strlen(starts[i])) == 0) return true;
+    return false;
 }

@@ -1,9 +1,9 @@
 /* Decides which of the labels in a folder make each split, and names the rest. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "data/label_search.h"
+#include "data/listing.h"
 #include "data/splits.h"
 
 typedef struct {
@@ -87,9 +87,8 @@ static void settle(choice *c, dc_splits *splits) {
 }
 
 dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source) {
-    char *root = dc_pool_format(ctx, &splits->pool, "%s", source);
+    const char *root = dc_without_end_slashes(ctx, &splits->pool, source);
     if (!dc_ok(ctx) || !root) return dc_ctx_status(ctx);
-    for (size_t end = strlen(root); end > 1 && root[end - 1] == '/';) root[--end] = '\0';
     splits->split[DC_TRAIN_SPLIT].labels = root;
     if (!dc_is_folder(root)) return DC_OK;
 

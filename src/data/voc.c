@@ -185,9 +185,9 @@ static void add_folder(voc_reader *reader) {
 }
 
 /* Reports the XML in the source that is outside its folder of labels. */
-static void report_outsiders(voc_reader *reader) {
+static void report_outsiders(voc_reader *reader, const char *source) {
     dc_draft *draft = reader->draft;
-    const char *source = draft->set->source, *inner = dc_base_name(reader->xml_folder);
+    const char *inner = dc_base_name(reader->xml_folder);
     dc_listing all = {0};
     dc_listing_read(draft->ctx, &all, source, DC_FILE_XML, DC_ANY_DEPTH);
     for (int i = 0; i < all.count; i++) {
@@ -207,7 +207,8 @@ static void report_outsiders(voc_reader *reader) {
 
 void dc_read_voc_folder(dc_draft *draft) {
     dc_ctx *ctx = draft->ctx;
-    const char *source = draft->set->source;
+    const char *source = dc_without_end_slashes(ctx, &draft->scratch, draft->set->source);
+    if (!source) return;
     const char *inner =
         dc_holds(source, DC_FILE_XML) ? NULL : dc_find_labels_folder(ctx, &draft->scratch, source);
     voc_reader reader = {.draft = draft, .xml_folder = inner ? inner : source};
@@ -219,7 +220,7 @@ void dc_read_voc_folder(dc_draft *draft) {
     for (int i = 0; i < probes.count; i++)
         probes.names[i] = stem_of(&reader, dc_probe_index(i, xml->count));
     if (list_images(&reader, &probes)) add_folder(&reader);
-    if (inner && dc_ok(ctx)) report_outsiders(&reader);
+    if (inner && dc_ok(ctx)) report_outsiders(&reader, source);
     finish(&reader);
 }
 

@@ -7,8 +7,11 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/memo.h"
+#include "base/plain_text.h"
 #include "base/text.h"
+#include "data/dataset.h"
 #include "data/tally.h"
 
 typedef struct {
@@ -120,4 +123,18 @@ void dc_walk(dc_ctx *ctx, const char *root, int depth, dc_walk_fn *visit, void *
     free(w.linked.items);
     dc_memo_release(&w.seen);
     dc_pool_release(&w.pool);
+}
+
+char *dc_peek(dc_ctx *ctx, const char *path) {
+    if (!dc_ok(ctx) || !dc_is_file(path)) return NULL;
+    size_t size;
+    dc_guard *guard = dc_ctx_set_guard(ctx, NULL);
+    char *text = dc_text_read(ctx, path, DC_MAX_SOURCE_BYTES, &size);
+    if (dc_ctx_status(ctx) == DC_ERR_DATA) {
+        dc_clear_error(ctx);
+        text = dc_file_read(ctx, path, DC_MAX_SOURCE_BYTES, NULL);
+    }
+    dc_ctx_set_guard(ctx, guard);
+    if (dc_ctx_status(ctx) != DC_ERR_MEMORY) dc_clear_error(ctx);
+    return text;
 }

@@ -1,4 +1,4 @@
-/* Visiting every folder below one, through links too. */
+/* Visiting every folder below one, through links too, and looking into the files there. */
 #ifndef DC_DATA_WALK_H
 #define DC_DATA_WALK_H
 
@@ -23,5 +23,10 @@ typedef bool dc_walk_fn(void *user, const dc_walked_folder *folder);
  * all real folders, and each is followed once, unless it leads back up. What cannot be opened below
  * the root gets a note. A missing root is no error. */
 void dc_walk(dc_ctx *ctx, const char *root, int depth, dc_walk_fn *visit, void *user);
+
+/* The text of a file that may be labels, for free(); or NULL. It gives no error but for memory, so
+ * that one file cannot hide the others, and leaves a wrong encoding to the reader. A look does not
+ * make the file an input, since it may be one that this command wrote before. */
+char *dc_peek(dc_ctx *ctx, const char *path);
 
 #endif

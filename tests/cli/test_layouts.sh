@@ -67,7 +67,7 @@ main=voc/set/ImageSets/Main
 list $main/trainval.txt {1..10} && list $main/test.txt 11 12 && list $main/circle_val.txt "1 -1"
 expect_splits voc "10 2" "set/JPEGImages set/JPEGImages"
 expect_no_notes
-list $main/train.txt {1..7} && list $main/val.txt 8 9
+list $main/train.txt {1..7} && list $main/val.txt 8 9 && list $main/train.old.txt 1
 expect_splits voc "7 2 2" "set/JPEGImages set/JPEGImages set/JPEGImages"
 expect_named unlisted_xml voc/set/Annotations/10.xml
 both beside/Annotations {1..9}
@@ -138,6 +138,10 @@ images alike/test_images 1 2 && coco alike/test.json 1.jpg 2.jpg
 images alike/train_masks {1..5}
 expect_splits alike "5 2" "images test_images"
 expect_named other_folder alike/train_masks
+images cars/images {1..5} && coco cars/train.json {1..5}.jpg
+images cars/cam2_test 1 2 && coco cars/test.json 1.jpg 2.jpg
+expect_splits cars "5 2" "images cam2_test"
+expect_named other_folder cars/images
 
 echo "Links are followed, and circles of them end"
 both store/a {1..6} && both store/b 7 8 && both store/c 9 10

@@ -147,6 +147,14 @@ START_TEST(xml_outside_the_labels_folder_is_named) {
 }
 END_TEST
 
+START_TEST(a_slash_after_the_folder_changes_nothing) {
+    test_write("val_xml/1.xml", DOG_FILE);
+    sample_jpeg("images/1.jpg", 64, 48);
+    const char *path = sample_jpeg("val_images/1.jpg", 64, 48);
+    ck_assert_str_eq(sample_open(test_path("val_xml/"), NULL)->images[0].path, path);
+}
+END_TEST
+
 START_TEST(a_split_is_named_by_a_whole_word) {
     static const char *const names[][6] = {
         [DC_TRAIN_SPLIT] = {"train2017", "test/my-Training", "trainset", "myTrainFiles", "TRAIN"},
@@ -178,4 +186,4 @@ TEST_SUITE(voc_layout, a_list_gives_the_order_and_needs_no_images,
            an_image_without_xml_is_unlabelled, wrong_sources_are_explained,
            a_line_may_have_more_than_a_name, names_may_have_several_dots_and_extensions,
            namesakes_in_other_folders_are_not_mixed_up, xml_outside_the_labels_folder_is_named,
-           a_split_is_named_by_a_whole_word)
+           a_split_is_named_by_a_whole_word, a_slash_after_the_folder_changes_nothing)
