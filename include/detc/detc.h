@@ -6,6 +6,7 @@
 #include <detc/context.h>
 #include <detc/detect.h>
 #include <detc/extend.h>
+#include <detc/functional.h>
 #include <detc/nn.h>
 #include <detc/ops.h>
 #include <detc/ranks.h>
