@@ -114,7 +114,8 @@ static void emit_layer_norm(dc_exporter *e, const dc_node *node) {
 
 static void emit_group_norm(dc_exporter *e, const dc_node *node) {
     const dc_norm *n = node->attrs;
-    emit_normalised(e, node, dc_onnx(e->graph, "[0, -1, %d, %d]", n->groups, n->channels / n->groups),
+    emit_normalised(e, node,
+                    dc_onnx(e->graph, "[0, -1, %d, %d]", n->groups, n->channels / n->groups),
                     "[1, 3]");
 }
 
@@ -163,7 +164,8 @@ static dc_tensor *moments_of(dc_tape *t, dc_tensor *x, dc_norm n, const dc_ranks
     dc_tensor *parts =
         dc_record(t, &op, DC_SPEC(DC_F32, n.images, n.channels, n.slices, DC_MOMENTS_FLOATS),
                   DC_INPUTS(x), DC_ATTRS(n));
-    if (ranks) parts = dc_sum_over_ranks(t, merge(t, parts, n, ranks->size, ranks->rank));
+    if (ranks)
+        parts = dc_sum_over_ranks(t, merge(t, parts, n, dc_rank_count(ranks), dc_rank(ranks)));
     return merge(t, parts, n, 1, 0);
 }
 
