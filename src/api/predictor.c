@@ -9,7 +9,7 @@
 #include "engine/inference.h"
 
 enum { MOST_IN_A_BATCH = 1024 };
-/* Plans make room for one another, but a GPU keeps the routines that it built for every size. */
+/* Plans make room for one another, but a GPU keeps the algorithms that it built for every size. */
 enum { MOST_PLANS_MADE = 1024 };
 /* An image that outgrows the room costs all plans, so it starts out ample. */
 enum { FULL_HD_BYTES = 1920 * 1080 * 3, FIRST_BATCH_BYTES = 32 << 20 };

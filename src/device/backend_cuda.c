@@ -103,7 +103,7 @@ static void close_gpu(dc_device *device) {
     if (!device->stream) return;
     cudaStreamSynchronize(device->stream);
     dc_gpu_hold_captures();
-    dc_memo_release(&gpu->routines);
+    dc_memo_release(&gpu->algorithms);
     dc_choices_release(&gpu->choices);
     if (gpu->uploaded) cudaEventDestroy(gpu->uploaded);
     if (gpu->upload_stream) cudaStreamDestroy(gpu->upload_stream);

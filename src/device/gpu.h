@@ -19,7 +19,7 @@ typedef struct {
     cudaEvent_t uploaded;
     cudnnHandle_t cudnn;
     cublasLtHandle_t cublas;
-    dc_memo routines; /* what ops have built with those handles, by the problem it solves */
+    dc_memo algorithms; /* what ops have built with those handles, by the problem it solves */
     dc_choices choices;
     dc_excluded_engines excluded;
     /* Set when sums over the ranks were cut short and the job is about to end. The GPU's results

@@ -1,9 +1,9 @@
 /* A convolution's attributes may restate it as a product of rows, so its kernel's size is taken
  * from the weight. */
 #include "export/emitters.h"
-#include "nn/conv_kernels.h"
-#include "nn/groups_kernels.h"
-#include "nn/resample_kernels.h"
+#include "nn/conv/conv_kernels.h"
+#include "nn/conv/grouped_kernels.h"
+#include "nn/pool/resample_kernels.h"
 
 /* dc_conv2d records a strided 1x1 convolution as a subsampling and a product. ONNX has the stride.
  * Returns the input to convolve, and multiplies *stride by what it has skipped. */
@@ -18,8 +18,8 @@ static const dc_tensor *skip_subsampling(const dc_exporter *e, const dc_tensor *
 static const dc_tensor *weight_for(dc_exporter *e, const dc_node *node, const dc_tensor *x,
                                    bool flat) {
     dc_exported form = {.flat = flat, .channels = dc_export_value(e, x).channels};
-    dc_export_in_form(e, node->in[DC_CONV_SECOND], form);
-    return node->in[DC_CONV_SECOND];
+    dc_export_in_form(e, node->in[DC_PRODUCT_SECOND], form);
+    return node->in[DC_PRODUCT_SECOND];
 }
 
 typedef struct {
@@ -28,7 +28,8 @@ typedef struct {
 } operands;
 
 static const char *conv_of(dc_onnx_graph *g, const dc_node *node, operands o) {
-    const int *w = node->in[DC_CONV_SECOND]->spec.dim, pad = DC_ATTRS_AS(dc_conv_problem, node).pad;
+    const int *w = node->in[DC_PRODUCT_SECOND]->spec.dim,
+              pad = DC_ATTRS_AS(dc_conv_problem, node).pad;
     return dc_onnx(g,
                    "Conv<kernel_shape=[%d, %d], strides=[%d, %d], pads=[%d, %d, %d, %d], "
                    "group=%d>(%s, %s, %s)",
@@ -36,14 +37,14 @@ static const char *conv_of(dc_onnx_graph *g, const dc_node *node, operands o) {
                    o.bias);
 }
 
-/* ONNX takes the groups as they are, rather than in bundles, but has no room for their padding. */
-static const char *convolve_groups(dc_exporter *e, const dc_node *node, const dc_node *bundling,
+/* ONNX takes the groups as they are, rather than merged, but has no room for their padding. */
+static const char *convolve_groups(dc_exporter *e, const dc_node *node, const dc_node *merge,
                                    operands o) {
     dc_onnx_graph *g = e->graph;
-    const dc_bundling *b = bundling->attrs;
+    const dc_group_merge *b = merge->attrs;
     int channels = b->groups * b->width, padding = node->out[0]->spec.dim[3] - channels;
     o.groups = b->groups;
-    o.weight = dc_export_in_form(e, bundling->in[0], (dc_exported){.channels = b->width}).name;
+    o.weight = dc_export_in_form(e, merge->in[0], (dc_exported){.channels = b->width}).name;
     if (!padding) return conv_of(g, node, o);
     o.map = dc_onnx(g, "Slice(%s, [0], [%d], [1])", o.map, channels);
     o.weight = dc_onnx(g, "Slice(%s, [0], [%d])", o.weight, channels);
@@ -53,19 +54,19 @@ static const char *convolve_groups(dc_exporter *e, const dc_node *node, const dc
 
 static const char *convolve(dc_exporter *e, const dc_node *node, const char *bias) {
     const dc_conv_problem *p = node->attrs;
-    const dc_tensor *x = node->in[DC_CONV_FIRST];
+    const dc_tensor *x = node->in[DC_PRODUCT_FIRST];
     operands o = {.bias = bias, .stride = p->stride, .groups = p->groups};
     if (dc_conv_is_product(p)) x = skip_subsampling(e, x, &o.stride);
     o.map = dc_export_map(e, x);
-    const dc_node *bundling = e->producers[node->in[DC_CONV_SECOND]->id];
-    if (bundling && strcmp(bundling->op->name, "bundle") == 0)
-        return convolve_groups(e, node, bundling, o);
+    const dc_node *merge = e->producers[node->in[DC_PRODUCT_SECOND]->id];
+    if (merge && strcmp(merge->op->name, "merge_groups") == 0)
+        return convolve_groups(e, node, merge, o);
     o.weight = dc_export_map(e, weight_for(e, node, x, false));
     return conv_of(e->graph, node, o);
 }
 
 static const char *multiply(dc_exporter *e, const dc_node *node, const char *bias) {
-    const dc_tensor *x = node->in[DC_CONV_FIRST];
+    const dc_tensor *x = node->in[DC_PRODUCT_FIRST];
     const char *rows = dc_export_rows(e, x);
     return dc_onnx(e->graph, "Gemm<transB=1>(%s, %s, %s)", rows,
                    dc_export_rows(e, weight_for(e, node, x, true)), bias);
@@ -73,10 +74,10 @@ static const char *multiply(dc_exporter *e, const dc_node *node, const char *bia
 
 void dc_emit_conv(dc_exporter *e, const dc_node *node) {
     const dc_conv_problem *p = node->attrs;
-    const dc_tensor *addend = node->in[DC_CONV_ADDEND];
+    const dc_tensor *addend = node->in[DC_PRODUCT_ADDEND];
     const int *out = node->out[0]->spec.dim;
     bool flat = dc_conv_is_product(p) && out[1] * out[2] == 1;
-    const char *bias = dc_export_value(e, node->in[DC_CONV_BIAS]).name;
+    const char *bias = dc_export_value(e, node->in[DC_PRODUCT_BIAS]).name;
     const char *y = (flat ? multiply : convolve)(e, node, bias);
     if (addend)
         y = dc_onnx(e->graph, "%s + %s", y, (flat ? dc_export_rows : dc_export_map)(e, addend));

@@ -1,6 +1,6 @@
 /* The ops of a transposed convolution. */
 #include "export/emitters.h"
-#include "nn/deconv_kernels.h"
+#include "nn/conv/deconv_kernels.h"
 
 static void set(dc_exporter *e, const dc_node *node, const char *name) {
     dc_export_set(e, node->out[0], (dc_exported){.name = name});

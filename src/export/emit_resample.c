@@ -1,6 +1,6 @@
 /* The ops that move a map's cells about. */
 #include "export/emitters.h"
-#include "nn/resample_kernels.h"
+#include "nn/pool/resample_kernels.h"
 
 /* The node's output is a map with the channels of its first input. */
 static void set_map(dc_exporter *e, const dc_node *node, const char *name) {

@@ -1,7 +1,7 @@
 #include "autograd/op.h"
 #include "modules/features.h"
 #include "modules/pooling_kernels.h"
-#include "nn/resample.h"
+#include "nn/pool/resample.h"
 
 static bool check(dc_tape *t, const dc_op *op, const dc_tensor *x, dc_window w) {
     return dc_expect_rank(t, op, x, 4, "images [N,H,W,C]") &&

@@ -2,7 +2,7 @@
 #define DC_MODULES_POOLING_KERNELS_H
 
 #include "autograd/each.h"
-#include "nn/resample_kernels.h"
+#include "nn/pool/resample_kernels.h"
 
 /* An average gathers a window's inputs, and its gradient gathers the windows over an input. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "autograd/op.h"
 #include "autograd/ops/ops.h"
 #include "modules/features.h"
-#include "nn/conv.h"
+#include "nn/conv/conv.h"
 
 /* `axes` takes the weight to [O,kh,kw,I]. */
 static dc_tensor *convolve(dc_tape *t, dc_tensor *x, dc_tensor *weight, const int *axes,

@@ -1,6 +1,6 @@
 #include "nn/layer.h"
 
-#include "nn/groups.h"
+#include "nn/conv/grouped.h"
 
 void dc_layer_init(dc_layer *layer, dc_device *device, dc_layer_options options) {
     int out = DC_ROUND_UP(options.out, device->channel_multiple);

@@ -5,7 +5,7 @@
 #ifndef DC_NN_LAYER_H
 #define DC_NN_LAYER_H
 
-#include "nn/conv.h"
+#include "nn/conv/conv.h"
 #include "nn/layer_parts.h"
 
 typedef struct {

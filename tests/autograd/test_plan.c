@@ -9,7 +9,7 @@
 #include "autograd/ops/ops.h"
 #include "autograd/plan.h"
 #include "base/random.h"
-#include "nn/resample.h"
+#include "nn/pool/resample.h"
 
 static void free_plan(void *plan) {
     dc_plan_free(plan);

@@ -2,7 +2,7 @@
 #include "support/tensors.h"
 
 #include "autograd/onnx/exporter.h"
-#include "nn/resample.h"
+#include "nn/pool/resample.h"
 
 static void release(void *graph) {
     dc_onnx_graph_release(graph);

@@ -7,7 +7,7 @@
 #include "autograd/ops/ops.h"
 #include "base/file.h"
 #include "device/engines.h"
-#include "nn/conv.h"
+#include "nn/conv/conv.h"
 
 typedef struct {
     int images, height, width, in, out, kernel, stride, pad;

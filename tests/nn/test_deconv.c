@@ -1,6 +1,6 @@
 #include "support/tensors.h"
 
-#include "nn/deconv.h"
+#include "nn/conv/deconv.h"
 #include "nn/parameters.h"
 
 enum { N = 2, H = 3, W = 5, IN = 16, OUT = 8, SIDE = 2 };

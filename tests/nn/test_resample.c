@@ -1,6 +1,6 @@
 #include "support/tensors.h"
 
-#include "nn/resample.h"
+#include "nn/pool/resample.h"
 
 enum { CHANNELS = 16 };
 

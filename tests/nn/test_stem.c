@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "nn/parameters.h"
-#include "nn/stem.h"
+#include "nn/conv/stem.h"
 
 enum { OUT = 64, KERNEL = 7, IMAGES = 2 };
 

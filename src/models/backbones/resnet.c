@@ -2,7 +2,7 @@
  * or with "style": "caffe" its first 1x1. In ResNeXt the 3x3 is in groups. */
 #include "models/components.h"
 #include "nn/rescale.h"
-#include "nn/stem.h"
+#include "nn/conv/stem.h"
 
 enum { STAGES = 4, MOST_BLOCKS = 36, EXPANSION = 4 };
 

@@ -1,6 +1,6 @@
 /* {"type": "FPN", "out_channels": 256, "num_outs": 5} */
 #include "models/components.h"
-#include "nn/resample.h"
+#include "nn/pool/resample.h"
 
 /* Where the first level past the backbone's comes from. Each later one comes from the one before.
  */

@@ -2,7 +2,7 @@
  * each class at each cell. */
 #include "cvops/masks.h"
 #include "models/roi_heads/box_stage.h"
-#include "nn/deconv.h"
+#include "nn/conv/deconv.h"
 
 enum { MOST_CONVS = 16, KERNEL = 3, GROWTH = 2 };
 

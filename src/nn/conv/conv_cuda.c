@@ -1,0 +1,52 @@
+/* A convolution on a GPU goes to cuBLASLt if it is a plain product, and otherwise to cuDNN. */
+#include "nn/algorithm.h"
+#include "nn/conv/conv_kernels.h"
+
+/* y = x weight^T, dx = dy weight, or dweight = dy^T x. */
+static dc_matmul_problem as_product(const dc_conv_problem *p) {
+    const int sizes[][3] = {
+        {p->images, p->out, p->in}, {p->images, p->in, p->out}, {p->out, p->in, p->images}};
+    return (dc_matmul_problem){.batches = 1,
+                               .rows = sizes[p->pass][0],
+                               .columns = sizes[p->pass][1],
+                               .depth = sizes[p->pass][2],
+                               .transpose_first = p->pass == DC_CONV_WEIGHT_GRAD,
+                               .transpose_second = p->pass == DC_CONV_FORWARD,
+                               .dtype = p->dtype,
+                               .result_dtype = p->result_dtype,
+                               .has_addend = p->has_addend,
+                               .has_bias = p->has_bias,
+                               .relu = p->relu};
+}
+
+static int offer(dc_gpu *gpu, const void *problem, int most, dc_algorithm *out) {
+    dc_matmul_problem product = as_product(problem);
+    return dc_conv_is_product(problem) ? dc_cublas_algorithms.offer(gpu, &product, most, out) : 0;
+}
+
+static bool rebuild(dc_gpu *gpu, const void *problem, const dc_choice *choice, dc_algorithm *out) {
+    dc_matmul_problem product = as_product(problem);
+    return dc_cublas_algorithms.rebuild(gpu, &product, choice, out);
+}
+
+size_t dc_conv_prepare_cuda(dc_launch *k) {
+    static const dc_algorithm_source products = {offer, rebuild};
+    static const dc_algorithm_source *const sources[] = {&products, &dc_cudnn_algorithms,
+                                                         &dc_cudnn_unfused_algorithms, NULL};
+    const dc_conv_problem *p = k->attrs;
+    const dc_algorithm *algorithm = k->prepared = dc_algorithm_for(k, "conv", sizeof *p, sources);
+    if (algorithm) return algorithm->workspace;
+    dc_fail(k->device->ctx, DC_ERR_DEVICE,
+            "%s: cuDNN and cuBLASLt have no %s kernel for a %dx%d convolution from %d to %d "
+            "channels within gpu.workspace_limit_mib%s",
+            k->device->name, dc_precision_names[k->device->options.precision], p->kernel_height,
+            p->kernel_width, p->in, p->out,
+            dc_gpu_of(k->device)->excluded.count ? ", but for excluded engines (" DC_EXCLUDE_ENGINES
+                                                   ")"
+                                                 : "");
+    return 0;
+}
+
+void dc_conv_cuda(const dc_launch *k) {
+    dc_algorithm_run(k);
+}

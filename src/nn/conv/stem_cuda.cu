@@ -1,0 +1,185 @@
+/* A block makes tiles of pooled pixels. It stages a tile's part of the image in shared memory,
+ * convolves it on the tensor cores into shared memory again, and pools from there.
+ *
+ * One product takes 16 pixels by 8 filters by 16 values: four taps of four channels. A lane's share
+ * of two such products is two neighbouring taps, and so one 16-byte load; an eighth tap, whose
+ * weights are zero, fills up each row of the kernel. The weights stay in registers. */
+#include "autograd/kernel.cuh"
+#include "nn/conv/stem_kernels.h"
+
+using bf16 = __nv_bfloat16;
+
+enum {
+    POOL_ROWS = 8,
+    POOL_COLUMNS = 7,
+    CONV_ROWS = 2 * POOL_ROWS + 1,
+    CONV_COLUMNS = 2 * POOL_COLUMNS + 1,
+    CONV_PIXELS = DC_ROUND_UP(CONV_ROWS * CONV_COLUMNS, 16),
+    IMAGE_ROWS = 2 * (CONV_ROWS - 1) + DC_STEM_KERNEL,
+    IMAGE_COLUMNS = 2 * (CONV_COLUMNS - 1) + DC_STEM_KERNEL + 1,
+    CONV_PITCH = DC_STEM_OUT + 8, /* spreads a product's rows over the banks */
+    WARPS = 4,                    /* two for each half of the filters */
+    THREADS = WARPS * DC_WARP,
+    GROUPS = DC_STEM_OUT / 2 / 8, /* of 8 filters, for each warp */
+    BLOCKS_PER_SM = 3
+};
+
+struct sizes {
+    int height, width, pooled_height, pooled_width;
+};
+
+struct tile {
+    int image, top, left; /* in pooled pixels */
+};
+
+struct __align__(16) staging {
+    uint2 image[IMAGE_ROWS][IMAGE_COLUMNS];
+    bf16 conv[CONV_PIXELS][CONV_PITCH];
+};
+
+struct filters {
+    uint2 taps[GROUPS][DC_STEM_KERNEL][2];
+    float2 bias[GROUPS];
+};
+
+/* sums += a b, where `upper` and `lower` are the lane's parts of a's rows 0 to 7 and 8 to 15. */
+static __device__ __forceinline__ void multiply(float (&sums)[4], uint2 upper, uint2 lower,
+                                                uint2 b) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(b.x), "r"(b.y));
+#else
+    __trap(); /* dc_card_precision gives such code no bf16 */
+#endif
+}
+
+/* In a product, a lane has a row of each operand, and a quarter of that row. */
+static __device__ int lane_row() {
+    return threadIdx.x % DC_WARP / 4;
+}
+
+static __device__ int lane_quarter() {
+    return threadIdx.x % 4;
+}
+
+static __device__ int first_filter(int group) {
+    return (threadIdx.x / DC_WARP % 2 * GROUPS + group) * 8;
+}
+
+static __device__ __forceinline__ void load_filters(filters &f, const bf16 *weight,
+                                                    const bf16 *bias) {
+#pragma unroll
+    for (int g = 0; g < GROUPS; g++) {
+        const bf16 *pair = bias + first_filter(g) + 2 * lane_quarter();
+        f.bias[g] = make_float2((float)pair[0], (float)pair[1]);
+#pragma unroll
+        for (int i = 0; i < 2 * DC_STEM_KERNEL; i++) {
+            int row = (first_filter(g) + lane_row()) * DC_STEM_KERNEL + i / 2;
+            int tap = 2 * lane_quarter() + i % 2;
+            const bf16 *from = weight + (row * DC_STEM_KERNEL + tap) * DC_STEM_PADDED;
+            f.taps[g][i / 2][i % 2] = tap < DC_STEM_KERNEL ? *(const uint2 *)from : uint2{};
+        }
+    }
+}
+
+static __device__ __forceinline__ void stage_image(staging &s, const bf16 *images, sizes n,
+                                                   tile at) {
+#pragma unroll
+    for (int first = 0; first < IMAGE_ROWS * IMAGE_COLUMNS; first += THREADS) {
+        int row = (first + threadIdx.x) / IMAGE_COLUMNS,
+            column = (first + threadIdx.x) % IMAGE_COLUMNS;
+        int y = 4 * at.top - 5 + row, x = 4 * at.left - 5 + column;
+        uint2 pixel = {};
+        if (y >= 0 && y < n.height && x >= 0 && x < n.width)
+            pixel = __ldg((const uint2 *)(images + ((at.image * n.height + y) * n.width + x) *
+                                                       DC_STEM_PADDED));
+        if (row < IMAGE_ROWS) s.image[row][column] = pixel;
+    }
+}
+
+/* Pixels outside the convolution's result become 0, which after a ReLU never wins a maximum. */
+static __device__ __forceinline__ void convolve(staging &s, const filters &f, sizes n, tile at) {
+#pragma unroll 1
+    for (int first = threadIdx.x / DC_WARP / 2 * 16; first < CONV_PIXELS; first += WARPS / 2 * 16) {
+        const uint2 *corner[2];
+        bool inside[2];
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            int pixel = min(first + 8 * half + lane_row(), CONV_ROWS * CONV_COLUMNS - 1);
+            int row = pixel / CONV_COLUMNS, column = pixel % CONV_COLUMNS;
+            int y = 2 * at.top - 1 + row, x = 2 * at.left - 1 + column;
+            corner[half] = &s.image[2 * row][2 * column + 2 * lane_quarter()];
+            inside[half] = y >= 0 && 2 * y < n.height && x >= 0 && 2 * x < n.width;
+        }
+        float sums[GROUPS][4] = {};
+#pragma unroll
+        for (int row = 0; row < DC_STEM_KERNEL; row++) {
+            uint4 a = *(const uint4 *)(corner[0] + row * IMAGE_COLUMNS);
+            uint4 b = *(const uint4 *)(corner[1] + row * IMAGE_COLUMNS);
+#pragma unroll
+            for (int g = 0; g < GROUPS; g++)
+                multiply(sums[g], {a.x, a.y}, {b.x, b.y}, f.taps[g][row][0]);
+#pragma unroll
+            for (int g = 0; g < GROUPS; g++)
+                multiply(sums[g], {a.z, a.w}, {b.z, b.w}, f.taps[g][row][1]);
+        }
+#pragma unroll
+        for (int i = 0; i < 2 * GROUPS; i++) {
+            int g = i / 2, half = i % 2;
+            float low = inside[half] ? fmaxf(sums[g][2 * half] + f.bias[g].x, 0) : 0;
+            float high = inside[half] ? fmaxf(sums[g][2 * half + 1] + f.bias[g].y, 0) : 0;
+            bf16 *to = &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
+            *(__nv_bfloat162 *)to = __floats2bfloat162_rn(low, high);
+        }
+    }
+}
+
+/* Floats that are not negative have the order of their bits. */
+static __device__ __forceinline__ void pool(bf16 *pooled, const staging &s, sizes n, tile at) {
+    enum { VECTORS = DC_STEM_OUT / 8 };
+#pragma unroll 1
+    for (int i = threadIdx.x; i < POOL_ROWS * POOL_COLUMNS * VECTORS; i += THREADS) {
+        int row = i / VECTORS / POOL_COLUMNS, column = i / VECTORS % POOL_COLUMNS,
+            c = i % VECTORS * 8;
+        int y = at.top + row, x = at.left + column;
+        if (y >= n.pooled_height || x >= n.pooled_width) continue;
+        uint4 best = {};
+#pragma unroll
+        for (int j = 0; j < 9; j++) {
+            uint4 v =
+                *(const uint4 *)&s.conv[(2 * row + j / 3) * CONV_COLUMNS + 2 * column + j % 3][c];
+            best = {__vmaxs2(best.x, v.x), __vmaxs2(best.y, v.y), __vmaxs2(best.z, v.z),
+                    __vmaxs2(best.w, v.w)};
+        }
+        int pixel = (at.image * n.pooled_height + y) * n.pooled_width + x;
+        *(uint4 *)(pooled + pixel * DC_STEM_OUT + c) = best;
+    }
+}
+
+static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
+    stem(bf16 *pooled, const bf16 *images, const bf16 *weight, const bf16 *bias, sizes n, int down,
+         int across, int tiles) {
+    __shared__ staging s;
+    filters f;
+    load_filters(f, weight, bias);
+    for (int i = blockIdx.x; i < tiles; i += gridDim.x) {
+        tile at = {i / across / down, i / across % down * POOL_ROWS, i % across * POOL_COLUMNS};
+        stage_image(s, images, n, at);
+        __syncthreads();
+        convolve(s, f, n, at);
+        __syncthreads();
+        pool(pooled, s, n, at);
+    }
+}
+
+void dc_stem_cuda(const dc_launch *k) {
+    const int *in = k->in_spec[0].dim, *out = k->out_spec[0].dim;
+    int down = DC_CEIL_DIV(out[1], POOL_ROWS), across = DC_CEIL_DIV(out[2], POOL_COLUMNS);
+    int tiles = in[0] * down * across,
+        blocks = DC_MIN(tiles, BLOCKS_PER_SM * k->device->processors);
+    stem<<<blocks, THREADS, 0, dc_stream(k)>>>(
+        (bf16 *)k->out[0], (const bf16 *)k->in[0], (const bf16 *)k->in[1], (const bf16 *)k->in[2],
+        sizes{in[1], in[2], out[1], out[2]}, down, across, tiles);
+}

@@ -1,0 +1,19 @@
+#ifndef DC_NN_MATMUL_MATMUL_KERNELS_H
+#define DC_NN_MATMUL_MATMUL_KERNELS_H
+
+#include "autograd/launch.h"
+
+/* The inputs of a product, and of a convolution. The addend and the bias may be NULL. */
+enum { DC_PRODUCT_ADDEND, DC_PRODUCT_FIRST, DC_PRODUCT_SECOND, DC_PRODUCT_BIAS };
+
+/* relu(first [rows, depth] second [depth, columns] + addend + bias), for each of the batches. An
+ * operand that is transposed lies the other way in memory. */
+typedef struct {
+    int batches, rows, columns, depth;
+    int transpose_first, transpose_second;
+    int dtype, result_dtype;
+    int has_addend, has_bias;
+    int relu; /* only with a bias, and on a GPU */
+} dc_matmul_problem;
+
+#endif
