@@ -1,4 +1,4 @@
-#include "advice.h"
+#include "cli.h"
 
 #include <string.h>
 

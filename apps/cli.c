@@ -10,7 +10,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "advice.h"
 #include "base/file.h"
 #include "base/guard.h"
 #include "base/plain_text.h"

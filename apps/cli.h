@@ -3,6 +3,7 @@
 #ifndef DC_APPS_CLI_H
 #define DC_APPS_CLI_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/context.h"
@@ -53,5 +54,47 @@ void cli_prepare_process(char **argv);
 /* Runs a command as `program`, and returns the exit status: 0, 2 for a wrong call, or 1.
  * A reader that closes standard output does not end the command, but gives it SIGPIPE's status. */
 int cli_run(const cli_command *command, const char *program, char **words);
+
+/* One file in commands/ defines each. */
+
+extern const cli_command cli_train, cli_test, cli_eval, cli_bench, cli_data_convert;
+extern const cli_command cli_detect, cli_export, cli_report, cli_info, cli_data_check, cli_init;
+
+/* The library's errors and notes, in the words of the command line. */
+
+typedef struct {
+    char text[2 * DC_MESSAGE_SIZE];
+} cli_message;
+
+/* The message, with a command's flag for each phrase of base/advice.h. */
+cli_message cli_reword(const char *message);
+
+/* Signals as requests to save and stop. */
+
+/* From a keyboard, a scheduler, a terminal that has gone or a limit on CPU time. Ends with 0. */
+extern const int cli_stop_signals[];
+
+/* The signals are caught from the first call on. Until then there is nothing to save, and they end
+ * the process at once, as does a second Ctrl-C. */
+bool cli_is_interrupted(void);
+/* The status to exit with: 128 and the signal's number, or SIGTERM's if it went to another rank. */
+int cli_interrupted_status(void);
+
+/* A progress bar. On a terminal it is redrawn in place; a log gets a line now and then, or none. */
+
+/* A zeroed value is ready. */
+typedef struct {
+    double last_drawn;
+    bool on_screen;
+} cli_bar;
+
+bool cli_is_terminal(void);
+/* Whether it is time to draw again. */
+bool cli_bar_is_due(cli_bar *bar);
+/* As "LABEL[=====     ] 5/10, 12.0 images/s, eta 3s", with "eta" or the like as `time_is`. */
+void cli_bar_draw(cli_bar *bar, const char *label, int done, int total, double images_per_s,
+                  const char *time_is, double seconds);
+/* Call it before printing anything else. */
+void cli_bar_clear(cli_bar *bar);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands.h"
+#include "cli.h"
 
 static const cli_command *const commands[] = {
     &cli_data_check, &cli_init,   &cli_train, &cli_test,         &cli_report, &cli_detect,

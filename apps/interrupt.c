@@ -1,4 +1,4 @@
-#include "interrupt.h"
+#include "cli.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -5,8 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "advice.h"
-#include "spawn.h"
+#include "cli.h"
 
 enum { DEFAULT_TIMEOUT = 600 };
 

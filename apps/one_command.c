@@ -1,5 +1,5 @@
 /* libtorch-faster-rcnn's programs, `train` and `test`: each is the detc command of its name. */
-#include "commands.h"
+#include "cli.h"
 
 int main(int argc, char **argv) {
     cli_prepare_process(argv);

@@ -1,4 +1,4 @@
-#include "spawn.h"
+#include "job.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "interrupt.h"
+#include "cli.h"
 
 typedef struct {
     pid_t pids[CLI_MAX_LOCAL_RANKS]; /* 0 once it has ended */

@@ -1,10 +1,9 @@
-#include "test_split.h"
+#include "job.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "job.h"
-#include "progress.h"
+#include "cli.h"
 
 typedef struct {
     cli_bar bar;

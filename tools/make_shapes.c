@@ -5,8 +5,8 @@
 #include "base/output.h"
 #include "base/random.h"
 #include "cli.h"
-#include "data/image.h"
-#include "data/segmentation.h"
+#include "data/image/image.h"
+#include "data/masks/segmentation.h"
 
 enum { SEED = 2007, LONG_SIDE = 128, SHORT_SIDE = 96, JPEG_QUALITY = 92, MAX_IMAGES = 400000 };
 enum { MAX_SHAPES = 3, MIN_SIZE = 20, MAX_SIZE = 56, MAX_OVERLAP = 4, PLACING_TRIES = 30 };

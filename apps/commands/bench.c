@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "commands.h"
+#include "cli.h"
 #include "engine/benchmark.h"
 #include "model_options.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/output.h"
 #include "base/utf8.h"
-#include "commands.h"
-#include "data/dataset.h"
+#include "cli.h"
+#include "data/formats/formats.h"
 
 static bool lacks_a_size(dc_ctx *ctx, const dc_dataset *set) {
     for (int i = 0; i < set->image_count; i++) {

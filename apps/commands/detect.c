@@ -1,17 +1,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/detector.h"
+#include "api/internal.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/utf8.h"
-#include "commands.h"
-#include "data/image_files.h"
-#include "draw/boxes.h"
-#include "draw/masks.h"
-#include "draw/picture.h"
+#include "cli.h"
+#include "data/dataset/listing.h"
+#include "draw/draw.h"
 #include "engine/inference.h"
-#include "eval/result_masks.h"
+#include "eval/results.h"
 #include "model_options.h"
 
 enum { WIDEST_COLUMN = 60 };

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands.h"
-#include "data/object_masks.h"
+#include "cli.h"
+#include "data/formats/formats.h"
 #include "eval/scores.h"
 
 static dc_metric find_metric(dc_ctx *ctx, const char *name) {

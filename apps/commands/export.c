@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
-#include "commands.h"
+#include "cli.h"
 #include "engine/restored.h"
 #include "engine/weights_save.h"
 #include "export/onnx.h"

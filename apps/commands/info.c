@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands.h"
+#include "cli.h"
 #include "device/inventory.h"
 #include "ranks/link.h"
 

@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
 #include "base/output.h"
-#include "commands.h"
+#include "cli.h"
+#include "job.h"
 #include "model_options.h"
 #include "report/report.h"
-#include "test_split.h"
 
 /* Where the checkpoint stands in its run, and that run's curves. */
 static void read_history(dc_ctx *ctx, dc_report *report, dc_scalars *scalars, const char *path) {

@@ -1,10 +1,9 @@
 #include <stdlib.h>
 
 #include "base/output.h"
-#include "commands.h"
+#include "cli.h"
 #include "eval/scores.h"
 #include "job.h"
-#include "test_split.h"
 
 typedef struct {
     cli_job_options job;

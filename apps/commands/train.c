@@ -2,12 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "commands.h"
+#include "cli.h"
 #include "engine/trainer.h"
-#include "interrupt.h"
-#include "io/scalars.h"
+#include "io/logs/scalars.h"
 #include "job.h"
-#include "progress.h"
 
 typedef struct {
     const char *work_dir;

@@ -1,8 +1,6 @@
-#include "api/detector.h"
+#include "api/internal.h"
 
 #include <stdlib.h>
-
-#include "api/arguments.h"
 
 static void pass_note(void *ctx, const char *text) {
     dc_note(ctx, "%s", text);
@@ -27,13 +25,13 @@ dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *c
     atomic_init(&d->users, 1);
     d->ctx = dc_ctx_new();
     if (d->ctx) {
-        dc_visit visit = dc_visit_begin(gpu);
+        dc_device_scope scope = dc_device_scope_enter(gpu);
         dc_ctx_on_note(d->ctx, pass_note, ctx);
         dc_ctx_set_guard(d->ctx, dc_ctx_guard(ctx));
         load(d, checkpoint, dc_setup_options_of(config, overrides, gpu));
         dc_ctx_set_guard(d->ctx, NULL);
         dc_ctx_on_note(d->ctx, NULL, NULL);
-        dc_visit_end(visit);
+        dc_device_scope_leave(scope);
         if (dc_ok(d->ctx)) return d;
         dc_fail(ctx, dc_ctx_status(d->ctx), "%s", dc_error(d->ctx));
     }
@@ -45,9 +43,9 @@ dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *c
 void dc_detector_close(dc_detector *detector) {
     if (!detector || atomic_fetch_sub(&detector->users, 1) > 1) return;
     const dc_setup *setup = detector->restored.setup;
-    dc_visit visit = dc_visit_begin(setup ? setup->device->options.gpu : DC_CPU);
+    dc_device_scope scope = dc_device_scope_enter(setup ? setup->device->options.gpu : DC_CPU);
     dc_restored_release(&detector->restored);
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
     dc_ctx_free(detector->ctx);
     free(detector);
 }

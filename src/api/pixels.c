@@ -1,4 +1,4 @@
-#include "api/pixels.h"
+#include "api/internal.h"
 
 #include <string.h>
 

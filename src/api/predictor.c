@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/arguments.h"
-#include "api/detector.h"
-#include "api/pixels.h"
+#include "api/internal.h"
 #include "engine/inference.h"
 
 enum { MOST_IN_A_BATCH = 1024 };
@@ -48,8 +46,8 @@ static void start(dc_predictor *p) {
         p->inference = dc_inference_new(&p->setup, room);
 }
 
-static dc_visit begin_visit(const dc_predictor *p) {
-    return dc_visit_begin(p->setup.settings.device.gpu);
+static dc_device_scope enter_scope(const dc_predictor *p) {
+    return dc_device_scope_enter(p->setup.settings.device.gpu);
 }
 
 dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_size) {
@@ -64,9 +62,9 @@ dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_siz
     const dc_setup *shared = detector->restored.setup;
     p->setup = (dc_setup){.ctx = ctx, .settings = shared->settings, .model = shared->model};
     p->setup.settings.test.batch_size = batch_size;
-    dc_visit visit = begin_visit(p);
+    dc_device_scope scope = enter_scope(p);
     start(p);
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
     if (dc_ok(ctx)) return p;
     dc_predictor_free(p);
     return NULL;
@@ -78,9 +76,9 @@ static void forget_found(dc_predictor *p) {
 
 void dc_predictor_free(dc_predictor *predictor) {
     if (!predictor) return;
-    dc_visit visit = begin_visit(predictor);
+    dc_device_scope scope = enter_scope(predictor);
     stop(predictor);
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
     for (size_t i = 0; i < predictor->waiting_capacity; i++)
         dc_image_release(&predictor->waiting[i].image);
     forget_found(predictor);
@@ -175,7 +173,7 @@ static void detect_waiting(dc_predictor *p) {
 
 /* An error may leave the inference halfway through anything, so the next call starts afresh. */
 static void run(dc_predictor *p) {
-    dc_visit visit = begin_visit(p);
+    dc_device_scope scope = enter_scope(p);
     if (p->inference && dc_inference_plans_made(p->inference) >= MOST_PLANS_MADE) stop(p);
     if (!p->inference) start(p);
     if (p->inference) detect_waiting(p);
@@ -183,7 +181,7 @@ static void run(dc_predictor *p) {
         stop(p);
         forget_found(p);
     }
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
 }
 
 dc_status dc_predict(dc_predictor *predictor) {

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/arguments.h"
+#include "api/internal.h"
 #include "base/guard.h"
 #include "engine/trainer.h"
 
@@ -13,13 +13,13 @@ dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides
                 flags & ~DC_TRAIN_RESUME);
     if (!DC_GIVEN(ctx, config) || !DC_GIVEN(ctx, work_dir)) return dc_ctx_status(ctx);
     dc_guard *guard = dc_guard_new(ctx), *outer = dc_ctx_set_guard(ctx, guard);
-    dc_visit visit = dc_visit_begin(gpu);
+    dc_device_scope scope = dc_device_scope_enter(gpu);
     dc_setup *setup;
     dc_setup_options options = dc_setup_options_of(config, overrides, gpu);
     if (dc_setup_new(ctx, &setup, &options) == DC_OK)
         dc_train_on(setup, &(dc_train_options){work_dir, flags & DC_TRAIN_RESUME, progress, user});
     dc_setup_free(setup);
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
     dc_guard_free(dc_ctx_set_guard(ctx, outer));
     return dc_ctx_status(ctx);
 }

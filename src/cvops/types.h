@@ -4,7 +4,7 @@
 #define DC_CVOPS_TYPES_H
 
 #include "autograd/tape.h"
-#include "cvops/frame.h"
+#include "cvops/preprocess/preprocess.h"
 
 /* Feature maps [N,H,W,C] of one width and type, finest first. */
 typedef struct {
@@ -30,8 +30,5 @@ typedef struct {
     dc_tensor *match;     /* i32 [N,candidates]: for a positive, the index of that box */
     int most_positives;   /* in an image */
 } dc_samples;
-
-/* The spec of a tensor of `count` dc_frames. */
-#define DC_FRAMES_SPEC(count) DC_SPEC(DC_U8, (count), (int)sizeof(dc_frame))
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef DC_DEVICE_BACKEND_H
 #define DC_DEVICE_BACKEND_H
 
-#include "device/device.h"
+#include <detc/tensor.h>
+
+#include "base/context.h"
 
 /* Steps of work, and for each the earlier steps that it must follow. */
 typedef struct {
@@ -27,6 +29,8 @@ typedef struct dc_backend {
 
     /* The rest is NULL where work is done at once, as on the CPU. */
     void (*wait)(dc_device *device);
+    /* Ends collective work, before the device frees anything and closes. */
+    void (*leave_ranks)(dc_device *device);
     /* Reports a kernel launch that failed. */
     void (*check)(dc_device *device, const char *what);
     /* Host memory that a queued copy can use without holding up the caller. */
@@ -47,7 +51,7 @@ typedef struct dc_backend {
 
 extern const dc_backend dc_cpu_backend, dc_cuda_backend;
 
-/* visit_cuda.c. The first returns what was current, for the second. */
+/* context_cuda.c. The first returns what was current, for the second. */
 void *dc_gpu_enter(int gpu);
 void dc_gpu_leave(void *before);
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "device/backend.h"
+#include "device/device.h"
 
 static void open_cpu(dc_device *device) {
     device->processors = omp_get_max_threads();

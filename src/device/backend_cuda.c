@@ -4,6 +4,7 @@
 
 #include "base/advice.h"
 #include "device/gpu.h"
+#include "device/reducer.h"
 
 static bool report(dc_device *device, bool succeeded, const char *what, const char *cause) {
     if (!succeeded)
@@ -193,6 +194,7 @@ const dc_backend dc_cuda_backend = {
     .fill = fill,
     .copy = copy,
     .wait = wait_for_all,
+    .leave_ranks = dc_nccl_close,
     .check = check,
     .alloc_pinned = alloc_pinned,
     .release_pinned = release_pinned,

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "device/backend.h"
-#include "device/nccl_link.h"
 
 const char *const dc_precision_names[] = {"bf16", "tf32", "fp32", "fp16", NULL};
 
@@ -41,9 +40,7 @@ dc_status dc_device_open(dc_ctx *ctx, dc_device **out, dc_device_options options
 
 void dc_device_close(dc_device *device) {
     if (!device) return;
-#ifdef DC_WITH_CUDA
-    dc_nccl_close(device);
-#endif
+    if (device->backend->leave_ranks) device->backend->leave_ranks(device);
     dc_device_free(device, device->arena, device->arena_size);
     if (device->backend->close) device->backend->close(device);
     free(device);
@@ -59,18 +56,18 @@ dc_status dc_device_set_ranks(dc_device *device, dc_ranks *ranks) {
     return dc_ctx_status(device->ctx);
 }
 
-dc_visit dc_visit_begin(int gpu) {
-    dc_visit visit = {.gpu = gpu, .threads = omp_get_max_threads()};
+dc_device_scope dc_device_scope_enter(int gpu) {
+    dc_device_scope scope = {.gpu = gpu, .threads = omp_get_max_threads()};
 #ifdef DC_WITH_CUDA
-    if (gpu != DC_CPU) visit.before = dc_gpu_enter(gpu);
+    if (gpu != DC_CPU) scope.before = dc_gpu_enter(gpu);
 #endif
-    return visit;
+    return scope;
 }
 
-void dc_visit_end(dc_visit visit) {
-    if (omp_get_max_threads() != visit.threads) omp_set_num_threads(visit.threads);
+void dc_device_scope_leave(dc_device_scope scope) {
+    if (omp_get_max_threads() != scope.threads) omp_set_num_threads(scope.threads);
 #ifdef DC_WITH_CUDA
-    if (visit.gpu != DC_CPU) dc_gpu_leave(visit.before);
+    if (scope.gpu != DC_CPU) dc_gpu_leave(scope.before);
 #endif
 }
 

@@ -52,15 +52,15 @@ struct dc_device {
 /* The caller owns *out, which is NULL on failure. */
 DC_MUST_CHECK dc_status dc_device_open(dc_ctx *ctx, dc_device **out, dc_device_options options);
 
-/* A visit to a host program's thread. CUDA calls go to the GPU that is current there, so it makes
- * `gpu` current, unless that is DC_CPU. Its end puts back the GPU that the host had, and the host's
- * OpenMP thread count, which OpenBLAS lowers to the most that it was built for. */
+/* Encloses our work on a host program's thread. CUDA calls go to the GPU that is current there, so
+ * entering makes `gpu` current, unless that is DC_CPU. Leaving puts back the GPU that the host had,
+ * and the host's OpenMP thread count, which OpenBLAS lowers to the most that it was built for. */
 typedef struct {
     int gpu, threads;
     void *before;
-} dc_visit;
-dc_visit dc_visit_begin(int gpu);
-void dc_visit_end(dc_visit visit);
+} dc_device_scope;
+dc_device_scope dc_device_scope_enter(int gpu);
+void dc_device_scope_leave(dc_device_scope scope);
 
 static inline bool dc_is_gpu(const dc_device *device) {
     return device->options.gpu != DC_CPU;

@@ -3,7 +3,7 @@
 
 #include "device/gpu.h"
 #include "device/inventory.h"
-#include "device/nccl_link.h"
+#include "device/reducer.h"
 
 #ifdef DC_WITH_NCCL
 #include <nccl.h>

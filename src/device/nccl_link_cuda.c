@@ -1,4 +1,4 @@
-#include "device/nccl_link.h"
+#include "device/reducer.h"
 
 #include "device/gpu.h"
 #include "ranks/ranks.h"

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "device/nccl_link.h"
-
 void dc_device_sum_over_ranks(dc_device *device, float *values, size_t count) {
     if (!dc_is_gpu(device)) dc_ranks_sum(device->ranks, values, count);
 #ifdef DC_WITH_CUDA

@@ -33,4 +33,17 @@ void dc_device_sum_over_ranks(dc_device *device, float *values, size_t count);
 /* reducer_cuda.c. The result needs freeing even after an error. */
 dc_reducer *dc_gpu_reducer_new(dc_device *device, dc_ranks *ranks, int bucket_count);
 
+/* A GPU's one NCCL communicator, among device->ranks. The library is loaded when the first is made,
+ * so one GPU needs none. NCCL runs its sums in the order in which they were queued, whatever their
+ * streams, so that order must be the same in every rank. */
+
+#define DC_NCCL_LIBRARY "libnccl.so.2"
+
+/* Makes the communicator, which is collective, unless the device has it. Returns whether it has. */
+bool dc_nccl_open(dc_device *device);
+/* Waits for the device, and frees the communicator if there is one. */
+void dc_nccl_close(dc_device *device);
+/* Collective. Queues the sum, in place, on a cudaStream_t. The communicator is open. */
+void dc_nccl_sum(dc_device *device, float *values, size_t count, void *stream);
+
 #endif

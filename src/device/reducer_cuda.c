@@ -1,5 +1,4 @@
 #include "device/gpu.h"
-#include "device/nccl_link.h"
 #include "device/reducer.h"
 
 typedef struct {

@@ -1,11 +1,11 @@
-#include "draw/boxes.h"
+#include "draw/draw.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "draw/lettering.h"
+#include "draw/paint.h"
 
 enum { SMALLEST_LETTER = 8, LARGEST_LETTER = 200, LONGEST_NAME = 32, REMEMBERED_TAGS = 512 };
 
@@ -100,4 +100,12 @@ void dc_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count) {
     for (int i = count - 1; i >= 0; i--) draw_frame(&s, &boxes[i]);
     for (int i = 0; i < count; i++)
         if (boxes[i].name) draw_tag(&s, &boxes[i]);
+}
+
+void dc_draw_mask(dc_image *image, const dc_mask *mask, int label) {
+    const dc_colour colour = dc_class_colour(label);
+    uint32_t height = mask->height;
+    for (size_t i = 0; i + 1 < mask->count; i += 2)
+        for (uint32_t at = mask->edges[i]; at < mask->edges[i + 1]; at++)
+            dc_paint_pixel(image, (int)(at / height), (int)(at % height), colour, 0.45f);
 }

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/output.h"
-#include "draw/picture.h"
+#include "draw/draw.h"
 
 enum { SAVED_QUALITY = 92 };
 

@@ -1,4 +1,4 @@
-#include "draw/glyphs.h"
+#include "draw/paint.h"
 
 /* clang-format off */
 static const char *const shapes[128] = {

@@ -1,10 +1,9 @@
 /* Each glyph becomes straight segments, and a pixel is inked by its distance from the nearest. */
-#include "draw/lettering.h"
+#include "draw/paint.h"
 
 #include <math.h>
 
 #include "base/utf8.h"
-#include "draw/glyphs.h"
 
 enum { CURVE_SEGMENTS = 6, MOST_SEGMENTS = 16 * CURVE_SEGMENTS };
 /* In the font's units. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draw/picture.h"
+#include "draw/draw.h"
 
 /* The source positions that one output position mixes: those under a triangle. */
 typedef struct {

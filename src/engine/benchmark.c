@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memo.h"
-#include "data/order.h"
+#include "data/loader/order.h"
 #include "engine/inference.h"
 #include "engine/stepper.h"
 #include "engine/tester.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/download.h"
-#include "eval/result_masks.h"
+#include "eval/results.h"
 
 struct dc_inference {
     const dc_setup *setup;

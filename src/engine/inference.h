@@ -3,7 +3,7 @@
 #ifndef DC_ENGINE_INFERENCE_H
 #define DC_ENGINE_INFERENCE_H
 
-#include "data/paste.h"
+#include "data/masks/mask.h"
 #include "engine/runner.h"
 #include "engine/setup.h"
 #include "eval/results.h"

@@ -5,9 +5,8 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cvops/preprocess_kernels.h"
-#include "draw/boxes.h"
-#include "draw/picture.h"
+#include "cvops/preprocess/preprocess_kernels.h"
+#include "draw/draw.h"
 
 static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
     const dc_frame frame = {.source_width = from->width,

@@ -2,8 +2,8 @@
 #ifndef DC_ENGINE_PREVIEW_H
 #define DC_ENGINE_PREVIEW_H
 
-#include "data/dataset.h"
-#include "data/transform.h"
+#include "data/augment/transform.h"
+#include "data/dataset/dataset.h"
 
 /* Writes each image into the folder, decoded and resized as for training but never flipped, with
  * its labels drawn on it. Those that training leaves out are dashed. A picture has the name of its

@@ -3,8 +3,8 @@
 #ifndef DC_ENGINE_RECIPE_H
 #define DC_ENGINE_RECIPE_H
 
-#include "data/splits.h"
-#include "data/survey.h"
+#include "data/audit/audit.h"
+#include "data/splits/splits.h"
 
 /* The image size and the anchors for a training split, which may be NULL. */
 dc_view dc_recipe_view(dc_ctx *ctx, const dc_dataset *train);

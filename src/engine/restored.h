@@ -3,7 +3,7 @@
 #define DC_ENGINE_RESTORED_H
 
 #include "engine/setup.h"
-#include "io/checkpoint_meta.h"
+#include "io/weights/checkpoint.h"
 
 typedef struct {
     dc_setup *setup;          /* its model has the checkpoint's values */

@@ -3,8 +3,8 @@
 #ifndef DC_ENGINE_RUNNER_H
 #define DC_ENGINE_RUNNER_H
 
-#include "cvops/preprocess.h"
-#include "data/loader.h"
+#include "cvops/preprocess/preprocess.h"
+#include "data/loader/loader.h"
 #include "models/components.h"
 #include "nn/update_rule.h"
 

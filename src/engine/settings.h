@@ -3,9 +3,9 @@
 #define DC_ENGINE_SETTINGS_H
 
 #include "base/config.h"
-#include "cvops/preprocess.h"
-#include "data/join.h"
-#include "data/transform.h"
+#include "cvops/preprocess/preprocess.h"
+#include "data/augment/transform.h"
+#include "data/formats/formats.h"
 #include "engine/schedule.h"
 #include "nn/average.h"
 #include "nn/update_rule.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/config_tree.h"
-#include "data/object_masks.h"
+#include "data/dataset/dataset.h"
 #include "engine/weights.h"
 
 /* From the config. The device stays, if there is one. */

@@ -3,7 +3,7 @@
 #ifndef DC_ENGINE_SNAPSHOT_H
 #define DC_ENGINE_SNAPSHOT_H
 
-#include "io/checkpoint_meta.h"
+#include "io/weights/checkpoint.h"
 #include "nn/parameters.h"
 
 typedef struct dc_snapshot dc_snapshot;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/ops/ops.h"
-#include "data/object_masks.h"
+#include "data/dataset/dataset.h"
 #include "engine/averager.h"
 #include "nn/monitor.h"
 #include "nn/update.h"

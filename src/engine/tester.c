@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "data/order.h"
+#include "data/loader/order.h"
 #include "engine/follow.h"
 #include "engine/inference.h"
 #include "engine/weights.h"
-#include "eval/result_masks.h"
+#include "eval/results.h"
 
 dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
     dc_weight_file *file;

@@ -3,7 +3,7 @@
 #define DC_ENGINE_TRAIN_LOG_H
 
 #include "engine/trainer.h"
-#include "io/run_log.h"
+#include "io/logs/run_log.h"
 
 void dc_log_losses(dc_run_log *log, const dc_progress *p, double seconds_per_step,
                    const dc_device *device);

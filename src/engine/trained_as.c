@@ -7,7 +7,7 @@
 #include "base/config_tree.h"
 #include "base/pool.h"
 #include "engine/config_changes.h"
-#include "io/python_config.h"
+#include "io/torch/python_config.h"
 
 enum { MOST_KEYS = 64, MOST_STAGES = 4, MOST_SCALES = 18 };
 

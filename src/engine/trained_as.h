@@ -3,7 +3,7 @@
 #define DC_ENGINE_TRAINED_AS_H
 
 #include "base/json.h"
-#include "io/checkpoint_meta.h"
+#include "io/weights/checkpoint.h"
 
 /* A config for cJSON_Delete: the whole one of a checkpoint of ours, or those of our keys that
  * mmdetection's config gives. NULL if the file has neither. `path` names it in messages. */

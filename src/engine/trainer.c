@@ -61,9 +61,9 @@ static void report(trainer *r, dc_train_event event) {
     if (!dc_ok(r->ctx) || !r->options->report) return;
     p->event = event;
     /* The callback may make another GPU current. */
-    dc_visit visit = dc_visit_begin(r->setup->device->options.gpu);
+    dc_device_scope scope = dc_device_scope_enter(r->setup->device->options.gpu);
     r->cancelled |= r->options->report(r->options->user, event, p);
-    dc_visit_end(visit);
+    dc_device_scope_leave(scope);
 }
 
 /* Saving */

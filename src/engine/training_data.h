@@ -2,8 +2,8 @@
 #ifndef DC_ENGINE_TRAINING_DATA_H
 #define DC_ENGINE_TRAINING_DATA_H
 
-#include "data/loader.h"
-#include "data/order.h"
+#include "data/loader/loader.h"
+#include "data/loader/order.h"
 #include "engine/setup.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_WEIGHTS_H
 #define DC_ENGINE_WEIGHTS_H
 
-#include "data/dataset.h"
+#include "data/dataset/dataset.h"
 #include "io/weight_file.h"
 #include "models/model.h"
 

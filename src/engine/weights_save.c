@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "engine/stored_names.h"
-#include "io/checkpoint_writer.h"
+#include "io/weights/checkpoint.h"
 
 static dc_host_tensor copy_to_host(dc_ctx *ctx, dc_pool *pool, const dc_parameter *p, dc_slot slot,
                                    const char *suffix) {

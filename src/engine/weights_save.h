@@ -1,7 +1,7 @@
 #ifndef DC_ENGINE_WEIGHTS_SAVE_H
 #define DC_ENGINE_WEIGHTS_SAVE_H
 
-#include "io/checkpoint_meta.h"
+#include "io/weights/checkpoint.h"
 #include "nn/parameters.h"
 
 /* Writes the values, and any moments, as a checkpoint; or the values as safetensors, if that is

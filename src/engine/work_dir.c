@@ -14,7 +14,7 @@
 #include "base/guard.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "io/scalars.h"
+#include "io/logs/scalars.h"
 
 static const char *const prefixes[] = {
     [DC_EPOCH_CHECKPOINT] = "epoch_", [DC_STEP_CHECKPOINT] = "step_"};

@@ -4,7 +4,6 @@
  */
 #include <stdint.h>
 
-#include "eval/mask_overlaps.h"
 #include "eval/metrics.h"
 
 enum { ALL_SIZES, SMALL, MEDIUM, LARGE, RANGES };

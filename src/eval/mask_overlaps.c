@@ -1,9 +1,9 @@
-#include "eval/mask_overlaps.h"
+#include "eval/metrics.h"
 
 #include <stdlib.h>
 
-#include "data/object_masks.h"
-#include "eval/result_masks.h"
+#include "data/dataset/dataset.h"
+#include "eval/results.h"
 
 double dc_mask_overlaps_take(dc_mask_overlaps *m, const dc_result *result) {
     m->result = result;

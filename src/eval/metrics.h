@@ -2,6 +2,7 @@
 #ifndef DC_EVAL_METRICS_H
 #define DC_EVAL_METRICS_H
 
+#include "eval/results.h"
 #include "eval/scores.h"
 
 typedef struct {
@@ -48,5 +49,24 @@ static inline void dc_curve_add(dc_curve *curve, bool hit) {
  * recalls 0, 1 / steps, ... 1, and the other over all recalls. */
 double dc_curve_sampled_ap(dc_curve *curve, int steps);
 double dc_curve_exact_ap(dc_curve *curve);
+
+/* How far the masks of detections overlap those of objects. */
+
+/* Ready with its first three set. An object's mask is filled when it is first needed. */
+typedef struct {
+    dc_ctx *ctx;
+    const dc_dataset *set;
+    const dc_results *results;
+    const dc_result *result; /* the one at hand */
+    dc_mask found;           /* its mask */
+    dc_mask *objects;        /* [object_count] */
+} dc_mask_overlaps;
+
+/* Takes a detection in hand, and returns the area that decides its range of size. */
+double dc_mask_overlaps_take(dc_mask_overlaps *m, const dc_result *result);
+/* With an object of its image: intersection over union, or for a crowd over its own area. */
+double dc_mask_overlap(dc_mask_overlaps *m, int object);
+/* Frees the masks that have been filled. It stays ready. */
+void dc_mask_overlaps_release(dc_mask_overlaps *m);
 
 #endif

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/plain_text.h"
-#include "data/json_items.h"
-#include "data/tally.h"
-#include "eval/result_masks.h"
+#include "data/dataset/findings.h"
+#include "data/formats/json_items.h"
+#include "eval/results.h"
 
 static const size_t FILE_LIMIT = (size_t)8 << 30;
 

@@ -2,8 +2,8 @@
 #ifndef DC_EXPORT_ONNX_H
 #define DC_EXPORT_ONNX_H
 
-#include "cvops/preprocess.h"
-#include "data/transform.h"
+#include "cvops/preprocess/preprocess.h"
+#include "data/augment/transform.h"
 #include "models/model.h"
 
 typedef struct {

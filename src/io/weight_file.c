@@ -9,10 +9,9 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "io/name_map.h"
-#include "io/names.h"
-#include "io/weight_formats.h"
-#include "io/zip_format.h"
+#include "io/torch/zip.h"
+#include "io/weights/weight_source.h"
+#include "io/weights/weight_table.h"
 
 struct dc_weight_file {
     dc_weight_source source;
@@ -154,7 +153,7 @@ void dc_weight_file_free(dc_weight_file *file) {
     if (file->mapping) munmap(file->mapping, file->source.size);
     free(file->table.model.items);
     free(file->table.optimizer.items);
-    dc_pool_release(&file->source.pool);
+    dc_source_release(&file->source);
     free(file);
 }
 

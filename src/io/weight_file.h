@@ -4,30 +4,9 @@
 #define DC_IO_WEIGHT_FILE_H
 
 #include "base/context.h"
-#include "io/checkpoint_meta.h"
+#include "io/weights/checkpoint.h"
 
 typedef struct dc_weight_file dc_weight_file;
-
-/* Whose names the file used. */
-typedef enum {
-    DC_ORIGIN_MMDETECTION, /* or ours, or nobody's that we know: names stay as they are */
-    DC_ORIGIN_BACKBONE,    /* a ResNet classifier: `backbone.*` alone, without its last layer */
-    DC_ORIGIN_LIBTORCH,    /* libtorch-faster-rcnn, whose anchors go by scale, then by ratio */
-    DC_ORIGIN_TORCHVISION  /* its Faster R-CNN, of which only `backbone.*` is listed */
-} dc_weight_origin;
-
-typedef enum {
-    DC_WEIGHTS_MODEL,
-    DC_WEIGHTS_OPTIMIZER /* empty unless we wrote the file */
-} dc_weight_group;
-
-/* A tensor in a file. It lasts as long as the file does. */
-typedef struct {
-    const char *name;
-    int rank; /* 0 for a scalar */
-    int64_t shape[DC_WEIGHT_MAX_RANK];
-    int64_t count; /* of elements */
-} dc_weight;
 
 /* The caller owns *out, which is NULL on failure. Later errors go to `ctx` too. */
 DC_MUST_CHECK dc_status dc_weight_file_open(dc_ctx *ctx, dc_weight_file **out, const char *path);

@@ -2,11 +2,11 @@
 #ifndef DC_MODELS_HEAD_PARTS_H
 #define DC_MODELS_HEAD_PARTS_H
 
-#include "cvops/anchors.h"
-#include "cvops/detections.h"
-#include "cvops/loss_terms.h"
-#include "cvops/losses.h"
-#include "cvops/sample.h"
+#include "cvops/assign/sample.h"
+#include "cvops/boxes/anchors.h"
+#include "cvops/loss/loss_terms.h"
+#include "cvops/loss/losses.h"
+#include "cvops/nms/detections.h"
 #include "models/components.h"
 
 enum { DC_MAX_CANDIDATES = 1 << 20 };

@@ -3,8 +3,8 @@
 
 #include "autograd/op.h"
 #include "base/text.h"
-#include "io/checkpoint_writer.h"
 #include "io/weight_file.h"
+#include "io/weights/checkpoint.h"
 #include "modules/optimizer.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "draw/picture.h"
+#include "draw/draw.h"
 #include "report/page.h"
 
 enum { MOST_IMAGES = 12, LONGEST_SIDE = 800, JPEG_QUALITY = 80, MOST_TAGS = 15 };

@@ -5,7 +5,7 @@
 
 #include "eval/analysis.h"
 #include "eval/scores.h"
-#include "io/scalars.h"
+#include "io/logs/scalars.h"
 
 typedef struct {
     const char *checkpoint;

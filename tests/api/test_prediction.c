@@ -11,7 +11,7 @@
 #include "engine/tester.h"
 #include "engine/weights.h"
 #include "engine/weights_save.h"
-#include "eval/result_masks.h"
+#include "eval/results.h"
 
 #define KEEP_ALL "model.rcnn_head.test_opts.score_thr=0"
 

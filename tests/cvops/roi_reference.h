@@ -4,8 +4,8 @@
 
 #include "cvops/maps.h"
 
-#include "cvops/box.h"
-#include "cvops/roi.h"
+#include "cvops/boxes/box.h"
+#include "cvops/roi/roi.h"
 
 typedef struct {
     dc_roi_fn *op;

@@ -4,7 +4,7 @@
 
 #include "selection.h"
 
-#include "cvops/sample.h"
+#include "cvops/assign/sample.h"
 
 typedef struct {
     const dc_box *truth, *boxes;

@@ -4,7 +4,7 @@
 
 #include "support/tensors.h"
 
-#include "cvops/anchors.h"
+#include "cvops/boxes/anchors.h"
 
 dc_anchor_grid test_anchors(const dc_anchor_options *options, int width, int height);
 /* The anchors of the shipped RPN, on the first `levels` levels of an image. */

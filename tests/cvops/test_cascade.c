@@ -1,6 +1,6 @@
 #include "selection.h"
 
-#include "cvops/cascade.h"
+#include "cvops/assign/cascade.h"
 
 static const dc_refine_options options = {.classes = 1, .coder.stds = {0.1f, 0.1f, 0.2f, 0.2f}};
 

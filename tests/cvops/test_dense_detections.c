@@ -1,6 +1,6 @@
 #include "dense_maps.h"
 
-#include "cvops/dense_detections.h"
+#include "cvops/nms/detections.h"
 
 enum { IMAGES = 2 };
 

@@ -2,7 +2,7 @@
 #include "sample_reference.h"
 
 #include "autograd/ops/ops.h"
-#include "cvops/dense_losses.h"
+#include "cvops/loss/losses.h"
 
 /* The images have all of their true boxes, none, and half; the last is narrower than the batch. */
 enum { IMAGES = 3, TRUTHS = 6, WIDTH = 640, HEIGHT = 416, CLASSES = 3 };

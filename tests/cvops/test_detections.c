@@ -1,6 +1,6 @@
 #include "selection.h"
 
-#include "cvops/detections.h"
+#include "cvops/nms/detections.h"
 
 enum { IMAGES = 3 };
 

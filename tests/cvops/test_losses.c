@@ -2,7 +2,7 @@
 
 #include "autograd/ops/ops.h"
 #include "base/random.h"
-#include "cvops/losses.h"
+#include "cvops/loss/losses.h"
 
 static const dc_box_coder plain = {{0, 0, 0, 0}, {1, 1, 1, 1}};
 static const dc_box_coder scaled = {{0.1f, 0, -0.1f, 0.05f}, {0.1f, 0.15f, 0.2f, 0.3f}};

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "cvops/masks.h"
-#include "cvops/sample.h"
-#include "data/bitmaps.h"
+#include "cvops/assign/sample.h"
+#include "cvops/masks/masks.h"
+#include "data/augment/transform.h"
 
 enum { N = 2 };
 

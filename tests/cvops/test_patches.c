@@ -2,7 +2,7 @@
 
 #include "autograd/ops/ops.h"
 #include "base/random.h"
-#include "cvops/patches.h"
+#include "cvops/roi/roi.h"
 
 enum { SHAPES = 3 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "cvops/preprocess.h"
+#include "cvops/preprocess/preprocess.h"
 
 static const dc_normalisation unchanged = {.std = {1, 1, 1}};
 

@@ -1,6 +1,6 @@
 #include "selection.h"
 
-#include "cvops/proposals.h"
+#include "cvops/nms/detections.h"
 
 enum { IMAGES = 2, SHAPES = 3, CHANNELS = 16 };
 

@@ -1,6 +1,6 @@
 #include "selection.h"
 
-#include "cvops/soft_nms.h"
+#include "cvops/nms/nms.h"
 
 /* One image, whose groups each have room for `capacity` of the entries. Those are in order. */
 static dc_boxes suppress(dc_tape *t, const test_entry *entries, int count, int groups, int capacity,

@@ -4,8 +4,8 @@
 
 #include "support/test.h"
 
-#include "data/dataset.h"
-#include "data/image.h"
+#include "data/formats/formats.h"
+#include "data/image/image.h"
 
 /* A JPEG of four flat quarters: red and green above blue and white. Returns its path. */
 const char *sample_jpeg(const char *name, int width, int height);

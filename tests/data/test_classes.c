@@ -1,6 +1,7 @@
 #include "voc_text.h"
 
 #include "base/text.h"
+#include "data/formats/formats.h"
 
 #define NAMES(...)                                                                                 \
     .class_names = (const char *[]){__VA_ARGS__},                                                  \

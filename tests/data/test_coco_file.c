@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "data/formats/formats.h"
 
 #define IMAGE "{'id':1,'file_name':'a.jpg','width':64,'height':48}"
 #define DOG "{'id':1,'name':'dog'}"

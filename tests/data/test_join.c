@@ -1,8 +1,8 @@
 #include "samples.h"
 
 #include "base/text.h"
-#include "data/join.h"
-#include "data/object_masks.h"
+#include "data/dataset/dataset.h"
+#include "data/formats/formats.h"
 #include "voc_text.h"
 
 /* Image 7 of COCO JSON, to which a folder of XML is joined that has an image 7 too. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "data/loader.h"
+#include "data/loader/loader.h"
 
 enum { LIST_SIZE = 50 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "data/object_masks.h"
-#include "data/paste.h"
+#include "data/dataset/dataset.h"
+#include "data/masks/mask.h"
 
 static void release_mask(void *mask) {
     dc_mask_release(mask);

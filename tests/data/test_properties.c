@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "data/audit.h"
-#include "data/holdout.h"
+#include "data/audit/audit.h"
+#include "data/splits/splits.h"
 
 enum { SEEDS = 100, IMAGES = 5, MOST_BOXES = 16, SIDE = 64, TEXT_SIZE = 8192 };
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "data/order.h"
+#include "data/loader/order.h"
 
 static dc_selection select_from(const dc_dataset *set, bool keep_empty) {
     dc_selection selection;

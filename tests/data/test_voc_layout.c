@@ -1,7 +1,8 @@
 #include "voc_text.h"
 
 #include "base/text.h"
-#include "data/split_names.h"
+#include "data/formats/folders.h"
+#include "data/formats/formats.h"
 
 static const char *list(const char *text) {
     return test_write("ImageSets/Main/test.txt", text);

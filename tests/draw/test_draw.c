@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "draw/boxes.h"
-#include "draw/lettering.h"
-#include "draw/picture.h"
+#include "draw/draw.h"
+#include "draw/paint.h"
 
 static void release_image(void *image) {
     dc_image_release(image);

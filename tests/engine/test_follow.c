@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "engine/follow.h"
-#include "io/python_config.h"
+#include "io/torch/python_config.h"
 
 #define CASES "tests/fixtures/parity/"
 

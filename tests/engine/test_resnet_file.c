@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "engine/resnet_file.h"
-#include "io/checkpoint_writer.h"
+#include "io/weights/checkpoint.h"
 
 enum { MOST_TENSORS = 256, NAME_SIZE = 64 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/object_masks.h"
+#include "data/formats/formats.h"
 
 enum { WIDEST = 2048 }; /* filling takes time in proportion */
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "data/image.h"
+#include "data/image/image.h"
 
 enum { MAX_PIXELS = 1 << 16 }; /* larger images are slower and reach no more code */
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "data/dataset.h"
+#include "data/formats/formats.h"
 
 void fuzz(dc_ctx *ctx, const uint8_t *bytes, size_t size) {
     static const char xml[] =

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "data/formats/formats.h"
 #include "eval/scores.h"
 
 static const char labels[] =

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "data/dataset.h"
+#include "data/formats/formats.h"
 
 void fuzz(dc_ctx *ctx, const uint8_t *bytes, size_t size) {
     fuzz_write("a.xml", bytes, size);

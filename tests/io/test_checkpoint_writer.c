@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/output.h"
+#include "io/torch/zip.h"
 #include "io/weight_fixtures.h"
-#include "io/zip_reader.h"
-#include "io/zip_writer.h"
 
 static dc_checkpoint of_set(const weight_set *set) {
     return (dc_checkpoint){.model = set->tensors, .model_count = set->count};

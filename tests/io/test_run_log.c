@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "io/events.h"
-#include "io/run_log.h"
-#include "io/scalars.h"
+#include "io/logs/run_log.h"
+#include "io/logs/scalars.h"
 
 static const char *text_of(const char *path) {
     return test_defer(free, dc_file_read(test_ctx(), path, 1 << 20, NULL));

@@ -119,7 +119,7 @@ START_TEST(a_shape_must_agree_with_its_data) {
 END_TEST
 
 /* A legacy file whose object is `start`, then `repeated` many times, then `end`. Opcodes are
- * spelt as the letters that they are: see io/pickle_opcodes.h. */
+ * spelt as the letters that they are: see io/torch/pickle_opcodes.h. */
 static void expect_pickle_refused(const char *start, const char *repeated, int times,
                                   const char *end, const char *cause) {
     char *file = test_alloc(100 + strlen(start) + times * strlen(repeated) + strlen(end), 1);

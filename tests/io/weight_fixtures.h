@@ -2,8 +2,8 @@
 #ifndef DC_TESTS_WEIGHT_FIXTURES_H
 #define DC_TESTS_WEIGHT_FIXTURES_H
 
-#include "io/checkpoint_writer.h"
 #include "io/weight_file.h"
+#include "io/weights/checkpoint.h"
 
 typedef struct {
     const char *name, *set;

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/pool.h"
-#include "io/checkpoint_writer.h"
 #include "io/weight_file.h"
+#include "io/weights/checkpoint.h"
 
 static const dc_host_tensor *read_group(dc_ctx *ctx, dc_pool *pool, dc_weight_file *file,
                                         dc_weight_group group) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "draw/picture.h"
+#include "draw/draw.h"
 #include "report/chart.h"
 
 #define MARKUP "</title><script>alert('&amp;\"%s')</script>\n\xFF猫"

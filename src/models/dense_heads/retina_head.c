@@ -1,7 +1,7 @@
 /* RetinaNet's head: a tower of convolutions for the classes and one for the boxes, shared by all
  * levels. */
-#include "cvops/dense_detections.h"
-#include "cvops/dense_losses.h"
+#include "cvops/loss/losses.h"
+#include "cvops/nms/detections.h"
 #include "models/head_parts.h"
 
 enum { KERNEL = 3, MOST_CONVS = 16 };

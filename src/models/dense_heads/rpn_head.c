@@ -1,8 +1,8 @@
 /* The region proposal network: one 3x3 convolution and one predictor, shared by all levels. */
 #include <float.h>
 
-#include "cvops/patches.h"
-#include "cvops/proposals.h"
+#include "cvops/nms/detections.h"
+#include "cvops/roi/roi.h"
 #include "models/head_parts.h"
 
 enum { KERNEL = 3 };

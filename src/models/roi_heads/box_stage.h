@@ -3,7 +3,7 @@
 #ifndef DC_MODELS_ROI_HEADS_BOX_STAGE_H
 #define DC_MODELS_ROI_HEADS_BOX_STAGE_H
 
-#include "cvops/roi.h"
+#include "cvops/roi/roi.h"
 #include "models/head_parts.h"
 
 enum { DC_MAX_FCS = 8 };

@@ -1,5 +1,5 @@
 /* Cascade R-CNN's head: box heads in a row, each of which takes the boxes that the last refined. */
-#include "cvops/cascade.h"
+#include "cvops/assign/cascade.h"
 #include "models/roi_heads/box_stage.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Mask R-CNN's head: pooled features, convolutions, one doubling of their size, and a logit for
  * each class at each cell. */
-#include "cvops/masks.h"
+#include "cvops/masks/masks.h"
 #include "models/roi_heads/box_stage.h"
 #include "nn/conv/deconv.h"
 

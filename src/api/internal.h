@@ -1,0 +1,44 @@
+/* What the public functions share: checks of arguments, and what is behind the handles. */
+#ifndef DC_API_INTERNAL_H
+#define DC_API_INTERNAL_H
+
+#include <detc/detect.h>
+#include <stdatomic.h>
+
+#include "data/image/image.h"
+#include "engine/inference.h"
+#include "engine/restored.h"
+#include "engine/setup.h"
+
+/* Whether the context is free of errors and the argument is not NULL. */
+static inline bool dc_given(dc_ctx *ctx, const void *argument, const char *function,
+                            const char *name) {
+    if (!argument) dc_fail(ctx, DC_ERR_USAGE, "%s: `%s` is NULL", function, name);
+    return argument && dc_ok(ctx);
+}
+#define DC_GIVEN(ctx, argument) dc_given(ctx, argument, __func__, #argument)
+
+static inline dc_setup_options dc_setup_options_of(const char *config, const char *const *overrides,
+                                                   int gpu) {
+    dc_setup_options options = {.config_path = config, .overrides = overrides, .gpu = gpu};
+    while (overrides && overrides[options.override_count]) options.override_count++;
+    return options;
+}
+
+/* What is behind the public dc_detector. Once it is open, only `users` ever changes. */
+
+struct dc_detector {
+    dc_ctx *ctx; /* its own, so that no thread's errors reach another's */
+    dc_restored restored;
+    atomic_int users; /* its owner, and its predictors; each calls dc_detector_close */
+};
+
+/* All of an image's dc_found_ results, as a batch of one; of none if there is no such image. */
+dc_predictions dc_found_predictions(const dc_predictor *predictor, int image);
+
+/* Copies an image from the caller's memory. The arguments are dc_predictor_add_pixels's, which
+ * errors name. */
+dc_status dc_image_from_pixels(dc_ctx *ctx, dc_image *image, const uint8_t *pixels, int width,
+                               int height, ptrdiff_t stride, dc_pixel_format format);
+
+#endif

@@ -1,0 +1,58 @@
+#include "cvops/boxes/boxes_onnx.h"
+
+#include <float.h>
+
+void dc_export_candidates(dc_exporter *e, const dc_node *node, dc_exported_candidates c) {
+    const void *parts = dc_pool_copy(e->graph->ctx, &e->graph->pool, &c, sizeof c);
+    dc_export_set(e, node->out[0], (dc_exported){.name = c.boxes, .parts = parts});
+}
+
+const char *dc_onnx_columns(dc_onnx_graph *g, const char *x, int first, int end) {
+    return dc_onnx(g, "Slice(%s, [%d], [%d], [-1])", x, first, end);
+}
+
+/* From a size's height and width to the (x, y, x, y) of a box. */
+static const char *as_corners(dc_onnx_graph *g, const char *size) {
+    return dc_onnx(g, "Gather(%s, [1, 0, 1, 0])", size);
+}
+
+const char *dc_export_decode(dc_exporter *e, const dc_box_coder *coder, const char *from,
+                             const char *deltas) {
+    dc_onnx_graph *g = e->graph;
+    const char *stds = dc_onnx_constant(g, DC_ONNX_F32, 1, (int[]){4}, coder->stds);
+    const char *means = dc_onnx_constant(g, DC_ONNX_F32, 1, (int[]){4}, coder->means);
+    const char *d = dc_onnx(g, "%s * %s + %s", deltas, stds, means);
+    const char *low = dc_onnx_columns(g, from, 0, 2), *high = dc_onnx_columns(g, from, 2, 4);
+    const char *size = dc_onnx(g, "%s - %s", high, low);
+    const char *centre =
+        dc_onnx(g, "(%s + %s) * 0.5 + %s * %s", low, high, size, dc_onnx_columns(g, d, 0, 2));
+    const char *half = dc_onnx(g, "%s * Exp(Clip(%s, %a, %a)) * 0.5", size,
+                               dc_onnx_columns(g, d, 2, 4), -DC_MAX_LOG_RATIO, DC_MAX_LOG_RATIO);
+    return dc_onnx(g, "Min(Max(Concat<axis=-1>(%s - %s, %s + %s), 0.0), f32(%s))", centre, half,
+                   centre, half, as_corners(g, e->image.size));
+}
+
+/* The test for empty ones stands alone, as a runtime in half precision takes FLT_MIN for 0. */
+const char *dc_export_without_small(dc_onnx_graph *g, const dc_exported_candidates *c,
+                                    float least) {
+    const char *sides = dc_onnx(g, "%s - %s", dc_onnx_columns(g, c->boxes, 2, 4),
+                                dc_onnx_columns(g, c->boxes, 0, 2));
+    const char *side =
+        dc_onnx(g, "Min(Gather<axis=2>(%s, 0), Gather<axis=2>(%s, 1))", sides, sides);
+    return least > FLT_MIN ? dc_onnx(g, "Where(Less(%s, %a), -inf, %s)", side, least, c->order)
+                           : dc_onnx(g, "Where(Greater(%s, 0.0), %s, -inf)", side, c->order);
+}
+
+void dc_export_by_class(dc_exporter *e, const dc_node *node, const char *boxes, const char *scores,
+                        float score_thr) {
+    dc_onnx_graph *g = e->graph;
+    int classes = node->out[0]->spec.dim[1];
+    const char *scale =
+        dc_onnx(g, "f32(Reciprocal(f64(%s) / f64(%s)))", e->image.size, e->image.source_size);
+    dc_exported_candidates c = {.group_step = 1, .slot_step = classes};
+    c.boxes = dc_onnx(g, "Expand(%s * %s, [%d, 1, 4])", boxes, as_corners(g, scale), classes);
+    c.score = dc_onnx(g, "Transpose(%s)", scores);
+    c.order = dc_onnx(g, "Where(Greater(%s, %a), %s, -inf)", c.score, score_thr, c.score);
+    c.order = dc_export_without_small(g, &c, 0);
+    dc_export_candidates(e, node, c);
+}

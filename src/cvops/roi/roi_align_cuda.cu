@@ -1,0 +1,162 @@
+#include "cvops/roi/gather.cuh"
+#include "cvops/roi/roi_kernels.h"
+
+/* The launch bounds leave the compiler enough registers to issue each batch of loads together. */
+enum { MOST_BINS = 8, FORWARD_THREADS = MOST_BINS * DC_WARP, FORWARD_IN_FLIGHT = 4 };
+
+/* A warp for each bin. A block takes a row of bins, so the cells they share come from its cache. */
+template <typename T>
+static __global__ void __launch_bounds__(FORWARD_THREADS, 4)
+    align(T *y, const __grid_constant__ dc_maps maps, const __grid_constant__ dc_roi_footprints f,
+          const __grid_constant__ dc_roi_attrs a) {
+    int slot = blockIdx.x / f.y.bins, i = blockIdx.x % f.y.bins, image = blockIdx.z;
+    int j = blockIdx.y * blockDim.y + threadIdx.y, roi = image * a.slots + slot;
+    if (j >= f.x.bins) return;
+    dc_span rows = dc_roi_cells(&f.y, roi, i), columns = dc_roi_cells(&f.x, roi, j);
+    int level = dc_level_of_row(&a.maps, f.extents[roi].rows.first), channels = a.maps.channels;
+    unsigned width = dc_span_size(columns);
+    int cells = dc_span_size(rows) * width;
+    for (int slab = 0; slab < channels; slab += DC_WARP_CHANNELS) {
+        const T *x = (const T *)maps.level[level] + dc_lane_channel(slab, channels);
+        dc_vec8 sum[1] = {};
+        for (int first = 0; first < cells; first += DC_WARP) {
+            int cell = min(first + (int)threadIdx.x, cells - 1);
+            int row = rows.first + cell / width, column = columns.first + cell % width;
+            dc_term<1> term = {
+                dc_cell_offset(&a.maps, level, image, row, column),
+                {dc_roi_weights(&f.y, roi, i)[row] * dc_roi_weights(&f.x, roi, j)[column]}};
+            dc_add_terms<FORWARD_IN_FLIGHT>(sum, x, term, cells - first);
+        }
+        dc_store_slab(y + ((roi * f.y.bins + i) * f.x.bins + j) * channels, slab, channels, sum[0],
+                      false);
+    }
+}
+
+void dc_roi_align_cuda(const dc_launch *k) {
+    const dc_roi_attrs &a = DC_ATTRS_AS(dc_roi_attrs, k);
+    int pieces = DC_CEIL_DIV(a.options.width, MOST_BINS);
+    dim3 grid(a.slots * a.options.height, pieces, a.maps.images);
+    dim3 block(DC_WARP, DC_CEIL_DIV(a.options.width, pieces));
+    DC_WITH_TYPE(k->out_spec[0].dtype, T,
+                 align<<<grid, block, 0, dc_stream(k)>>>(
+                     (T *)k->out[0], dc_maps_of(k),
+                     dc_roi_footprints_at(k->in[DC_ROI_IN_FOOTPRINTS], &a), a));
+}
+
+/* In the backward pass a warp owns a strip of cells in one row, and a block the strips of a few
+ * rows. A longer strip saves loads, but makes the warps under a pile of RoIs take longer. */
+enum { STRIP = 2, ROWS = 4, BACKWARD_THREADS = ROWS * DC_WARP, BACKWARD_IN_FLIGHT = 8 };
+
+struct strip {
+    int row, columns[STRIP]; /* past the map's edge, its last column again */
+};
+
+/* The bins of one RoI that meet a strip. */
+struct strip_bins {
+    dc_span rows, columns[STRIP];
+
+    __device__ strip_bins(const dc_roi_footprints &f, int roi, const strip &s) {
+        rows = dc_roi_bins(&f.y, roi, s.row);
+        for (int c = 0; c < STRIP; c++) columns[c] = dc_roi_bins(&f.x, roi, s.columns[c]);
+    }
+    __device__ unsigned width() const {
+        return columns[STRIP - 1].end - columns[0].first;
+    }
+    __device__ int count() const {
+        return dc_span_size(rows) * width();
+    }
+};
+
+/* The term for the `nth` of those bins. */
+static __device__ __forceinline__ dc_term<STRIP> strip_term(const dc_roi_footprints &f, int roi,
+                                                            const strip &s, int nth, int channels) {
+    strip_bins bins(f, roi, s);
+    int i = bins.rows.first + nth / bins.width(), j = bins.columns[0].first + nth % bins.width();
+    dc_term<STRIP> term = {((roi * f.y.bins + i) * f.x.bins + j) * channels, {}};
+    float row_weight = dc_roi_weights(&f.y, roi, i)[s.row];
+    for (int c = 0; c < STRIP; c++)
+        if (dc_span_has(bins.columns[c], j))
+            term.weight[c] = dc_roi_weights(&f.x, roi, j)[s.columns[c]];
+    for (int c = 0; c < STRIP; c++) term.weight[c] *= row_weight;
+    return term;
+}
+
+/* The sum over the lanes below this one. */
+static __device__ __forceinline__ int sum_before(int value) {
+    int sum = value;
+#pragma unroll
+    for (unsigned step = 1; step < DC_WARP; step *= 2) {
+        int below = __shfl_up_sync(DC_ALL_LANES, sum, step);
+        if (threadIdx.x >= step) sum += below;
+    }
+    return sum - value;
+}
+
+/* The last lane whose `start` is at most `target`; starts rise from 0. */
+static __device__ __forceinline__ int last_lane_from(int start, int target) {
+    int lane = 0;
+#pragma unroll
+    for (int step = DC_WARP / 2; step; step /= 2)
+        if (__shfl_sync(DC_ALL_LANES, start, lane + step) <= target) lane += step;
+    return lane;
+}
+
+/* Adds the bins of up to 32 RoIs. They are numbered in one run and dealt out to the lanes, so the
+ * loads stay in flight from one RoI to the next. */
+template <typename T>
+static __device__ __forceinline__ void add_rois(dc_vec8 (&sums)[STRIP], const T *dy,
+                                                const dc_roi_footprints &f, const strip &s,
+                                                const int *rois, int count, int channels) {
+    int bins = (int)threadIdx.x < count ? strip_bins(f, rois[threadIdx.x], s).count() : 0;
+    int start = sum_before(bins), total = __shfl_sync(DC_ALL_LANES, start + bins, DC_WARP - 1);
+    for (int first = 0; first < total; first += DC_WARP) {
+        int mine = min(first + (int)threadIdx.x, total - 1), owner = last_lane_from(start, mine);
+        int nth = mine - __shfl_sync(DC_ALL_LANES, start, owner);
+        dc_add_terms<BACKWARD_IN_FLIGHT>(sums, dy, strip_term(f, rois[owner], s, nth, channels),
+                                         total - first);
+    }
+}
+
+template <typename T>
+static __global__ void __launch_bounds__(BACKWARD_THREADS, 5)
+    align_grad(const __grid_constant__ dc_map_grads grads, const T *dy,
+               const __grid_constant__ dc_roi_footprints f,
+               const __grid_constant__ dc_roi_attrs a) {
+    __shared__ int lists[ROWS][DC_SELECT_LIMIT];
+    /* Coarse levels have the most RoIs over each cell, so they start first. */
+    int stacked = a.maps.first_row[a.maps.levels] - 1 - (int)(blockIdx.y * ROWS + threadIdx.y);
+    int level = dc_level_of_row(&a.maps, stacked), left = blockIdx.x * STRIP, image = blockIdx.z;
+    int columns = a.maps.columns[level], channels = a.maps.channels, *list = lists[threadIdx.y];
+    if (stacked < 0 || left >= columns || !grads.level[level]) return;
+    strip s = {stacked - a.maps.first_row[level], {}};
+    for (int c = 0; c < STRIP; c++) s.columns[c] = min(left + c, columns - 1);
+    auto meets = [&](int roi) {
+        dc_roi_extent e = f.extents[roi];
+        return dc_span_has(e.rows, stacked) & (e.columns.first < left + STRIP) &
+               (e.columns.end > left);
+    };
+    T *dx = (T *)grads.level[level] + dc_cell_offset(&a.maps, level, image, s.row, left);
+    for (int slab = 0; slab < channels; slab += DC_WARP_CHANNELS) {
+        dc_vec8 sums[STRIP] = {};
+        for (int roi = image * a.slots, end = roi + a.slots; roi < end; roi += DC_SELECT_LIMIT) {
+            int count = dc_warp_select(list, roi, end, meets);
+            for (int i = 0; i < count; i += DC_WARP)
+                add_rois(sums, dy + dc_lane_channel(slab, channels), f, s, list + i, count - i,
+                         channels);
+        }
+#pragma unroll
+        for (int c = 0; c < STRIP; c++)
+            if (left + c < columns)
+                dc_store_slab(dx + c * channels, slab, channels, sums[c], grads.adds[level]);
+    }
+}
+
+void dc_roi_align_grad_cuda(const dc_launch *k) {
+    const dc_roi_attrs &a = DC_ATTRS_AS(dc_roi_attrs, k);
+    dim3 grid(DC_CEIL_DIV(a.most_columns, STRIP),
+              DC_CEIL_DIV(a.maps.first_row[a.maps.levels], ROWS), a.maps.images);
+    DC_WITH_TYPE(k->out_spec[0].dtype, T,
+                 align_grad<<<grid, dim3(DC_WARP, ROWS), 0, dc_stream(k)>>>(
+                     dc_map_grads_of(k, &a.maps), (const T *)k->in[DC_ROI_IN_DY],
+                     dc_roi_footprints_at(k->in[DC_ROI_IN_FOOTPRINTS], &a), a));
+}

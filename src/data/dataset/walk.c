@@ -1,0 +1,139 @@
+#include "data/dataset/walk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/guard.h"
+#include "base/memo.h"
+#include "base/plain_text.h"
+#include "base/text.h"
+#include "data/dataset/findings.h"
+
+typedef struct {
+    dc_walked_folder *items;
+    size_t first, count, capacity;
+} queue;
+
+typedef struct {
+    dc_ctx *ctx;
+    const char *root;
+    int depth;
+    dc_walk_fn *visit;
+    void *user;
+    queue real, linked;
+    dc_memo seen; /* folders and links, by device and inode */
+    dc_tally closed;
+    dc_pool pool;
+} walk;
+
+static bool is_new(walk *w, const struct stat *file) {
+    const uint64_t key[] = {file->st_dev, file->st_ino};
+    return !dc_memo_find(&w->seen, key, sizeof key) &&
+           dc_memo_add(w->ctx, &w->seen, key, sizeof key, "", 1, NULL);
+}
+
+/* Whether the folder `outer` is `inner` or holds it, once their links are resolved. */
+static bool encloses(const char *outer, const char *inner) {
+    char a[PATH_MAX], b[PATH_MAX];
+    if (!realpath(outer, a) || !realpath(inner, b)) return false;
+    size_t length = strlen(a);
+    return dc_starts_with(b, a) && (length == 1 || b[length] == '/' || !b[length]);
+}
+
+static void push(walk *w, queue *q, const char *path, int depth) {
+    const char *own = dc_pool_format(w->ctx, &w->pool, "%s", path);
+    if (own && dc_grow(w->ctx, &q->items, &q->capacity, q->count + 1, sizeof *q->items))
+        q->items[q->count++] = (dc_walked_folder){
+            .path = own, .inner = own + strlen(w->root) + (depth > 0), .depth = depth};
+}
+
+static void enter(walk *w, const dc_walked_folder *parent, const char *name) {
+    char path[DC_PATH_SIZE];
+    struct stat file;
+    if (!dc_path(w->ctx, path, "%s/%s", parent->path, name) || lstat(path, &file) != 0) return;
+    if (!S_ISLNK(file.st_mode))
+        push(w, &w->real, path, parent->depth + 1);
+    else if (!encloses(path, parent->path) && !encloses(path, w->root) && is_new(w, &file))
+        push(w, &w->linked, path, parent->depth + 1);
+}
+
+static bool is_folder(walk *w, const dc_walked_folder *parent, const struct dirent *entry) {
+    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN) return entry->d_type == DT_DIR;
+    char path[DC_PATH_SIZE];
+    struct stat file;
+    if (!dc_path(w->ctx, path, "%s/%s", parent->path, entry->d_name)) return false;
+    if (stat(path, &file) == 0) return S_ISDIR(file.st_mode);
+    if (parent->depth < w->depth) dc_tally_add(&w->closed, "%s: %s", path, strerror(errno));
+    return false;
+}
+
+static int is_shown(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void visit_entries(walk *w, dc_walked_folder *folder, struct dirent **entries, int count) {
+    const char **names = dc_alloc(w->ctx, count, sizeof *names);
+    if (!names) return;
+    int first_folder = count; /* the folders' names fill the array from its end */
+    for (int i = 0; i < count; i++)
+        names[is_folder(w, folder, entries[i]) ? --first_folder : folder->file_count++] =
+            entries[i]->d_name;
+    folder->files = names;
+    if (w->visit(w->user, folder) && folder->depth < w->depth)
+        for (int i = count - 1; i >= first_folder; i--) enter(w, folder, names[i]);
+    free(names);
+}
+
+static void visit_folder(walk *w, dc_walked_folder folder) {
+    struct dirent **entries = NULL;
+    struct stat file;
+    int count =
+        stat(folder.path, &file) == 0 ? scandir(folder.path, &entries, is_shown, by_name) : -1;
+    if (count >= 0) {
+        folder.is_repeat = !is_new(w, &file);
+        visit_entries(w, &folder, entries, count);
+    } else if (folder.depth) {
+        dc_tally_add(&w->closed, "%s: %s", folder.path, strerror(errno));
+    } else if (errno != ENOENT) {
+        dc_fail(w->ctx, DC_ERR_IO, "%s: cannot list the folder: %s", folder.path, strerror(errno));
+    }
+    for (int i = 0; i < count; i++) free(entries[i]);
+    free(entries);
+}
+
+void dc_walk(dc_ctx *ctx, const char *root, int depth, dc_walk_fn *visit, void *user) {
+    walk w = {.ctx = ctx, .root = root, .depth = depth, .visit = visit, .user = user};
+    push(&w, &w.real, root, 0);
+    while (dc_ok(ctx)) {
+        queue *q = w.real.first < w.real.count ? &w.real : &w.linked;
+        if (q->first == q->count) break;
+        visit_folder(&w, q->items[q->first++]);
+    }
+    dc_tally_note(ctx, &w.closed, root, "folders and links that cannot be opened");
+    free(w.real.items);
+    free(w.linked.items);
+    dc_memo_release(&w.seen);
+    dc_pool_release(&w.pool);
+}
+
+char *dc_peek(dc_ctx *ctx, const char *path) {
+    if (!dc_ok(ctx) || !dc_is_file(path)) return NULL;
+    size_t size;
+    dc_guard *guard = dc_ctx_set_guard(ctx, NULL);
+    char *text = dc_text_read(ctx, path, DC_MAX_SOURCE_BYTES, &size);
+    if (dc_ctx_status(ctx) == DC_ERR_DATA) {
+        dc_clear_error(ctx);
+        text = dc_file_read(ctx, path, DC_MAX_SOURCE_BYTES, NULL);
+    }
+    dc_ctx_set_guard(ctx, guard);
+    if (dc_ctx_status(ctx) != DC_ERR_MEMORY) dc_clear_error(ctx);
+    return text;
+}

@@ -1,0 +1,93 @@
+/* Writes a data set as COCO annotations, an item a line. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/c_locale.h"
+#include "base/output.h"
+#include "base/utf8.h"
+#include "data/formats/formats.h"
+
+/* Each writes `before`, then a value. */
+static void put_id(FILE *stream, const char *before, dc_id id) {
+    fputs(before, stream);
+    dc_id_write(stream, id);
+}
+
+static void put_string(FILE *stream, const char *before, const char *text) {
+    put_id(stream, before, (dc_id){.text = text});
+}
+
+static void put_number(FILE *stream, const char *before, double number) {
+    char brief[32];
+    snprintf(brief, sizeof brief, "%.15g", number);
+    fprintf(stream, "%s%.*g", before, strtod(brief, NULL) == number ? 15 : 17, number);
+}
+
+static void write_images(FILE *stream, const dc_dataset *set) {
+    for (int i = 0; i < set->image_count; i++) {
+        const dc_dataset_image *image = &set->images[i];
+        put_id(stream, i ? ",\n{\"id\":" : "\n{\"id\":", image->id);
+        put_string(stream, ",\"file_name\":", image->file_name);
+        fprintf(stream, ",\"width\":%d,\"height\":%d}", image->width, image->height);
+    }
+}
+
+static void write_annotations(FILE *stream, const dc_dataset *set) {
+    int written = 0; /* ids start at 1, since pycocotools takes 0 for "no match" */
+    for (int i = 0; i < set->image_count; i++) {
+        const dc_dataset_image *image = &set->images[i];
+        for (int j = 0; j < image->object_count; j++) {
+            const dc_object *object = &set->objects[image->first_object + j];
+            if (object->difficult) continue;
+            fprintf(stream, "%s\n{\"id\":%d", written ? "," : "", written + 1);
+            put_id(stream, ",\"image_id\":", image->id);
+            put_id(stream, ",\"category_id\":", set->classes[object->label].id);
+            put_number(stream, ",\"bbox\":[", object->x);
+            put_number(stream, ",", object->y);
+            put_number(stream, ",", object->w);
+            put_number(stream, ",", object->h);
+            put_number(stream, "],\"area\":", object->area);
+            fprintf(stream, ",\"iscrowd\":%d,\"ignore\":%d}", object->crowd, object->ignore);
+            written++;
+        }
+    }
+}
+
+static void write_categories(FILE *stream, const dc_dataset *set) {
+    for (int k = 0; k < set->class_count; k++) {
+        put_id(stream, k ? ",\n{\"id\":" : "\n{\"id\":", set->classes[k].id);
+        put_string(stream, ",\"name\":", set->classes[k].name);
+        fputc('}', stream);
+    }
+}
+
+/* Other text comes from the labels, and so is UTF-8 already. */
+static void expect_utf8_names(dc_ctx *ctx, const dc_dataset *set) {
+    for (const dc_dataset_image *image = set->images; image < set->images + set->image_count;
+         image++) {
+        const char *id = image->id.text ? image->id.text : "";
+        if (dc_utf8_fault(image->file_name, strlen(image->file_name)) ||
+            dc_utf8_fault(id, strlen(id)))
+            dc_fail(
+                ctx, DC_ERR_DATA,
+                "%s: the name is not UTF-8, so JSON cannot hold it; rename the file and its XML",
+                image->path);
+    }
+}
+
+dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path) {
+    expect_utf8_names(ctx, set);
+    locale_t previous = dc_c_locale_begin();
+    dc_output output;
+    if (dc_output_open(ctx, &output, path) == DC_OK) {
+        fputs(DC_COCO_START "\"images\":[", output.stream);
+        write_images(output.stream, set);
+        fputs("],\n\"annotations\":[", output.stream);
+        write_annotations(output.stream, set);
+        fputs("],\n\"categories\":[", output.stream);
+        write_categories(output.stream, set);
+        fputs("]}\n", output.stream);
+    }
+    dc_c_locale_end(previous);
+    return dc_output_close(ctx, &output);
+}

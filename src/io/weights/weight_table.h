@@ -1,0 +1,48 @@
+/* What a parser finds in a weight file. A zeroed table is empty. */
+#ifndef DC_IO_WEIGHTS_WEIGHT_TABLE_H
+#define DC_IO_WEIGHTS_WEIGHT_TABLE_H
+
+#include "io/weights/stored_tensor.h"
+
+typedef struct {
+    dc_stored_tensor *items; /* for free() */
+    size_t count, capacity;
+} dc_weight_list;
+
+typedef struct {
+    dc_weight_list model, optimizer;
+    dc_checkpoint_meta meta;
+    int version;
+} dc_weight_table;
+
+/* Checks the tensor, and adds it under a copy of `name`. */
+void dc_weight_list_add(dc_weight_source *source, dc_weight_list *list, const char *name,
+                        dc_stored_tensor tensor);
+/* Notes a tensor that we cannot read. That is an error only to a caller who then misses it. */
+void dc_weight_left_out(dc_weight_source *source, const char *name);
+/* False, with an error, for a format of ours that is newer than this code. */
+bool dc_weight_table_set_version(dc_weight_source *source, dc_weight_table *table, int64_t version);
+
+/* One parser for each kind of weight file. Each fills a table, or leaves an error. */
+
+void dc_parse_torch_zip(dc_weight_source *source, dc_weight_table *table); /* and TorchScript */
+void dc_parse_torch_legacy(dc_weight_source *source, dc_weight_table *table);
+void dc_parse_torch_tar(dc_weight_source *source, dc_weight_table *table);
+void dc_parse_safetensors(dc_weight_source *source, dc_weight_table *table);
+
+/* Other projects' names for the same parameters. */
+
+/* Gives the tensors mmdetection's names, drops those that have no place in a detector, and says
+ * whose names they had. */
+dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *list);
+
+/* Finding the model among all that a trainer saved. */
+
+/* Keeps the tensors of one ResNet or detector, without the prefix that they had, and notes what it
+ * chose. Fails if there are several, and nothing tells which was trained. */
+void dc_unwrap_model(dc_weight_source *source, dc_weight_list *list);
+
+/* Whether a name has a word, such as "ema", by which trainers mark a second copy of the model. */
+bool dc_names_extra_copy(const char *name);
+
+#endif
