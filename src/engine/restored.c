@@ -1,5 +1,6 @@
 #include "engine/restored.h"
 
+#include "base/advice.h"
 #include "engine/follow.h"
 #include "engine/weights.h"
 
@@ -56,8 +57,7 @@ dc_status dc_restored_open(dc_ctx *ctx, dc_restored *restored, const char *check
         options.config_text = dc_weight_file_meta(file)->config;
         if (!options.config_text)
             dc_fail(ctx, DC_ERR_CONFIG,
-                    "%s holds no detc config, as only detc's own checkpoints do; describe its "
-                    "model with --config CFG",
+                    "%s holds no detc config, as only detc's own checkpoints do; " DC_ADVICE_CONFIG,
                     checkpoint);
     }
     if (dc_setup_new(ctx, &restored->setup, &options) == DC_OK &&

@@ -65,7 +65,7 @@ START_TEST(a_cancelled_run_resumes_to_the_same_losses) {
     ck_assert(first.last_step == 3 && first.events[DC_TRAIN_ENDED] == 1);
     ck_assert_str_eq(first.saved, test_path("w/step_3.pt"));
     ck_assert_int_ne(train("w", 0, NULL), DC_OK);
-    test_expect_error("resume");
+    test_expect_error("DC_TRAIN_RESUME");
     ck_assert_int_eq(train("w", DC_TRAIN_RESUME, &rest), DC_OK);
     ck_assert_str_eq(rest.resumed, first.saved);
     ck_assert(rest.first_step == 3 && rest.last_step == 8);
