@@ -50,7 +50,8 @@ DC_API dc_tensor *dc_transpose(dc_tape *t, dc_tensor *x, int first, int second);
  * next layer has the same weights in both. */
 DC_API dc_tensor *dc_flatten(dc_tape *t, dc_tensor *x);
 
-/* a [...,K] and b [K,N] give [...,N]. */
+/* a [...,M,K] and b [...,K,N] give [...,M,N], and their leading axes broadcast. Either may be a
+ * vector [K], whose axis the result then lacks. detc/functional.h gives the types of products. */
 DC_API dc_tensor *dc_matmul(dc_tape *t, dc_tensor *a, dc_tensor *b);
 /* x [...,I], weight [O,I] and bias [O] give [...,O]. The bias may be NULL. */
 DC_API dc_tensor *dc_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias);

@@ -40,27 +40,3 @@ dc_tensor *dc_conv2d(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bia
     return convolve(t, x, weight, (int[]){0, 2, 3, 1}, bias,
                     (dc_conv_options){.stride = stride, .pad = pad});
 }
-
-static dc_tensor *multiply(dc_tape *t, const dc_op *op, dc_tensor *x, dc_tensor *weight,
-                           int in_axis, dc_tensor *bias) {
-    if (!dc_expect_floats(t, op, x) || !dc_expect_rank(t, op, weight, 2, "a matrix") ||
-        !check(t, op, x, weight, in_axis, bias))
-        return dc_placeholder(t);
-    const int *w = weight->spec.dim;
-    dc_spec out = x->spec;
-    out.dim[out.rank - 1] = w[1 - in_axis];
-    dc_tensor *rows = dc_reshape(t, x, DC_SHAPE(-1, 1, 1, w[in_axis]));
-    weight = dc_reshape(t, weight, DC_SHAPE(w[0], 1, 1, w[1]));
-    const int axes[] = {in_axis ? 0 : 3, 1, 2, in_axis ? 3 : 0};
-    return dc_reshape_to(t, convolve(t, rows, weight, axes, bias, (dc_conv_options){0}), out);
-}
-
-dc_tensor *dc_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias) {
-    static const dc_op op = {.name = "linear"};
-    return multiply(t, &op, x, weight, 1, bias);
-}
-
-dc_tensor *dc_matmul(dc_tape *t, dc_tensor *a, dc_tensor *b) {
-    static const dc_op op = {.name = "matmul"};
-    return multiply(t, &op, a, b, 0, NULL);
-}

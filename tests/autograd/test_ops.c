@@ -182,8 +182,8 @@ START_TEST(wrong_arguments_are_named) {
     expect_refusal(dc_reshape(t, m, DC_SHAPE(4, -1)), "f32[2,3] do not make f32[4,-1]");
     expect_refusal(dc_reshape(t, m, DC_SHAPE(-1, -1)), "axis 1 has the size -1");
     expect_refusal(dc_permute(t, m, DC_SHAPE(1, -1)), "axis 1 is named twice");
-    expect_refusal(dc_matmul(t, m, m), "last axis is 2, not f32[2,3]");
-    expect_refusal(dc_linear(t, m, m, m), "linear: expected f32[2], not f32[2,3]");
+    expect_refusal(dc_matmul(t, m, m), "matmul: f32[2,3] and f32[2,3] do not fit");
+    expect_refusal(dc_linear(t, m, m, m), "the bias needs one value for each output");
     expect_refusal(dc_conv2d(t, m, weight, NULL, 1, 0), "expected images [N,H,W,C]");
     expect_refusal(dc_conv2d(t, images, weight, NULL, 1, 0), "does not fit a 2x2 image");
     expect_refusal(dc_avg_pool2d(t, images, 3, 1, 0), "does not fit a 2x2 image");

@@ -67,7 +67,7 @@ static bool lay_out(cublasLtMatrixLayout_t *layout, int dtype, int32_t batches, 
 }
 
 static bool describe(product *m, const dc_device *device, const dc_matmul_problem *p) {
-    bool tf32 = device->options.precision == DC_PRECISION_TF32;
+    bool tf32 = device->options.precision == DC_PRECISION_TF32 && p->dtype == DC_F32;
     if (cublasLtMatmulDescCreate(&m->operation,
                                  tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
                                  CUDA_R_32F) != CUBLAS_STATUS_SUCCESS)
@@ -130,3 +130,18 @@ static int offer(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) {
 }
 
 const dc_algorithm_source dc_cublas_algorithms = {offer, rebuild};
+
+size_t dc_matmul_prepare_cuda(dc_launch *k) {
+    static const dc_algorithm_source *const sources[] = {&dc_cublas_algorithms, NULL};
+    const dc_matmul_problem *p = k->attrs;
+    const dc_algorithm *algorithm = k->prepared = dc_algorithm_for(k, "matmul", sizeof *p, sources);
+    if (algorithm) return algorithm->workspace;
+    dc_fail(k->device->ctx, DC_ERR_DEVICE,
+            "%s: cuBLASLt has no kernel for a product of %s matrices [%d,%d] and [%d,%d]",
+            k->device->name, dc_dtypes[p->dtype].name, p->rows, p->depth, p->depth, p->columns);
+    return 0;
+}
+
+void dc_matmul_cuda(const dc_launch *k) {
+    dc_algorithm_run(k);
+}

@@ -16,4 +16,9 @@ typedef struct {
     int relu; /* only with a bias, and on a GPU */
 } dc_matmul_problem;
 
+DC_DECLARE_KERNELS(dc_matmul);
+DC_BEGIN_C
+size_t dc_matmul_prepare_cuda(dc_launch *k);
+DC_END_C
+
 #endif
