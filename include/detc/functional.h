@@ -40,8 +40,8 @@ DC_API dc_tensor *dc_interpolate(dc_tape *t, dc_tensor *x, int height, int width
                                  dc_interpolation mode, bool align_corners, bool antialias);
 
 /* softmax(scale q k^T + mask) v, for each head: q [B,Q,heads,D] with k and v [B,K,heads,D] gives
- * [B,Q,heads,D]. That is the layout which dc_linear gives, after a dc_reshape; PyTorch has the heads
- * before the positions. D is at most 256. A scale of 0 stands for 1/sqrt(D).
+ * [B,Q,heads,D]. That is the layout which dc_linear gives, after a dc_reshape; PyTorch has the
+ * heads before the positions. D is at most 256. The scale is positive, or 0 for 1/sqrt(D).
  *
  * The mask may be NULL. It broadcasts to [B,heads,Q,K], and holds floats to add to the scores, or
  * int32 where 0 hides a key. With `causal`, query i also sees no key after the ith. A query that

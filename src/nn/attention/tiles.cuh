@@ -1,0 +1,397 @@
+/* The two products that every pass of attention is made of, for one block of threads.
+ *
+ * A block owns some rows of two matrices, such as q and dy, and walks along the rows of two others,
+ * such as k and v, a tile of N rows at a time. For i = 0 or 1,
+ *   dot(pairs, i)       sets pairs [own rows, N] to own[i] tile[i]^T
+ *   add(sums, pairs, i) adds pairs tile[i] to sums [own rows, W]
+ * The whole block makes each call. There is a barrier between `move_to` and the end of a `dot`. */
+#ifndef DC_NN_ATTENTION_TILES_CUH
+#define DC_NN_ATTENTION_TILES_CUH
+
+#include <type_traits>
+
+#include "nn/vector.cuh"
+
+#define DC_INLINE __device__ __forceinline__
+
+enum { DC_TILE_WARPS = 4, DC_TILE_THREADS = DC_TILE_WARPS * DC_WARP };
+
+/* A warp's matrix [16 M, N], spread over its threads as the tensor cores have it. The four threads
+ * of a quad share each row. */
+template <int M, int N> struct dc_fragment {
+    static constexpr int ROWS = 2 * M, COLUMNS = N / 4;
+    float v[ROWS][COLUMNS];
+};
+
+static DC_INLINE int dc_quad() {
+    return threadIdx.x % DC_WARP / 4;
+}
+
+static DC_INLINE int dc_quad_lane() {
+    return threadIdx.x % 4;
+}
+
+/* Where v[r][c] lies among the block's rows, and among the columns. */
+template <int M> static DC_INLINE int dc_fragment_row(int r) {
+    return threadIdx.x / DC_WARP * 16 * M + 8 * r + dc_quad();
+}
+
+static DC_INLINE int dc_fragment_column(int c) {
+    return 8 * (c / 2) + 2 * dc_quad_lane() + c % 2;
+}
+
+/* One head's part of two tensors [B,count,heads,size]. */
+struct dc_head_rows {
+    const void *values[2];
+    int start, count;
+};
+
+struct dc_walk {
+    dc_head_rows own, other;
+    int first_own;  /* the block's first row */
+    int first, end; /* of the other rows that it visits */
+    int stride, size;
+    dc_dtype dtype;
+    bool tf32; /* may round floats to it */
+};
+
+/* For 16-bit values and heads of up to D, in multiples of 8. The own rows stay in registers, and
+ * each tile is fetched while the one before it is in use. */
+template <typename T, int D, int M_, int N_> struct dc_half_tiles {
+    static constexpr int M = M_, N = N_, W = D;
+    /* The padding spreads a column over the banks. */
+    struct __align__(16) shared_memory {
+        uint16_t tile[2][2][N][D + 8]; /* by stage, then by matrix */
+    };
+
+    const dc_walk &walk;
+    shared_memory &shared;
+    unsigned own[2][M][D / 16][4];
+    int stage = 1;
+
+    DC_INLINE dc_half_tiles(const dc_walk &walk, shared_memory &shared)
+        : walk(walk), shared(shared) {
+        if (walk.first < walk.end) fetch(walk.first);
+        DC_UNROLLED (i, 2)
+            DC_UNROLLED (r, 2 * M)
+                DC_UNROLLED (j, D / 8) {
+                    int row = walk.first_own + dc_fragment_row<M>(r);
+                    int column = dc_fragment_column(2 * j);
+                    const T *values = (const T *)walk.own.values[i] + walk.own.start;
+                    own[i][r / 2][j / 2][j % 2 * 2 + r % 2] =
+                        row < walk.own.count && column < walk.size
+                            ? *(const unsigned *)(values + row * walk.stride + column)
+                            : 0;
+                }
+    }
+
+    DC_INLINE int first_column() const {
+        return 0;
+    }
+
+    DC_INLINE void move_to(int first) {
+#if __CUDA_ARCH__ >= 800
+        asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+        __syncthreads();
+        stage ^= 1;
+        if (first + N < walk.end) fetch(first + N);
+    }
+
+    DC_INLINE void dot(dc_fragment<M, N> &pairs, int i) const {
+        const int lane = threadIdx.x % DC_WARP;
+        const unsigned start = address(&shared.tile[stage][i][lane % 8 + lane / 16 * 8][lane & 8]);
+        pairs = {};
+        DC_UNROLLED (step, D / 16)
+            DC_UNROLLED (j, N / 16) {
+                unsigned b[4];
+                asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                             : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                             : "r"(start + offset(16 * j, 16 * step))
+                             : "memory");
+                DC_UNROLLED (m, M) multiply(pairs, m, j, own[i][m][step], b);
+            }
+    }
+
+    DC_INLINE void add(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs, int i) const {
+        const int lane = threadIdx.x % DC_WARP;
+        const unsigned start = address(&shared.tile[stage][i][lane % 16][lane / 16 * 8]);
+        DC_UNROLLED (step, N / 16) {
+            unsigned a[M][4];
+            DC_UNROLLED (r, 2 * M)
+                DC_UNROLLED (j, 2)
+                    a[r / 2][2 * j + r % 2] =
+                        pack(pairs.v[r][4 * step + 2 * j], pairs.v[r][4 * step + 2 * j + 1]);
+            DC_UNROLLED (j, D / 16) {
+                unsigned b[4];
+                asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                             : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                             : "r"(start + offset(16 * step, 16 * j))
+                             : "memory");
+                DC_UNROLLED (m, M) multiply(sums, m, j, a[m], b);
+            }
+        }
+    }
+
+    /* Two neighbours, from an even column of the row that starts at `at`. */
+    DC_INLINE void store(void *out, int at, int column, float x, float y) const {
+        if (column < walk.size) *(unsigned *)((T *)out + at + column) = pack(x, y);
+    }
+
+  private:
+    static constexpr bool IS_F16 = std::is_same_v<T, __half>;
+
+    static DC_INLINE unsigned address(const void *shared_pointer) {
+        return (unsigned)__cvta_generic_to_shared(shared_pointer);
+    }
+
+    static DC_INLINE unsigned offset(int rows, int columns) {
+        return sizeof(T) * (rows * (D + 8) + columns);
+    }
+
+    static DC_INLINE unsigned pack(float x, float y) {
+        unsigned bits;
+        if constexpr (IS_F16) {
+            __half2 pair = __floats2half2_rn(x, y);
+            memcpy(&bits, &pair, sizeof bits);
+        } else {
+            __nv_bfloat162 pair = __floats2bfloat162_rn(x, y);
+            memcpy(&bits, &pair, sizeof bits);
+        }
+        return bits;
+    }
+
+    /* Into the stage that is not in use. What lies outside the matrices is zero. */
+    DC_INLINE void fetch(int first) {
+        constexpr int ACROSS = D / 8, DOWN = DC_TILE_THREADS / ACROSS;
+        const int column = threadIdx.x % ACROSS * 8;
+        DC_UNROLLED (step, N / DOWN) {
+            int row = step * DOWN + threadIdx.x / ACROSS;
+            bool inside = first + row < walk.other.count && column < walk.size;
+            int at = inside ? walk.other.start + (first + row) * walk.stride + column : 0;
+            DC_UNROLLED (i, 2) {
+                void *to = &shared.tile[stage ^ 1][i][row][column];
+                const T *from = (const T *)walk.other.values[i] + at;
+#if __CUDA_ARCH__ >= 800
+                asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address(to)),
+                             "l"(from), "r"(inside ? 16 : 0)
+                             : "memory");
+#else
+                *(uint4 *)to = inside ? *(const uint4 *)from : uint4{};
+#endif
+            }
+        }
+    }
+
+    /* Adds a [16,16] b [16,16] to the square (m, j) of c. Before sm_80 there is only fp16. */
+    template <int COLUMNS>
+    static DC_INLINE void multiply(dc_fragment<M, COLUMNS> &c, int m, int j, const unsigned (&a)[4],
+                                   const unsigned (&b)[4]) {
+        DC_UNROLLED (half, 2) {
+            float *upper = &c.v[2 * m][4 * j + 2 * half],
+                  *lower = &c.v[2 * m + 1][4 * j + 2 * half];
+#if __CUDA_ARCH__ >= 800
+#define DC_MMA(type)                                                                               \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                             \
+        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                    \
+        : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                           \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[2 * half]), "r"(b[2 * half + 1]))
+            if constexpr (IS_F16)
+                DC_MMA("f16");
+            else
+                DC_MMA("bf16");
+#undef DC_MMA
+#else
+            if (!IS_F16) __trap();
+            DC_UNROLLED (k, 2)
+                asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+                    "{%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+                    : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
+                    : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(b[2 * half + k]));
+#endif
+        }
+    }
+};
+
+/* For any type and any size of head, as floats in shared memory, W columns at a time. Where a head
+ * is wider, blockIdx.y says which W columns of the sums are this block's. */
+template <int W_> struct dc_float_tiles {
+    static constexpr int M = 1, N = 32, W = W_, OWN = 16 * DC_TILE_WARPS;
+    struct __align__(16) shared_memory {
+        float own[2][OWN][W + 4], tile[N][W + 4];
+    };
+
+    const dc_walk &walk;
+    shared_memory &shared;
+    int first = 0;
+
+    DC_INLINE dc_float_tiles(const dc_walk &walk, shared_memory &shared)
+        : walk(walk), shared(shared) {}
+
+    DC_INLINE int first_column() const {
+        return blockIdx.y * W;
+    }
+
+    DC_INLINE void move_to(int row) {
+        first = row;
+    }
+
+    DC_INLINE void dot(dc_fragment<M, N> &pairs, int i) const {
+        pairs = {};
+#pragma unroll 1
+        for (int column = 0; column < walk.size; column += W) {
+            __syncthreads();
+            if (walk.size > W || first == walk.first)
+                fetch(shared.own[i], walk.own, i, walk.first_own, column);
+            fetch(shared.tile, walk.other, i, first, column);
+            __syncthreads();
+            const float *upper = shared.own[i][dc_fragment_row<M>(0)];
+            const float *lower = shared.own[i][dc_fragment_row<M>(1)];
+            if (uses_tf32())
+                dot_tf32(pairs, upper, lower);
+            else
+                dot_fp32(pairs, upper, lower);
+        }
+    }
+
+    DC_INLINE void add(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs, int i) const {
+        __syncthreads();
+        fetch(shared.tile, walk.other, i, first, first_column());
+        __syncthreads();
+        if (uses_tf32())
+            add_tf32(sums, pairs);
+        else
+            add_fp32(sums, pairs);
+    }
+
+    DC_INLINE void store(void *out, int at, int column, float x, float y) const {
+        if (column < walk.size) dc_store_float(out, walk.dtype, at + column, x);
+        if (column + 1 < walk.size) dc_store_float(out, walk.dtype, at + column + 1, y);
+    }
+
+  private:
+    DC_INLINE bool uses_tf32() const {
+#if __CUDA_ARCH__ >= 800
+        return walk.tf32;
+#else
+        return false;
+#endif
+    }
+
+    /* The tensor cores would cut off the low bits. */
+    static DC_INLINE float to_tf32(float x) {
+#if __CUDA_ARCH__ >= 800
+        unsigned bits;
+        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+        return __uint_as_float(bits);
+#else
+        return x;
+#endif
+    }
+
+    /* What lies outside the matrix is zero. No 16-bit value needs rounding to tf32. */
+    template <int ROWS>
+    DC_INLINE void fetch(float (&to)[ROWS][W + 4], const dc_head_rows &from, int i, int first_row,
+                         int first_column) const {
+        constexpr int ACROSS = W / 4, DOWN = DC_TILE_THREADS / ACROSS;
+        const int rows = from.count - first_row, columns = walk.size - first_column;
+        const int start = from.start + first_row * walk.stride + first_column;
+        if (walk.dtype == DC_F32 && walk.size % 4 == 0) {
+            const float *values = (const float *)from.values[i] + start;
+            DC_UNROLLED (step, ROWS / DOWN) {
+                int row = step * DOWN + threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * 4;
+                float4 x = {};
+                if (row < rows && column < columns)
+                    x = __ldg((const float4 *)(values + row * walk.stride + column));
+                if (uses_tf32()) x = {to_tf32(x.x), to_tf32(x.y), to_tf32(x.z), to_tf32(x.w)};
+                *(float4 *)&to[row][column] = x;
+            }
+            return;
+        }
+#pragma unroll 1
+        for (int at = threadIdx.x; at < ROWS * W; at += DC_TILE_THREADS) {
+            int row = at / W, column = at % W;
+            float x = 0;
+            if (row < rows && column < columns)
+                x = dc_load_float(from.values[i], walk.dtype, start + row * walk.stride + column);
+            to[row][column] = uses_tf32() ? to_tf32(x) : x;
+        }
+    }
+
+    /* Adds a [16,8] b [8,8] to c's columns from 8 j on. A thread gives two of the eight terms of
+     * each sum: those of its lower and upper rows of a, and of its quad's column of b. */
+    template <int COLUMNS>
+    static DC_INLINE void multiply(dc_fragment<M, COLUMNS> &c, int j, float2 upper, float2 lower,
+                                   float2 b) {
+#if __CUDA_ARCH__ >= 800
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+            "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+            : "+f"(c.v[0][2 * j]), "+f"(c.v[0][2 * j + 1]), "+f"(c.v[1][2 * j]),
+              "+f"(c.v[1][2 * j + 1])
+            : "r"(__float_as_uint(upper.x)), "r"(__float_as_uint(lower.x)),
+              "r"(__float_as_uint(upper.y)), "r"(__float_as_uint(lower.y)),
+              "r"(__float_as_uint(b.x)), "r"(__float_as_uint(b.y)));
+#endif
+    }
+
+    DC_INLINE void dot_tf32(dc_fragment<M, N> &pairs, const float *upper,
+                            const float *lower) const {
+#pragma unroll 2
+        for (int step = 0; step < W / 8; step++) {
+            int d = 8 * step + dc_quad_lane();
+            DC_UNROLLED (j, N / 8) {
+                const float *b = shared.tile[8 * j + dc_quad()];
+                multiply(pairs, j, {upper[d], upper[d + 4]}, {lower[d], lower[d + 4]},
+                         {b[d], b[d + 4]});
+            }
+        }
+    }
+
+    DC_INLINE void add_tf32(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs) const {
+        DC_UNROLLED (step, N / 8) {
+            const int c = 2 * step, row = dc_fragment_column(c);
+            const float2 upper = {to_tf32(pairs.v[0][c]), to_tf32(pairs.v[0][c + 1])};
+            const float2 lower = {to_tf32(pairs.v[1][c]), to_tf32(pairs.v[1][c + 1])};
+            DC_UNROLLED (j, W / 8) {
+                int d = 8 * j + dc_quad();
+                multiply(sums, j, upper, lower, {shared.tile[row][d], shared.tile[row + 1][d]});
+            }
+        }
+    }
+
+    DC_INLINE void dot_fp32(dc_fragment<M, N> &pairs, const float *upper,
+                            const float *lower) const {
+#pragma unroll 2
+        for (int d = 0; d < W; d += 4) {
+            const float4 a[] = {*(const float4 *)(upper + d), *(const float4 *)(lower + d)};
+            DC_UNROLLED (c, N / 4) {
+                const float4 b = *(const float4 *)&shared.tile[dc_fragment_column(c)][d];
+                DC_UNROLLED (r, 2) {
+                    float sum = fmaf(a[r].y, b.y, fmaf(a[r].x, b.x, pairs.v[r][c]));
+                    pairs.v[r][c] = fmaf(a[r].w, b.w, fmaf(a[r].z, b.z, sum));
+                }
+            }
+        }
+    }
+
+    /* Each thread of a quad takes its turn to hand its pairs to the others. */
+    DC_INLINE void add_fp32(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs) const {
+#pragma unroll 1
+        for (int lane = 0; lane < 4; lane++) {
+            DC_UNROLLED (c, N / 4) {
+                const float *row = shared.tile[8 * (c / 2) + 2 * lane + c % 2];
+                float a[2];
+                DC_UNROLLED (r, 2) a[r] = __shfl_sync(DC_ALL_LANES, pairs.v[r][c], lane, 4);
+                DC_UNROLLED (j, W / 8) {
+                    const float2 b = *(const float2 *)(row + dc_fragment_column(2 * j));
+                    DC_UNROLLED (r, 2) {
+                        sums.v[r][2 * j] = fmaf(a[r], b.x, sums.v[r][2 * j]);
+                        sums.v[r][2 * j + 1] = fmaf(a[r], b.y, sums.v[r][2 * j + 1]);
+                    }
+                }
+            }
+        }
+    }
+};
+
+#endif
