@@ -8,7 +8,8 @@
 /* Runs the statement with `T` as the float type, and `V` as the width for so many channels. */
 #define DC_WITH_VECTORS(dtype, channels, T, V, ...)                                                \
     DC_WITH_TYPE(                                                                                  \
-        dtype, T, if ((channels) % 8 == 0) {                                                       \
+        dtype, T,                                                                                  \
+        if ((channels) % 8 == 0) {                                                                 \
             constexpr int V = 8;                                                                   \
             __VA_ARGS__;                                                                           \
         } else {                                                                                   \

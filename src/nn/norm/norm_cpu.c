@@ -148,7 +148,8 @@ void dc_affine_grad_cpu(const dc_launch *k) {
     for (int c = 0; c < n->channels; c++) {
         double plain = 0, scaled = 0;
         for (int i = 0; i < n->images * n->slices; i++) {
-            dc_grad_sums part = parts[(i / n->slices * n->channels + c) * n->slices + i % n->slices];
+            dc_grad_sums part =
+                parts[(i / n->slices * n->channels + c) * n->slices + i % n->slices];
             plain += part.plain;
             scaled += part.scaled;
         }
@@ -188,7 +189,8 @@ static void layer_norm(const dc_launch *k) {
         ((dc_moments *)k->out[1])[row] = m;
         float r = dc_inverse_sigma(m, in.norm.eps);
         for (int c = 0; c < channels; c++)
-            y[c] = (x[c] - m.mean) * r * (in.weight ? in.weight[c] : 1) + (in.bias ? in.bias[c] : 0);
+            y[c] =
+                (x[c] - m.mean) * r * (in.weight ? in.weight[c] : 1) + (in.bias ? in.bias[c] : 0);
     }
 }
 DC_DEFINE_WIDENED(dc_layer_norm, layer_norm);

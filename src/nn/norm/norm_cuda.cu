@@ -9,11 +9,11 @@ enum { BLOCKS_PER_SM = 4 };
 
 template <int V> struct place {
     int image, slice, first_row, step;
-    int column;   /* the first of this thread's V */
-    int rows;     /* how many it visits */
-    int start;    /* of its first value in x */
-    int own;      /* the column within the block that it sets up, or sums */
-    int channel;  /* that column in x, or -1 */
+    int column;  /* the first of this thread's V */
+    int rows;    /* how many it visits */
+    int start;   /* of its first value in x */
+    int own;     /* the column within the block that it sets up, or sums */
+    int channel; /* that column in x, or -1 */
 
     __device__ explicit place(const dc_norm &n) {
         int width = V * blockDim.x;
@@ -62,7 +62,8 @@ static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
     slice_moments(dc_moments *parts, const T *__restrict__ x, const dc_norm n) {
     __shared__ float means[DC_BLOCK * V], squares[DC_BLOCK * V], counts[DC_BLOCK];
     const place<V> at(n);
-    dc_vec8 origin = dc_load_vector<V>(x + at.offset(n, max(at.rows - 1, 0))), sum = {}, square = {};
+    dc_vec8 origin = dc_load_vector<V>(x + at.offset(n, max(at.rows - 1, 0))), sum = {},
+            square = {};
 #pragma unroll 4
     for (int i = at.rows - 2; i >= 0; i--) {
         dc_vec8 value = dc_load_vector<V>(x + at.offset(n, i));
@@ -204,8 +205,8 @@ void dc_normalise_grad_cuda(const dc_launch *k) {
 
 enum { JOINERS = 128 };
 
-static __global__ void merge_moments(dc_moments *merged, const dc_moments *all, int parts, int slots,
-                                     int slot) {
+static __global__ void merge_moments(dc_moments *merged, const dc_moments *all, int parts,
+                                     int slots, int slot) {
     const dc_moments *part = all + blockIdx.x * parts;
     float base = part[0].mean, count = 0, shift = 0, squares = 0;
     for (int i = threadIdx.x; i < parts; i += JOINERS) {
@@ -220,7 +221,8 @@ static __global__ void merge_moments(dc_moments *merged, const dc_moments *all, 
     }
     squares = dc_block_sum(squares);
     for (int i = threadIdx.x; i < slots; i += JOINERS)
-        merged[blockIdx.x * slots + i] = i == slot ? dc_moments{count, mean, squares} : dc_moments{};
+        merged[blockIdx.x * slots + i] =
+            i == slot ? dc_moments{count, mean, squares} : dc_moments{};
 }
 
 void dc_merge_moments_cuda(const dc_launch *k) {
@@ -289,7 +291,8 @@ static __device__ __forceinline__ float row_sum(float value) {
     return value;
 }
 
-template <int V> static __device__ __forceinline__ dc_vec8 load_or(const float *p, int c, float value) {
+template <int V>
+static __device__ __forceinline__ dc_vec8 load_or(const float *p, int c, float value) {
     if (p) return dc_load_vector<V>(p + c);
     return {{value, value, value, value, value, value, value, value}};
 }
