@@ -1,5 +1,6 @@
 /* detc data check: all that is wrong with a data set, in one pass. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -100,7 +101,13 @@ static void draw(job *j, const char *root) {
             dc_note(j->ctx, "drew %d images in %s", split[role].set->image_count, folders[role]);
 }
 
-static dc_status check(job *j, const char *source, const char *images) {
+/* Before the images are decoded, which is the long part. */
+static void expect_writable(dc_ctx *ctx, const char *folder) {
+    if (dc_ok(ctx) && dc_make_folder(ctx, folder) == DC_OK && access(folder, W_OK | X_OK) != 0)
+        dc_fail_io(ctx, folder, "write");
+}
+
+static dc_status check(job *j, const char *source, const char *images, const char *pictures) {
     dc_ctx *ctx = j->ctx;
     if (is_config(ctx, source))
         read_config(j, source);
@@ -113,7 +120,9 @@ static dc_status check(job *j, const char *source, const char *images) {
     dc_dataset_options options = dc_settings_data_options(&j->settings);
     options.masks_optional = !j->config;
     options.with_masks = !j->config || (dc_ok(ctx) && has_mask_head(j->config));
-    if (dc_splits_open(ctx, &j->splits, options, true) != DC_OK) return dc_ctx_status(ctx);
+    if (pictures) expect_writable(ctx, pictures);
+    if (!dc_ok(ctx) || dc_splits_open(ctx, &j->splits, options, true) != DC_OK)
+        return dc_ctx_status(ctx);
     if (!j->config) j->audit.view = dc_recipe_view(ctx, j->splits.split[DC_TRAIN_SPLIT].set);
     return dc_audit_run(ctx, &j->audit);
 }
@@ -135,7 +144,7 @@ static void run(dc_ctx *ctx, char **words) {
                                       {"--json", .flag = &json},
                                       {"--draw", .value = &pictures},
                                       {0}};
-    if (cli_parse(ctx, words, arguments) == DC_OK && check(&j, source, images) == DC_OK) {
+    if (cli_parse(ctx, words, arguments) == DC_OK && check(&j, source, images, pictures) == DC_OK) {
         (json ? dc_audit_print_json : dc_audit_print)(stdout, &j.audit);
         if (pictures) draw(&j, pictures);
         fail_on_first_error(&j);

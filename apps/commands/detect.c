@@ -220,7 +220,7 @@ static void run(dc_ctx *ctx, char **words) {
     j.predictor = dc_predictor_new(ctx, j.detector, 1);
     /* The folder comes first: until it exists, a path such as new/../photos leads nowhere. */
     if (j.predictor && folder && dc_make_folder(ctx, folder) == DC_OK)
-        j.pictures = dc_image_files_place(ctx, &j.files, folder);
+        j.pictures = dc_picture_paths(ctx, &j.files.pool, j.files.names, j.files.count, folder);
     if (j.predictor && dc_ok(ctx)) detect(&j, folder);
     dc_predictor_free(j.predictor);
     dc_detector_close(j.detector);

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "cvops/preprocess/preprocess_kernels.h"
+#include "data/dataset/listing.h"
 #include "draw/draw.h"
 
 static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
@@ -46,14 +46,22 @@ static void draw_labels(dc_ctx *ctx, dc_image *picture, const dc_dataset *set,
     free(boxes);
 }
 
-static bool name_picture(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *folder,
-                         const dc_dataset_image *image) {
-    const char *dot = strrchr(image->file_name, '.');
-    bool fits = dot && (strcasecmp(dot, ".jpg") == 0 || strcasecmp(dot, ".jpeg") == 0 ||
-                        strcasecmp(dot, ".png") == 0);
-    if (!dc_path(ctx, path, "%s/%s%s", folder, image->file_name, fits ? "" : ".jpg")) return false;
-    for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/'));) *slash = '_';
-    return true;
+static const char *picture_name(dc_ctx *ctx, dc_pool *pool, const dc_dataset_image *image) {
+    const char *own = image->file_name;
+    bool fits = dc_has_extension(own, ".jpg") || dc_has_extension(own, ".jpeg") ||
+                dc_has_extension(own, ".png");
+    char *name = dc_pool_format(ctx, pool, "%s%s", own, fits ? "" : ".jpg");
+    for (char *slash = name; slash && (slash = strchr(slash, '/'));) *slash = '_';
+    return name;
+}
+
+static const char **picture_paths(dc_ctx *ctx, dc_pool *pool, const dc_dataset *set,
+                                  const char *folder) {
+    const char **names = dc_pool_alloc(ctx, pool, set->image_count, sizeof *names);
+    for (int i = 0; names && i < set->image_count; i++)
+        names[i] = picture_name(ctx, pool, &set->images[i]);
+    return names && dc_ok(ctx) ? dc_picture_paths(ctx, pool, names, set->image_count, folder)
+                               : NULL;
 }
 
 dc_status dc_preview_write(dc_ctx *ctx, const dc_dataset *set, dc_transform transform,
@@ -61,18 +69,19 @@ dc_status dc_preview_write(dc_ctx *ctx, const dc_dataset *set, dc_transform tran
     transform = dc_transform_fixed(&transform);
     dc_make_folder(ctx, folder);
     dc_image source = {0}, picture = {0};
-    char path[DC_PATH_SIZE];
-    for (int i = 0; i < set->image_count && dc_ok(ctx); i++) {
+    dc_pool pool = {0};
+    const char **paths = picture_paths(ctx, &pool, set, folder);
+    for (int i = 0; paths && i < set->image_count && dc_ok(ctx); i++) {
         const dc_dataset_image *image = &set->images[i];
         dc_geometry g = dc_transform_geometry(&transform, image->width, image->height, 0);
-        if (!name_picture(ctx, path, folder, image) ||
-            dc_image_read_with(ctx, &source, image->path, image->decoding, NULL) != DC_OK ||
-            !dc_image_reserve(ctx, &picture, path, g.resized_width, g.resized_height))
+        if (dc_image_read_with(ctx, &source, image->path, image->decoding, NULL) != DC_OK ||
+            !dc_image_reserve(ctx, &picture, paths[i], g.resized_width, g.resized_height))
             break;
         resize_as_the_device_does(&picture, &source);
         draw_labels(ctx, &picture, set, image, &g);
-        dc_image_save(ctx, &picture, path);
+        dc_image_save(ctx, &picture, paths[i]);
     }
+    dc_pool_release(&pool);
     dc_image_release(&source);
     dc_image_release(&picture);
     return dc_ctx_status(ctx);

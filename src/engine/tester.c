@@ -16,6 +16,12 @@ dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
     dc_dataset *set =
         dc_setup_open_split(setup, &setup->settings.test, dc_setup_class_names(setup, file));
     dc_weight_file_free(file);
+    if (set && set->skipped_images)
+        dc_note(setup->ctx,
+                "data.skip_bad_images left out %d of the %d images of %s, and they are no part of "
+                "these scores. Scoring the results against the labels alone counts their objects "
+                "as missed",
+                set->skipped_images, set->skipped_images + set->image_count, set->source);
     return set;
 }
 

@@ -30,6 +30,10 @@ static void put_summary(dc_page *page) {
                 dc_page_score(stats[DC_AP75]).text, dc_page_score(stats[DC_AP_SMALL]).text,
                 dc_page_score(stats[DC_AP_MEDIUM]).text, dc_page_score(stats[DC_AP_LARGE]).text,
                 threshold.text);
+    int skipped = page->report->scores->set->skipped_images;
+    if (skipped)
+        dc_page_put(page, "<p>Missing or damaged images that are no part of these scores: %d</p>\n",
+                    skipped);
 }
 
 static void put_errors(dc_page *page) {

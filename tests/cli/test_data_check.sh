@@ -81,6 +81,21 @@ echo "Drawing never writes among the images"
 expect_error 2 "which holds the images" check bad --draw bad
 [ "$before" = "$(find bad -type f -exec md5sum {} + | sort)" ] || fail "the files changed"
 
+echo "Pictures of one name are all kept, and a folder that cannot be made is found first"
+mkdir -p same/a && cp bad/train/a.jpg same/a/1.jpg && cp bad/train/a.jpg same/A_1.jpg
+coco same/labels.json a/1.jpg A_1.jpg
+check same --draw both >/dev/null 2>&1
+[ "$(find both -type f | LC_ALL=C sort | paste -sd ' ')" = "both/A_1-2.jpg both/a_1.jpg" ] ||
+    fail "wrong pictures: $(ls both)"
+expect_error 1 "cannot create the folder" check same --draw same/labels.json/drawn
+[ ! -s stdout.txt ] || fail "the check ran first"
+
+echo "A key that repeats is named, and a NUL does not cut a name"
+sed -i 's/"bbox":[^]]*]/&,"bbox":[1,1,5,5]/; s/"cell"/"ce\\u0000ll"/' same/labels.json
+check same --json >out.txt
+expect_text out.txt 'annotations[0].bbox is [1,1,5,5] the second time, and the first is used'
+expect_text out.txt '"name": "ce\ufffdll"'
+
 echo "COCO's faults are listed by annotation"
 cp data/shapes/JPEGImages/000001.jpg a.jpg
 cat >coco.json <<'END'

@@ -78,6 +78,14 @@ for n in {1..6}; do echo "./images/$n.jpg ./labels/$n.xml"; done >paddle/train_l
 list paddle/val_list.txt "# checked" 7.jpg '"8.jpg"' 9 && list paddle/test_log.txt "loss 0.5"
 expect_splits paddle "6 3" "images images"
 expect_no_notes
+for place in splits ImageSets/Segmentation; do
+    rm -rf far && images far/JPEGImages {1..6} && labels far/Annotations {1..6}
+    list far/$place/train.txt {1..4} && list far/$place/val.csv filename 5.jpg 6.jpg
+    expect_splits far "4 2" "JPEGImages JPEGImages"
+done
+list far/ImageSets/Layout/train.txt 1 2
+expect_splits far 6 JPEGImages
+expect_named unused_labels far/ImageSets/Layout/train.txt
 
 images vott/JPEGImages {1..9} && labels vott/Annotations {1..9}
 for class in circle square; do
@@ -132,6 +140,9 @@ sed 's/,"bbox":[^]]*]//' coco/annotations/instances_val2017.json >coco/annotatio
 expect_splits coco "2 1" "train2017 val2017"
 expect_named unused_labels coco/annotations/person_keypoints_val2017.json
 expect_named unused_labels coco/annotations/labels_val2017.json
+images fifty/train/data 1 2 && coco fifty/train/labels.json 1.jpg 2.jpg
+images fifty/minival/data 3 && coco fifty/minival/labels.json 3.jpg
+expect_splits fifty "2 1" "train/data minival/data"
 
 images alike/images {1..5} && coco alike/train.json {1..5}.jpg
 images alike/test_images 1 2 && coco alike/test.json 1.jpg 2.jpg

@@ -37,3 +37,12 @@ expect_error 2 "is a folder" report --out w
 echo '{"images": [{"id": 1, "file_name": "000009.jpg"}], "annotations": [], "categories": []}' >none.json
 expect_error 1 "has no labelled object" report --out none.html --set data.test_ann=none.json \
     --set data.test_imgs=data/shapes/JPEGImages
+
+echo "Scores that leave damaged images out say so"
+truncate --size 700 data/shapes/JPEGImages/000010.jpg
+skipping=(--set data.skip_bad_images=true)
+report --out skipped.html "${skipping[@]}" >out.txt 2>&1
+expect_text out.txt "left out 1 of the 5 images"
+expect_text skipped.html "no part of these scores: 1<"
+"$build/test" "$tiny" w/epoch_2.pt --out results.json "${skipping[@]}" >out.txt 2>&1
+expect_text out.txt "left out 1 of the 5 images"

@@ -195,7 +195,9 @@ dc_status dc_dataset_check_images(dc_ctx *ctx, dc_dataset *set) {
     c.sound = dc_alloc(ctx, set->image_count, sizeof *c.sound);
     if (c.sound) find_files(&c);
     if (c.sound && dc_ok(ctx)) check_files(&c);
+    int listed = set->image_count;
     if (dc_ok(ctx)) dc_dataset_keep(set, c.sound);
+    set->skipped_images += listed - set->image_count;
     if (dc_ok(ctx)) find_repeated_files(&c);
     dc_findings_note(&c.findings);
     if (!set->image_count && !set->log)

@@ -47,6 +47,7 @@ typedef struct {
     int source_boxes; /* in the source, with those that were dropped */
     int peak;         /* the highest sample in the 16-bit images that the check decoded, or 0 */
     bool skip_bad_images;
+    int skipped_images;              /* that the check removed */
     bool with_masks, masks_optional; /* as the options asked */
     int source_masks;                /* annotations that have a segmentation, read or not */
     dc_segmentation *masks;          /* [mask_count] */

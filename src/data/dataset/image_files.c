@@ -84,19 +84,19 @@ static int *take(namer *n, const char *path) {
     return last;
 }
 
-const char **dc_image_files_place(dc_ctx *ctx, dc_image_files *files, const char *folder) {
-    const char **outputs = dc_pool_alloc(ctx, &files->pool, files->count, sizeof *outputs);
-    int **last = dc_pool_alloc(ctx, &files->pool, files->count, sizeof *last);
+const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
+                              const char *folder) {
+    const char **outputs = dc_pool_alloc(ctx, pool, count, sizeof *outputs);
+    int **last = dc_pool_alloc(ctx, pool, count, sizeof *last);
     if (!outputs || !last) return NULL;
     /* Own names are given out first, so that a second a.jpg cannot take the name of a-2.jpg. */
-    namer n = {ctx, &files->pool, .folder = folder};
-    for (int i = 0; i < files->count; i++)
-        last[i] = take(&n, outputs[i] = picture_path(&n, files->names[i], 1));
-    for (int i = 0; i < files->count; i++)
+    namer n = {ctx, pool, .folder = folder};
+    for (int i = 0; i < count; i++) last[i] = take(&n, outputs[i] = picture_path(&n, names[i], 1));
+    for (int i = 0; i < count; i++)
         for (bool is_taken = last[i]; is_taken; is_taken = take(&n, outputs[i]))
-            outputs[i] = picture_path(&n, files->names[i], ++*last[i]);
+            outputs[i] = picture_path(&n, names[i], ++*last[i]);
     dc_memo_release(&n.taken);
-    for (int i = 0; i < files->count && dc_ok(ctx); i++) {
+    for (int i = 0; i < count && dc_ok(ctx); i++) {
         const char *input = dc_protected_as(ctx, outputs[i]);
         if (input)
             dc_fail(ctx, DC_ERR_USAGE,
@@ -104,6 +104,6 @@ const char **dc_image_files_place(dc_ctx *ctx, dc_image_files *files, const char
                     "those that are read",
                     input);
     }
-    if (files->count && dc_ok(ctx)) dc_output_check(ctx, outputs[0], "a picture");
+    if (count && dc_ok(ctx)) dc_output_check(ctx, outputs[0], "a picture");
     return dc_ok(ctx) ? outputs : NULL;
 }

@@ -68,9 +68,10 @@ typedef struct {
 int dc_image_files_add(dc_ctx *ctx, dc_image_files *files, const char *path);
 void dc_image_files_release(dc_image_files *files);
 
-/* A path in `folder` for each image, which the list owns; or NULL with an error, as when one would
- * be an input or the folder cannot be written. Each keeps its name, with .png for a type that is
- * neither JPEG nor PNG, and with "-2", "-3" and so on after a stem that is taken. */
-const char **dc_image_files_place(dc_ctx *ctx, dc_image_files *files, const char *folder);
+/* A path in `folder` for each image's name, which the pool owns; or NULL with an error, as when one
+ * would be an input or the folder cannot be written. Each keeps its name, with .png for a type that
+ * is neither JPEG nor PNG, and with "-2", "-3" and so on after a stem that is taken. */
+const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
+                              const char *folder);
 
 #endif

@@ -164,7 +164,12 @@ static bool is_read(const char *key) {
 /* Of the other fields, only CVAT's rotation is understood. */
 static void read_other_fields(coco_reader *reader, const dc_json_items *at, dc_object *object) {
     for (const cJSON *value = at->item->child; value; value = value->next) {
-        if (is_read(value->string)) continue;
+        if (is_read(value->string)) {
+            if (value != field(at, value->string))
+                report_value(reader, DC_FOUND_ODD_VALUE, at, value->string, value,
+                             " the second time, and the first is used");
+            continue;
+        }
         bool has_attributes = strcmp(value->string, "attributes") == 0 && cJSON_IsObject(value);
         if (!has_attributes) report_unread(reader, at, "", value);
         for (const cJSON *a = has_attributes ? value->child : NULL; a; a = a->next) {

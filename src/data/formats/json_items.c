@@ -14,10 +14,13 @@ static void fail_at(const dc_json_text *json, const char *at) {
     dc_json_fail(json->ctx, json->path, json->text, json->size, at);
 }
 
-/* From an opening quote to the closing one, or to the end of the text. */
+/* From an opening quote to the closing one, or to the end of the text. cJSON would end the string
+ * at an escaped NUL, so that becomes the replacement character. */
 static char *string_end(char *at) {
-    for (at++; *at && *at != '"'; at++)
-        if (*at == '\\' && at[1]) at++;
+    for (at++; *at && *at != '"'; at++) {
+        if (*at != '\\' || !at[1]) continue;
+        if (strncmp(++at, "u0000", 5) == 0) memcpy(at + 1, (char[]){'f', 'f', 'f', 'd'}, 4);
+    }
     return at;
 }
 

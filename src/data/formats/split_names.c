@@ -17,7 +17,7 @@ static const struct {
     {"train", DC_TRAIN_SPLIT}, {"training", DC_TRAIN_SPLIT}, {"trainval", DC_TRAINVAL_SPLIT},
     {"val", DC_VAL_SPLIT},     {"valid", DC_VAL_SPLIT},      {"validation", DC_VAL_SPLIT},
     {"eval", DC_VAL_SPLIT},    {"validate", DC_VAL_SPLIT},   {"evaluation", DC_VAL_SPLIT},
-    {"test", DC_TEST_SPLIT},   {"testing", DC_TEST_SPLIT}};
+    {"test", DC_TEST_SPLIT},   {"testing", DC_TEST_SPLIT},   {"minival", DC_VAL_SPLIT}};
 
 /* What people join to a split's word with nothing between. Each may have an "s" after it. */
 static const char *const image_words[] = {"image",   "img",     "jpegimage", "pic",

@@ -16,6 +16,7 @@ typedef struct {
     dc_found_lists *of;
     dc_listing xml; /* read when it is first needed */
     bool has_any;
+    bool is_far; /* from the usual places, so that a list's name alone proves nothing */
 } list_search;
 
 /* Whether most lines name an XML file, as they do not in a log or in YOLO's labels. */
@@ -57,7 +58,7 @@ static void visit_list(list_search *l, const char *folder, const char *name) {
     if (role == DC_UNNAMED_SPLIT || l->of[role].exact) return;
     const char *path = dc_pool_format(l->ctx, l->pool, "%s/%s", folder, name);
     dc_found_lists seen = {.loose = path}, *lists = &l->of[role];
-    bool exact = is_exact(name);
+    bool exact = is_exact(name) && !l->is_far;
     bool is_vocs = exact && dc_is_annotations(l->xml_folder) && strcmp(folder, l->xml_folder) != 0;
     if (!path || (is_vocs ? is_blank(l, path) : !names_xml(l, path, &seen))) return;
     l->has_any = true;
@@ -71,7 +72,7 @@ static void visit_list(list_search *l, const char *folder, const char *name) {
 
 static bool may_be_list(const char *name) {
     return dc_has_extension(name, ".txt") || dc_has_extension(name, ".list") ||
-           dc_has_extension(name, ".lst");
+           dc_has_extension(name, ".lst") || dc_has_extension(name, ".csv");
 }
 
 static bool visit_lists(void *user, const dc_walked_folder *folder) {
@@ -79,7 +80,7 @@ static bool visit_lists(void *user, const dc_walked_folder *folder) {
         for (int i = 0; i < folder->file_count; i++)
             if (may_be_list(folder->files[i]) && is_exact(folder->files[i]) == exact)
                 visit_list(user, folder->path, folder->files[i]);
-    return false;
+    return true;
 }
 
 void dc_search_lists(dc_ctx *ctx, dc_pool *pool, const char *xml_folder, const char *parent,
@@ -90,5 +91,7 @@ void dc_search_lists(dc_ctx *ctx, dc_pool *pool, const char *xml_folder, const c
     list_search l = {ctx, pool, xml_folder, .of = of};
     for (int i = 0; i < DC_COUNT(places) && !l.has_any; i++)
         if (places[i]) dc_walk(ctx, places[i], 0, visit_lists, &l);
+    l.is_far = true;
+    if (parent && !l.has_any) dc_walk(ctx, parent, 2, visit_lists, &l);
     dc_listing_release(&l.xml);
 }

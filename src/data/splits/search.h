@@ -39,7 +39,8 @@ typedef struct {
 } dc_found_lists;
 
 /* Takes the lists of the first place that has any: `parent`'s ImageSets/Main and ImageSets,
- * `parent` itself, which may be NULL, and the folder of XML. The pool takes the paths. */
+ * `parent` itself, which may be NULL, the folder of XML, and then all others down to two below
+ * `parent`. The pool takes the paths. */
 void dc_search_lists(dc_ctx *ctx, dc_pool *pool, const char *xml_folder, const char *parent,
                      dc_found_lists of[DC_UNNAMED_SPLIT]);
 

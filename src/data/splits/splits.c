@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/advice.h"
 #include "base/guard.h"
 #include "base/memo.h"
 #include "base/plain_text.h"
@@ -135,7 +136,7 @@ static void report_unused(dc_ctx *ctx, dc_splits *splits, path_list *listed, boo
         else if (i < MOST_NOTES)
             dc_note(ctx, "%s", f->text);
         else if (i == MOST_NOTES)
-            dc_note(ctx, "more labels are left out: %zu; data check --json lists them",
+            dc_note(ctx, "more labels are left out: %zu" DC_ADVICE_MORE_LABELS,
                     splits->unused.count - i);
     }
     dc_id_sort(listed->items, (int)listed->count);
