@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Converting VOC2007 gives the benchmark's annotation files: the same images, ids and boxes.
+# usage: tools/oracles/voc2007_labels.sh BUILD VOC2007 FOLDER
+# Checks that converting VOC2007 gives the images, ids and boxes of libtorch-faster-rcnn's annotation
+# files, which FOLDER holds as voc2007trainval.json.gz and voc2007test.json.gz.
+lists=$(realpath "${2:?}/ImageSets/Main") references=$(realpath "${3:?}")
 # shellcheck source=tests/cli/common.sh
-source "$(dirname "$0")/common.sh"
-lists=$root/data/VOCdevkit/VOC2007/ImageSets/Main
-references=$root/../shared/voc
-[ -d "$lists" ] || skip "VOC2007 is not in data/; tools/get_voc.sh puts it there"
-[ -d "$references" ] || skip "the benchmark's annotation files are not in $references"
+source "$(dirname "$0")/../../tests/cli/common.sh"
 
 # Every value of one key, in order.
 values() {
