@@ -11,11 +11,14 @@ static const struct {
     {DC_ADVICE_CONFIG, "describe its model with --config CFG"},
     {DC_ADVICE_CPU, "leave out --gpu to use the CPU"},
     {DC_ADVICE_FORK, "use --gpus without a launcher"},
+    {DC_ADVICE_MASKS, "--metric segm"},
     {DC_ADVICE_MORE_LABELS, "; data check --json lists them"},
     {DC_ADVICE_NO_TORCHRUN, "Start detc once with --gpus 0,1,.."},
+    {DC_ADVICE_ONNX_PATH, "--onnx"},
     {DC_ADVICE_OVERRIDE, "--set takes KEY=VALUE"},
     {DC_ADVICE_RESUME, "add --resume"},
     {DC_ADVICE_TIMEOUT, "raise --rank-timeout"},
+    {DC_ADVICE_WEIGHTS_PATH, "--weights"},
     {DC_ADVICE_WORK_DIR, "choose another --work-dir"},
 };
 

@@ -1,12 +1,12 @@
+#include <detc/score.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
-#include "data/formats/formats.h"
 #include "eval/scores.h"
 
 static dc_metric find_metric(dc_ctx *ctx, const char *name) {
-    for (dc_metric metric = 0; metric < DC_METRIC_COUNT; metric++)
+    for (int metric = 0; metric < DC_METRIC_COUNT; metric++)
         if (strcmp(name, dc_metric_names[metric]) == 0) return metric;
     dc_fail(ctx, DC_ERR_USAGE, "--metric takes coco, voc07, voc12 or segm, not \"%s\"", name);
     return DC_METRIC_COCO;
@@ -14,13 +14,15 @@ static dc_metric find_metric(dc_ctx *ctx, const char *name) {
 
 /* The usual reason why these scores are not those that `test` printed. */
 static void note_images_without_results(dc_ctx *ctx, const dc_dataset *set,
-                                        const dc_results *results, const char *path) {
-    bool *has_result = dc_alloc(ctx, set->image_count, sizeof *has_result);
+                                        const dc_detections *found, const char *path) {
+    bool *has_result = dc_alloc(ctx, dc_dataset_image_count(set), sizeof *has_result);
     if (!has_result) return;
-    for (size_t i = 0; i < results->count; i++) has_result[results->items[i].image] = true;
+    int image;
+    for (size_t i = 0; dc_detections_get(found, i, &image, NULL, NULL, NULL); i++)
+        has_result[image] = true;
     int count = 0;
-    for (int i = 0; i < set->image_count; i++)
-        count += !has_result[i] && set->images[i].object_count;
+    for (int i = 0; i < dc_dataset_image_count(set); i++)
+        count += !has_result[i] && dc_dataset_object_count(set, i);
     if (count)
         dc_note(
             ctx,
@@ -40,20 +42,15 @@ static void run(dc_ctx *ctx, char **words) {
                                       {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     dc_metric metric = find_metric(ctx, metric_name);
-    const dc_dataset_options options = {.with_masks = metric == DC_METRIC_SEGM};
-    dc_dataset *set;
-    if (!dc_ok(ctx) || dc_dataset_open(ctx, &set, labels, &options) != DC_OK) return;
-    if (options.with_masks && set->object_count && dc_dataset_check_masks(ctx, set) == DC_OK)
-        dc_dataset_expect_masks(ctx, set, "--metric segm");
-
-    dc_results results = {0};
-    if (dc_ok(ctx) && dc_results_read(ctx, &results, set, results_path) == DC_OK) {
-        note_images_without_results(ctx, set, &results, results_path);
-        dc_scores *scores = dc_score(ctx, &results, set, metric);
-        if (scores) (json ? dc_scores_print_json : dc_scores_print)(stdout, scores);
-        free(scores);
-    }
-    dc_results_release(&results);
+    int flags = metric == DC_METRIC_SEGM ? DC_DATASET_MASKS : 0;
+    dc_dataset *set = dc_dataset_read(ctx, labels, NULL, NULL, flags);
+    dc_detections *found = dc_detections_new(ctx, set);
+    if (dc_detections_read(found, results_path) == DC_OK)
+        note_images_without_results(ctx, set, found, results_path);
+    dc_evaluation *scores = dc_evaluation_new(found, metric);
+    fputs(json ? dc_evaluation_json(scores) : dc_evaluation_text(scores), stdout);
+    dc_evaluation_free(scores);
+    dc_detections_free(found);
     dc_dataset_free(set);
 }
 

@@ -1,8 +1,6 @@
-#include <stdlib.h>
-
+#include "api/internal.h"
 #include "base/output.h"
 #include "cli.h"
-#include "eval/scores.h"
 #include "job.h"
 
 typedef struct {
@@ -10,36 +8,37 @@ typedef struct {
     const char *checkpoint, *out;
 } testing;
 
-static void score(dc_ctx *ctx, const dc_results *results, const dc_dataset *set, dc_metric metric) {
-    dc_scores *scores = dc_score(ctx, results, set, metric);
+static void score(const dc_detections *found, const dc_dataset *set, dc_metric metric) {
+    dc_evaluation *scores = dc_evaluation_new(found, metric);
     if (scores && set->mask_count) puts(metric == DC_METRIC_SEGM ? "\nMasks:" : "Boxes:");
-    if (scores) dc_scores_print(stdout, scores);
-    free(scores);
+    fputs(dc_evaluation_text(scores), stdout);
+    dc_evaluation_free(scores);
 }
 
 /* The scores are printed even if the file cannot be written. */
-static void write_and_score(dc_ctx *ctx, const dc_results *results, const dc_dataset *set,
+static void write_and_score(dc_ctx *ctx, const dc_detections *found, const dc_dataset *set,
                             const char *out) {
-    if (dc_results_write(ctx, results, set, out) == DC_OK)
-        cli_say(stdout, "Wrote %zu detections to %s", results->count, out);
+    if (dc_detections_save(found, out) == DC_OK)
+        cli_say(stdout, "Wrote %zu detections to %s", dc_detections_count(found), out);
     dc_held_error error = dc_hold_error(ctx);
-    if (set->object_count) score(ctx, results, set, DC_METRIC_COCO);
-    if (set->mask_count) score(ctx, results, set, DC_METRIC_SEGM);
+    if (set->object_count) score(found, set, DC_METRIC_COCO);
+    if (set->mask_count) score(found, set, DC_METRIC_SEGM);
     dc_restore_error(ctx, &error);
 }
 
+/* dc_detections_predict runs the same test, but in one process. */
 static void test(const dc_setup *setup, void *user) {
     testing *t = user;
     dc_ctx *ctx = setup->ctx;
     bool leads = dc_rank(setup->ranks) == 0;
     dc_dataset *set = dc_test_open(setup, t->checkpoint);
     if (leads && set) dc_output_check(ctx, t->out, "--out");
-    dc_results results = {0};
-    if (dc_ranks_agree(ctx, setup->ranks) && set) {
-        cli_test_split(setup, set, &results);
-        if (leads && dc_ok(ctx)) write_and_score(ctx, &results, set, t->out);
+    dc_detections *found = dc_detections_new(ctx, set);
+    if (dc_ranks_agree(ctx, setup->ranks) && found) {
+        cli_test_split(setup, set, &found->results);
+        if (leads && dc_ok(ctx)) write_and_score(ctx, found, set, t->out);
     }
-    dc_results_release(&results);
+    dc_detections_free(found);
     dc_dataset_free(set);
 }
 

@@ -4,12 +4,15 @@
 
 #include <detc/config.h>
 #include <detc/context.h>
+#include <detc/dataset.h>
 #include <detc/detect.h>
+#include <detc/export.h>
 #include <detc/extend.h>
 #include <detc/functional.h>
 #include <detc/nn.h>
 #include <detc/ops.h>
 #include <detc/ranks.h>
+#include <detc/score.h>
 #include <detc/tensor.h>
 #include <detc/train.h>
 

@@ -62,3 +62,17 @@ const char *dc_detector_class_name(const dc_detector *detector, int label) {
 bool dc_detector_has_masks(const dc_detector *detector) {
     return detector && detector->restored.setup->model->facts.masks;
 }
+
+dc_setup dc_setup_of_detector(dc_ctx *ctx, const dc_detector *detector) {
+    const dc_setup *shared = detector->restored.setup;
+    return (dc_setup){.ctx = ctx,
+                      .config_path = "the detector's config",
+                      .settings = shared->settings,
+                      .model = shared->model};
+}
+
+dc_status dc_open_own_device(dc_setup *setup, const dc_detector *detector) {
+    dc_device_options options = detector->restored.setup->device->options;
+    options.hosted = true;
+    return dc_device_open(setup->ctx, &setup->device, options);
+}

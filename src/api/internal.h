@@ -2,13 +2,13 @@
 #ifndef DC_API_INTERNAL_H
 #define DC_API_INTERNAL_H
 
-#include <detc/detect.h>
+#include <detc/score.h>
 #include <stdatomic.h>
 
 #include "data/image/image.h"
 #include "engine/inference.h"
 #include "engine/restored.h"
-#include "engine/setup.h"
+#include "engine/tester.h"
 
 /* Whether the context is free of errors and the argument is not NULL. */
 static inline bool dc_given(dc_ctx *ctx, const void *argument, const char *function,
@@ -33,6 +33,12 @@ struct dc_detector {
     atomic_int users; /* its owner, and its predictors; each calls dc_detector_close */
 };
 
+/* The detector's settings and model, with the caller's context and as yet no device. */
+dc_setup dc_setup_of_detector(dc_ctx *ctx, const dc_detector *detector);
+/* Gives that setup the detector's CPU or GPU, with a queue and an arena of its own. */
+dc_status dc_open_own_device(dc_setup *setup, const dc_detector *detector);
+
+const dc_detector *dc_predictor_detector(const dc_predictor *predictor);
 /* All of an image's dc_found_ results, as a batch of one; of none if there is no such image. */
 dc_predictions dc_found_predictions(const dc_predictor *predictor, int image);
 
@@ -40,5 +46,22 @@ dc_predictions dc_found_predictions(const dc_predictor *predictor, int image);
  * errors name. */
 dc_status dc_image_from_pixels(dc_ctx *ctx, dc_image *image, const uint8_t *pixels, int width,
                                int height, ptrdiff_t stride, dc_pixel_format format);
+
+struct dc_detections {
+    dc_ctx *ctx;
+    const dc_dataset *set;
+    dc_results results;
+};
+
+/* Protects the set's files from what is written next. Returns the guard to put back after that. */
+dc_guard *dc_guard_dataset(dc_ctx *ctx, const dc_dataset *set);
+
+/* From COCO's form of a box to that of the public functions. */
+static inline void dc_corners_of(double x, double y, double w, double h, float box[4]) {
+    box[0] = (float)x;
+    box[1] = (float)y;
+    box[2] = (float)(x + w);
+    box[3] = (float)(y + h);
+}
 
 #endif

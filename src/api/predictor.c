@@ -39,10 +39,8 @@ static void stop(dc_predictor *p) {
 }
 
 static void start(dc_predictor *p) {
-    dc_device_options options = p->detector->restored.setup->device->options;
-    options.hosted = true;
     size_t room = DC_MIN(FULL_HD_BYTES, FIRST_BATCH_BYTES / p->setup.settings.test.batch_size);
-    if (dc_device_open(p->setup.ctx, &p->setup.device, options) == DC_OK)
+    if (dc_open_own_device(&p->setup, p->detector) == DC_OK)
         p->inference = dc_inference_new(&p->setup, room);
 }
 
@@ -59,8 +57,7 @@ dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_siz
     if (!p) return NULL;
     atomic_fetch_add(&detector->users, 1);
     p->detector = detector;
-    const dc_setup *shared = detector->restored.setup;
-    p->setup = (dc_setup){.ctx = ctx, .settings = shared->settings, .model = shared->model};
+    p->setup = dc_setup_of_detector(ctx, detector);
     p->setup.settings.test.batch_size = batch_size;
     dc_device_scope scope = enter_scope(p);
     start(p);
@@ -86,6 +83,10 @@ void dc_predictor_free(dc_predictor *predictor) {
     free(predictor->waiting);
     free(predictor->found);
     free(predictor);
+}
+
+const dc_detector *dc_predictor_detector(const dc_predictor *predictor) {
+    return predictor->detector;
 }
 
 /* Adding images */

@@ -8,20 +8,24 @@
 #include "engine/weights.h"
 #include "eval/results.h"
 
-dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
-    dc_weight_file *file;
-    if (dc_weight_file_open(setup->ctx, &file, checkpoint) != DC_OK) return NULL;
-    if (dc_follow_file(setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) == DC_OK)
-        dc_weights_load(setup->model, file, checkpoint);
-    dc_dataset *set =
-        dc_setup_open_split(setup, &setup->settings.test, dc_setup_class_names(setup, file));
-    dc_weight_file_free(file);
+dc_dataset *dc_test_open_split(const dc_setup *setup, const char *const *class_names) {
+    dc_dataset *set = dc_setup_open_split(setup, &setup->settings.test, class_names);
     if (set && set->skipped_images)
         dc_note(setup->ctx,
                 "data.skip_bad_images left out %d of the %d images of %s, and they are no part of "
                 "these scores. Scoring the results against the labels alone counts their objects "
                 "as missed",
                 set->skipped_images, set->skipped_images + set->image_count, set->source);
+    return set;
+}
+
+dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
+    dc_weight_file *file;
+    if (dc_weight_file_open(setup->ctx, &file, checkpoint) != DC_OK) return NULL;
+    if (dc_follow_file(setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) == DC_OK)
+        dc_weights_load(setup->model, file, checkpoint);
+    dc_dataset *set = dc_test_open_split(setup, dc_setup_class_names(setup, file));
+    dc_weight_file_free(file);
     return set;
 }
 

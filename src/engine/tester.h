@@ -8,6 +8,8 @@
 /* Loads the checkpoint into the model, and opens the test split with the checkpoint's classes.
  * The caller owns the result, which is NULL on failure. */
 dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint);
+/* The second half of that. `class_names` is as dc_setup_open_split takes it. */
+dc_dataset *dc_test_open_split(const dc_setup *setup, const char *const *class_names);
 
 typedef void dc_test_report_fn(void *user, int done, int total);
 /* Fills the empty `results` with every image's detections, in the set's order. `report`, if any,

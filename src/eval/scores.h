@@ -2,17 +2,12 @@
 #ifndef DC_EVAL_SCORES_H
 #define DC_EVAL_SCORES_H
 
+#include <detc/score.h>
 #include <stdio.h>
 
 #include "eval/results.h"
 
-typedef enum {
-    DC_METRIC_COCO,
-    DC_METRIC_VOC07,
-    DC_METRIC_VOC12,
-    DC_METRIC_SEGM,
-    DC_METRIC_COUNT
-} dc_metric;
+enum { DC_METRIC_COUNT = DC_METRIC_SEGM + 1 };
 extern const char *const dc_metric_names[DC_METRIC_COUNT];
 
 /* Whether it is COCO's, of boxes or of masks. */

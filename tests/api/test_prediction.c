@@ -370,9 +370,114 @@ START_TEST(a_detector_of_boxes_says_that_it_has_no_masks) {
 }
 END_TEST
 
-TEST_SUITE(prediction, masks_are_those_that_the_tester_finds,
-           a_detector_of_boxes_says_that_it_has_no_masks, it_finds_what_the_tester_does,
-           a_batch_keeps_the_order_of_its_images, every_layout_of_an_image_gives_the_same,
+static void count_done(void *last, int done, int total) {
+    ck_assert_int_eq(total, TINY_TEST_IMAGES);
+    *(int *)last = done;
+}
+
+static void expect_same_file(const char *a, const char *b) {
+    char *first = test_defer(free, dc_file_read(test_ctx(), test_path("%s", a), SIZE_MAX, NULL));
+    char *second = test_defer(free, dc_file_read(test_ctx(), test_path("%s", b), SIZE_MAX, NULL));
+    test_expect_ok();
+    test_expect_text(first, "segmentation");
+    ck_assert(strcmp(first, second) == 0);
+}
+
+START_TEST(the_test_split_gives_the_testers_results_by_either_way) {
+    dc_ctx *ctx = test_ctx();
+    dc_setup *setup = save_model(tiny_setup(
+        KEEP_ALL, "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
+                  "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}"));
+    dc_dataset *own = dc_test_open(setup, test_path("model.pt"));
+    dc_results tested = {0};
+    dc_test(setup, own, &tested, NULL, NULL);
+    dc_results_write(ctx, &tested, own, test_path("tested.json"));
+    dc_results_release(&tested);
+    dc_dataset_free(own);
+
+    dc_detector *detector = open_detector(NULL);
+    dc_dataset *set = dc_dataset_read_test_split(ctx, detector);
+    dc_detections *whole = dc_detections_new(ctx, set), *singly = dc_detections_new(ctx, set);
+    int done = 0;
+    dc_detections_predict(whole, detector, count_done, &done);
+    dc_detections_save(whole, test_path("whole.json"));
+    dc_predictor *p = open_predictor(1);
+    for (int i = 0; i < dc_dataset_image_count(set); i++) {
+        dc_predictor_add_file(p, dc_dataset_image_path(set, i));
+        dc_predict(p);
+        dc_detections_add_found(singly, i, p, 0);
+    }
+    dc_detections_save(singly, test_path("singly.json"));
+    expect_same_file("tested.json", "whole.json");
+    expect_same_file("tested.json", "singly.json");
+    ck_assert_int_eq(done, TINY_TEST_IMAGES);
+
+    dc_detections_add_found(singly, 0, p, 1);
+    test_expect_error("had no image 1");
+    dc_predictor_add_pixels(p, noise(WIDTH * HEIGHT, 1), WIDTH, HEIGHT, 0, DC_PIXELS_GREY);
+    dc_predict(p);
+    dc_detections_add_found(singly, 0, p, 0);
+    test_expect_error("the predictor's image is 53 x 37");
+    dc_detections_free(whole);
+    dc_detections_free(singly);
+    dc_dataset_free(set);
+    dc_detector_close(detector);
+}
+END_TEST
+
+static void expect_refused(const char *const *names, int flags, const char *error) {
+    dc_detector *detector = open_detector(NULL);
+    dc_dataset *set = dc_dataset_read(test_ctx(), test_path("test"), NULL, names, flags);
+    dc_detections *found = dc_detections_new(test_ctx(), set);
+    dc_detections_predict(found, detector, NULL, NULL);
+    test_expect_error(error);
+    dc_detections_free(found);
+    dc_dataset_free(set);
+    dc_detector_close(detector);
+}
+
+START_TEST(a_set_must_have_the_detectors_classes_and_checked_images) {
+    save_model(tiny_setup(NULL));
+    expect_refused((const char *[]){"red", "green", "blue", NULL}, DC_DATASET_CHECK_IMAGES,
+                   "label 0 is \"blue\" to the detector, and \"red\" in the set");
+    expect_refused((const char *[]){"blue", "green", "red", "grey", NULL}, DC_DATASET_CHECK_IMAGES,
+                   "has 3 classes, and the set 4");
+    expect_refused((const char *[]){"blue", "green", "red", NULL}, 0, "DC_DATASET_CHECK_IMAGES");
+}
+END_TEST
+
+/* cli/onnx runs what the same call writes. */
+START_TEST(exported_weights_detect_alike_and_replace_no_input) {
+    dc_ctx *ctx = test_ctx();
+    save_model(tiny_setup(KEEP_ALL));
+    const char *model = test_path("model.pt"), *weights = test_path("w.safetensors");
+    const char *onnx = test_path("new/model.onnx");
+    dc_export_detector(ctx, model, NULL, NULL, onnx, weights);
+    dc_detector *exported = dc_detector_open(ctx, weights, NULL, NULL, test_on_gpu ? 0 : DC_CPU);
+    dc_predictor *both[] = {open_predictor(1),
+                            test_defer(free_predictor, dc_predictor_new(ctx, exported, 1))};
+    dc_detector_close(exported);
+    for (int i = 0; i < DC_COUNT(both); i++) {
+        dc_predictor_add_pixels(both[i], noise(WIDTH * HEIGHT, 1), WIDTH, HEIGHT, 0,
+                                DC_PIXELS_GREY);
+        dc_predict(both[i]);
+    }
+    ck_assert(agree(both[0], 0, both[1], 0) && dc_is_file(onnx));
+    dc_export_detector(ctx, model, NULL, NULL, model, NULL);
+    test_expect_error("`onnx_path` would overwrite");
+    dc_export_detector(ctx, model, NULL, NULL, onnx, onnx);
+    test_expect_error("the ONNX file");
+    dc_export_detector(ctx, model, NULL, NULL, NULL, NULL);
+    test_expect_error("nothing to write");
+}
+END_TEST
+
+TEST_SUITE(prediction, the_test_split_gives_the_testers_results_by_either_way,
+           a_set_must_have_the_detectors_classes_and_checked_images,
+           exported_weights_detect_alike_and_replace_no_input,
+           masks_are_those_that_the_tester_finds, a_detector_of_boxes_says_that_it_has_no_masks,
+           it_finds_what_the_tester_does, a_batch_keeps_the_order_of_its_images,
+           every_layout_of_an_image_gives_the_same,
            bytes_decode_as_a_file_does_and_as_the_config_says,
            a_detector_names_its_classes_and_takes_overrides,
            calls_on_what_failed_to_open_keep_its_error, a_bad_image_costs_no_other,

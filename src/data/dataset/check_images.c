@@ -197,6 +197,7 @@ dc_status dc_dataset_check_images(dc_ctx *ctx, dc_dataset *set) {
     if (c.sound && dc_ok(ctx)) check_files(&c);
     int listed = set->image_count;
     if (dc_ok(ctx)) dc_dataset_keep(set, c.sound);
+    set->has_checked_images = true;
     set->skipped_images += listed - set->image_count;
     if (dc_ok(ctx)) find_repeated_files(&c);
     dc_findings_note(&c.findings);

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
+
 void dc_dataset_free(dc_dataset *set) {
     if (!set) return;
     free(set->classes);
     free(set->images);
     free(set->objects);
     free(set->masks);
+    dc_guard_free(set->guard);
     dc_pool_release(&set->pool);
     free(set);
 }

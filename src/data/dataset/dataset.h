@@ -2,6 +2,8 @@
 #ifndef DC_DATA_DATASET_DATASET_H
 #define DC_DATA_DATASET_DATASET_H
 
+#include <detc/dataset.h>
+
 #include "base/pool.h"
 #include "data/dataset/findings.h"
 #include "data/dataset/id.h"
@@ -38,7 +40,7 @@ typedef struct {
 } dc_dataset_image;
 
 /* Read it freely. Images are in the source's order, and so are the objects of each. */
-typedef struct {
+struct dc_dataset {
     const char *source, *images_folder;
     dc_class *classes;
     dc_dataset_image *images;
@@ -46,7 +48,7 @@ typedef struct {
     int class_count, image_count, object_count;
     int source_boxes; /* in the source, with those that were dropped */
     int peak;         /* the highest sample in the 16-bit images that the check decoded, or 0 */
-    bool skip_bad_images;
+    bool skip_bad_images, has_checked_images;
     int skipped_images;              /* that the check removed */
     bool with_masks, masks_optional; /* as the options asked */
     int source_masks;                /* annotations that have a segmentation, read or not */
@@ -56,10 +58,8 @@ typedef struct {
     dc_finding_log *log;
     dc_id_entry *classes_by_id, *images_by_id; /* ascending */
     dc_pool pool;                              /* owns the strings */
-} dc_dataset;
-
-/* Accepts NULL. */
-void dc_dataset_free(dc_dataset *set);
+    dc_guard *guard; /* its own, of its files, if a host program read it; or NULL */
+};
 
 /* Both return an index, or -1. */
 int dc_dataset_find_image(const dc_dataset *set, dc_id id);

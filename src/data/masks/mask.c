@@ -58,6 +58,17 @@ dc_mask_extent dc_mask_extent_of(const dc_mask *mask) {
     return e;
 }
 
+void dc_mask_from_pixels(dc_ctx *ctx, dc_mask *mask, const uint8_t *pixels) {
+    uint32_t place = 0;
+    for (int x = 0; x < mask->width; x++) {
+        for (int y = 0; y < mask->height; y++, place++) {
+            bool inside = pixels[(size_t)y * mask->width + x], was_inside = mask->count % 2;
+            if (inside != was_inside && !dc_mask_toggle(ctx, mask, place)) return;
+        }
+    }
+    if (mask->count % 2) dc_mask_toggle(ctx, mask, place);
+}
+
 void dc_mask_to_pixels(const dc_mask *mask, uint8_t *pixels) {
     size_t width = mask->width;
     uint32_t height = mask->height;

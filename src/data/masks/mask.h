@@ -36,6 +36,8 @@ dc_mask_extent dc_mask_extent_of(const dc_mask *mask);
 
 /* Writes all of a [height,width] image: 1 in the mask, and 0 elsewhere. */
 void dc_mask_to_pixels(const dc_mask *mask, uint8_t *pixels);
+/* The reverse, for a mask that has been reset to its size. Any byte but 0 is in it. */
+void dc_mask_from_pixels(dc_ctx *ctx, dc_mask *mask, const uint8_t *pixels);
 
 /* COCO's compressed counts take at most this many bytes, with their NUL. */
 static inline size_t dc_mask_text_size(const dc_mask *mask) {

@@ -36,7 +36,7 @@ typedef struct {
     dc_memo group_of; /* a folder's path gives an index */
 } search;
 
-static void add(search *s, const char *path, dc_found_labels made) {
+static void add(search *s, const char *path, dc_label_source made) {
     dc_label_search *found = &s->found;
     made.path = dc_pool_format(s->ctx, s->pool, "%s", path);
     made.role = dc_role_of_path(path + strlen(s->root));
@@ -45,13 +45,13 @@ static void add(search *s, const char *path, dc_found_labels made) {
         found->items[found->count++] = made;
 }
 
-static dc_found_labels at_depth(int depth) {
-    if (depth <= NEAR_DEPTH) return (dc_found_labels){0};
-    return (dc_found_labels){.rank = DC_RANK_DEEP, .drawback = "other labels lie less deep"};
+static dc_label_source at_depth(int depth) {
+    if (depth <= NEAR_DEPTH) return (dc_label_source){0};
+    return (dc_label_source){.rank = DC_RANK_DEEP, .drawback = "other labels lie less deep"};
 }
 
-static dc_found_labels spare(const char *drawback) {
-    return (dc_found_labels){.rank = DC_RANK_SPARE, .drawback = drawback};
+static dc_label_source spare(const char *drawback) {
+    return (dc_label_source){.rank = DC_RANK_SPARE, .drawback = drawback};
 }
 
 static bool is_for_other_task(const char *path) {
@@ -76,7 +76,7 @@ static bool is_foreign(const char *path, const char *text) {
 
 /* Returns whether it is labels in another format. It does not parse, so that a damaged file is
  * found, and then gets the reader's error. */
-static bool visit_json(search *s, const char *path, dc_found_labels made) {
+static bool visit_json(search *s, const char *path, dc_label_source made) {
     if (is_for_other_task(path)) {
         dc_protect(s->ctx, path);
         add(s, path, spare("its name is that of COCO's labels for another task"));
@@ -105,7 +105,7 @@ static bool visit_json(search *s, const char *path, dc_found_labels made) {
 }
 
 /* Labels in formats that are not read are named by the first in each folder. */
-static void visit_files(search *s, const dc_walked_folder *folder, dc_found_labels made) {
+static void visit_files(search *s, const dc_walked_folder *folder, dc_label_source made) {
     bool named = false;
     char path[DC_PATH_SIZE];
     for (int i = 0, tried = 0; i < folder->file_count; i++) {
@@ -123,7 +123,7 @@ static void visit_files(search *s, const dc_walked_folder *folder, dc_found_labe
         if (!foreign || named) continue;
         named = true;
         add(s, path,
-            (dc_found_labels){.rank = DC_RANK_NEVER, .drawback = "detc does not read its format"});
+            (dc_label_source){.rank = DC_RANK_NEVER, .drawback = "detc does not read its format"});
     }
 }
 
@@ -151,16 +151,16 @@ static bool add_lists(search *s, const xml_group *group, const dc_found_lists *o
             trains |= lists->exact || (lists->loose && !lists->rival);
     }
     bool stand = trains || (has_exact && dc_is_annotations(group->top));
-    dc_found_labels made = at_depth(group->depth);
+    dc_label_source made = at_depth(group->depth);
     for (dc_split_role role = 0; role < DC_UNNAMED_SPLIT; role++) {
         const dc_found_lists *lists = &of[role];
         const char *path = lists->exact ? lists->exact : lists->loose;
         /* Beside VOC's own splits, its lists for one class, such as cat_val.txt, are none. */
         if (!path || (!lists->exact && has_exact && lists->has_flags)) continue;
-        dc_found_labels list = made;
+        dc_label_source list = made;
         list.xml_folder = group->top;
         if (lists->rival || !stand)
-            list = (dc_found_labels){
+            list = (dc_label_source){
                 .rank = DC_RANK_NEVER,
                 .drawback = lists->rival ? dc_pool_format(s->ctx, s->pool, "%s names other images",
                                                           lists->rival)
@@ -251,7 +251,7 @@ static void add_group(search *s, const xml_group *group) {
 }
 
 static int by_path(const void *a, const void *b) {
-    return strcmp(((const dc_found_labels *)a)->path, ((const dc_found_labels *)b)->path);
+    return strcmp(((const dc_label_source *)a)->path, ((const dc_label_source *)b)->path);
 }
 
 dc_label_search dc_search_labels(dc_ctx *ctx, dc_pool *pool, const char *root) {

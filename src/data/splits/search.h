@@ -17,10 +17,10 @@ typedef struct {
     dc_label_rank rank;
     const char *drawback; /* why it has a later rank or is empty, to follow "since" */
     bool is_empty;        /* it has images and no objects */
-} dc_found_labels;
+} dc_label_source;
 
 typedef struct {
-    dc_found_labels *items; /* sorted by path; for free() */
+    dc_label_source *items; /* sorted by path; for free() */
     size_t count, capacity;
 } dc_label_search;
 

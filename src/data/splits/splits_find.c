@@ -9,12 +9,12 @@
 typedef struct {
     dc_ctx *ctx;
     const char *root;
-    const dc_found_labels *first, *end;
+    const dc_label_source *first, *end;
     dc_label_rank rank; /* the best that any has */
-    const dc_found_labels *chosen[DC_SPLITS];
+    const dc_label_source *chosen[DC_SPLITS];
 } choice;
 
-static void fail_on_two(const choice *c, const dc_found_labels *a, const dc_found_labels *b) {
+static void fail_on_two(const choice *c, const dc_label_source *a, const dc_label_source *b) {
     dc_fail(c->ctx, DC_ERR_DATA,
             "%s: both %s and %s hold labels, and %s%s; give one of them, or a folder with just one "
             "set",
@@ -27,10 +27,10 @@ static void fail_on_two(const choice *c, const dc_found_labels *a, const dc_foun
 }
 
 /* The one source with this role, or NULL. Those without objects give way. */
-static const dc_found_labels *only(const choice *c, dc_split_role role) {
-    const dc_found_labels *one = NULL;
+static const dc_label_source *only(const choice *c, dc_split_role role) {
+    const dc_label_source *one = NULL;
     for (int empty = 0; empty < 2 && !one; empty++) {
-        for (const dc_found_labels *f = c->first; f < c->end; f++) {
+        for (const dc_label_source *f = c->first; f < c->end; f++) {
             if (f->role != role || f->rank != c->rank || f->is_empty != empty) continue;
             if (!one)
                 one = f;
@@ -42,9 +42,9 @@ static const dc_found_labels *only(const choice *c, dc_split_role role) {
 }
 
 static void choose(choice *c) {
-    const dc_found_labels *train = only(c, DC_TRAIN_SPLIT), *val = only(c, DC_VAL_SPLIT);
-    const dc_found_labels *test = only(c, DC_TEST_SPLIT);
-    const dc_found_labels *both = train && val ? NULL : only(c, DC_TRAINVAL_SPLIT);
+    const dc_label_source *train = only(c, DC_TRAIN_SPLIT), *val = only(c, DC_VAL_SPLIT);
+    const dc_label_source *test = only(c, DC_TEST_SPLIT);
+    const dc_label_source *both = train && val ? NULL : only(c, DC_TRAINVAL_SPLIT);
     if (both) val = NULL; /* it is part of that */
     if (both || !train) train = both ? both : only(c, DC_UNNAMED_SPLIT);
     if (!train && val && test)
@@ -56,9 +56,9 @@ static void choose(choice *c) {
 }
 
 /* A list is used if its XML is: the check of the XML files then tells what the others lack. */
-static bool is_used(const choice *c, const dc_found_labels *f) {
+static bool is_used(const choice *c, const dc_label_source *f) {
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
-        const dc_found_labels *chosen = c->chosen[role];
+        const dc_label_source *chosen = c->chosen[role];
         if (chosen && (dc_is_same_file(chosen->path, f->path) ||
                        (f->xml_folder && f->xml_folder == chosen->xml_folder)))
             return true;
@@ -66,7 +66,7 @@ static bool is_used(const choice *c, const dc_found_labels *f) {
     return false;
 }
 
-static const char *reason_against(const choice *c, const dc_found_labels *f) {
+static const char *reason_against(const choice *c, const dc_label_source *f) {
     if (f->rank != c->rank) return f->drawback;
     if (f->role == DC_UNNAMED_SPLIT) return "its name says neither train, val nor test";
     return f->is_empty ? "it has no annotations" : "trainval and its parts overlap";
@@ -75,12 +75,12 @@ static const char *reason_against(const choice *c, const dc_found_labels *f) {
 static void settle(choice *c, dc_splits *splits) {
     choose(c);
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
-        const dc_found_labels *chosen = c->chosen[role];
+        const dc_label_source *chosen = c->chosen[role];
         splits->split[role].labels = chosen ? chosen->path : NULL;
         splits->split[role].xml_folder = chosen ? chosen->xml_folder : NULL;
     }
     dc_findings findings = {.ctx = c->ctx, .log = &splits->unused};
-    for (const dc_found_labels *f = c->first; f < c->end && dc_ok(c->ctx); f++)
+    for (const dc_label_source *f = c->first; f < c->end && dc_ok(c->ctx); f++)
         if (!is_used(c, f))
             dc_found(&findings, DC_FOUND_UNUSED_LABELS, f->path, "%s is left out, since %s",
                      f->path, reason_against(c, f));
