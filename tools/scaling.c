@@ -33,7 +33,7 @@ typedef struct {
 /* At rate 0, every pass does the same work. */
 static void queue(const workload *w, dc_stepper *stepper, int batch) {
     int size = w->setup->settings.train.batch_size;
-    dc_stepper_step(stepper, (dc_batch){w->images.samples + batch * size, size}, 0, 0);
+    dc_stepper_step(stepper, (dc_batch){w->images.samples + batch * size, size}, 0);
 }
 
 static double time_pass(const workload *w, dc_stepper *stepper) {
@@ -47,7 +47,8 @@ static void time_buckets(const workload *w, dc_stepper *stepper, int batch, timi
     double whole_at[MOST_BUCKETS];
     int n = 0;
     queue(w, stepper, batch);
-    while (n < MOST_BUCKETS && (t->bytes[n] = dc_buckets_wait_for(dc_stepper_buckets(stepper), n)))
+    while (n < MOST_BUCKETS &&
+           (t->bytes[n] = dc_buckets_wait_for(dc_stepper_optimizer(stepper)->buckets, n)))
         whole_at[n++] = dc_seconds();
     dc_device_wait(w->setup->device);
     double end = dc_seconds();
@@ -61,7 +62,7 @@ static timing measure(const workload *w, const dc_training_data *data) {
     if (!stepper) return t;
     for (int pass = 0; pass < 4; pass++) /* the first two plan and capture */
         t.step = fmin(t.step, time_pass(w, stepper));
-    for (int i = 0; dc_stepper_buckets(stepper) && i < w->batch_count; i++)
+    for (int i = 0; dc_stepper_optimizer(stepper)->buckets && i < w->batch_count; i++)
         time_buckets(w, stepper, i, &t);
     dc_stepper_free(stepper);
     return t;

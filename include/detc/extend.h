@@ -50,10 +50,9 @@ DC_API void dc_add_grad(dc_tape *t, dc_tensor *x, dc_tensor *dx);
 /* Adds the modules of a backbone to an empty Sequential, which the detector owns and gives images
  * [N,H,W,3]. It may read keys of its own from `config`, the section `model.backbone`.
  *
- * The detector trains convolutions alone, each with either a bias or a BatchNorm as its next
- * sibling. That BatchNorm has fixed statistics and is folded into the convolution, so nothing else
- * may use the convolution's result. Modules without state are all allowed, and any other
- * is an error. */
+ * It may hold any module and any parameter. Its convolutions start by Kaiming's rule. Its
+ * BatchNorms keep their statistics unless `norm_eval` is false, and `frozen_stages` counts its
+ * outputs. */
 typedef void dc_backbone_fn(dc_module *backbone, dc_config *config, void *user);
 /* Makes the result of one of the backbone's own children the next level that the neck is given. In
  * any other network it does nothing, so one function can build a classifier too. */

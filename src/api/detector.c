@@ -13,9 +13,7 @@ static void load(dc_detector *d, const char *checkpoint, dc_setup_options option
     dc_setup *setup = d->restored.setup;
     setup->config_path = NULL; /* which was the caller's */
     dc_device_wait(setup->device);
-    const dc_parameters *all = &setup->model->parameters;
-    for (int i = 0; i < all->layer_count; i++)
-        dc_buffer_free(&all->layers[i]->slots[DC_VALUES].weight);
+    dc_parameters_drop_masters(&setup->model->parameters);
 }
 
 dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *config,

@@ -4,7 +4,7 @@
 #include "base/advice.h"
 #include "base/guard.h"
 #include "base/output.h"
-#include "engine/weights_save.h"
+#include "nn/state/state.h"
 #include "export/onnx.h"
 
 static void write_files(const dc_restored *r, const char *onnx, const char *weights) {
@@ -18,7 +18,7 @@ static void write_files(const dc_restored *r, const char *onnx, const char *weig
     if (onnx && weights && dc_is_same_file(onnx, weights))
         dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_WEIGHTS_PATH " would overwrite %s, the ONNX file",
                 onnx);
-    if (weights && dc_ok(ctx)) dc_weights_save(&r->setup->model->parameters, weights, r->meta);
+    if (weights && dc_ok(ctx)) dc_module_save(r->setup->model->root, NULL, weights, r->meta);
 }
 
 dc_status dc_export_detector(dc_ctx *ctx, const char *checkpoint, const char *config,

@@ -20,6 +20,11 @@ dc_buffer dc_buffer_new(dc_device *device, dc_spec spec) {
     return buffer;
 }
 
+dc_buffer dc_buffer_part(const dc_buffer *whole, size_t offset, dc_spec spec) {
+    return (dc_buffer){whole->device, spec,
+                       .data = whole->data ? (char *)whole->data + offset : NULL};
+}
+
 void dc_buffer_free(dc_buffer *buffer) {
     if (buffer->data) dc_device_free(buffer->device, buffer->data, dc_spec_size(buffer->spec));
     *buffer = (dc_buffer){0};

@@ -14,6 +14,8 @@ typedef struct {
 
 /* Filled with zeros; `data` is NULL after an error. */
 dc_buffer dc_buffer_new(dc_device *device, dc_spec spec);
+/* Some of a buffer's memory, which that still owns. Without memory it has none either. */
+dc_buffer dc_buffer_part(const dc_buffer *whole, size_t offset, dc_spec spec);
 /* Accepts a zeroed struct, and leaves one. */
 void dc_buffer_free(dc_buffer *buffer);
 

@@ -5,7 +5,7 @@
 #include "autograd/spec.h"
 #include "device/device.h"
 
-enum { DC_MAX_INPUTS = 16, DC_MAX_OUTPUTS = 10 };
+enum { DC_MAX_INPUTS = 16, DC_MAX_OUTPUTS = 16 };
 
 /* A launcher queues work on the device and returns. It never allocates, waits or reads device
  * memory from the host, since on a GPU it is called once, to be captured in a graph. Outputs and

@@ -25,6 +25,8 @@ typedef struct {
     int carries;
     /* Every rank takes part. Each replays graphs of its own, so a plan that holds it has none. */
     bool collective;
+    /* Its launcher is host code that must run every time, so a plan calls it after all the rest. */
+    bool on_host;
 } dc_op;
 
 #ifdef DC_WITH_CUDA

@@ -27,6 +27,7 @@ struct dc_plan {
     tensor_use *uses; /* by tensor id */
     dc_block *blocks;
     int step_count, block_count;
+    int first_host_node; /* the count of nodes, if none is on the host */
     size_t arena_size;
     char *arena; /* where it was when the tensors got their addresses */
     bool has_run, runs_directly, is_collective;
@@ -63,6 +64,29 @@ static void choose_steps(dc_plan *plan) {
     }
     for (int i = 0; i < t->tensor_count; i++)
         if (t->tensors[i]->kept) plan->uses[i].last_read = plan->step_count;
+}
+
+/* Those nodes change parameters, and run after nodes that were recorded later. */
+static void find_host_nodes(dc_plan *plan) {
+    dc_tape *t = plan->tape;
+    int n = 0;
+    while (n < t->node_count && !t->nodes[n]->op->on_host) n++;
+    for (plan->first_host_node = n; n < t->node_count; n++)
+        for (dc_tensor *const *x = t->nodes[n]->in; x < t->nodes[n]->in + t->nodes[n]->in_count;
+             x++)
+            dc_expect(t, t->nodes[n]->op, !*x || !(*x)->buffer || !(*x)->needs_grad,
+                      "in a plan, no op can read a parameter after a step over several batches or "
+                      "ranks; give it a plan of its own");
+}
+
+static void run_host_nodes(const dc_plan *plan) {
+    const dc_tape *t = plan->tape;
+    for (int n = plan->first_host_node; n < t->node_count; n++) {
+        if (!t->nodes[n]->op->on_host) continue;
+        dc_launch k;
+        dc_launch_prepare(&k, t->device, t->nodes[n]);
+        dc_launch_node(&k, t->nodes[n], NULL);
+    }
 }
 
 static dc_block *new_block(dc_plan *plan, size_t size, int at) {
@@ -119,6 +143,7 @@ static void build(dc_plan *plan) {
     if (!dc_ok(ctx)) return;
     t->planned = true;
     choose_steps(plan);
+    find_host_nodes(plan);
     make_blocks(plan);
     if (t->device->backend->capture) leave_room_for_overlap(plan);
     plan->arena_size = dc_layout(ctx, plan->blocks, plan->block_count);
@@ -241,7 +266,8 @@ static void run(dc_plan *plan) {
     for (int at = 0; at < plan->step_count; at++)
         if (plan->steps[at].updates) dc_node_touch_outputs(plan->steps[at].node);
     plan->has_run = true;
-    device->arena_user = plan->tape;
+    if (plan->arena_size) device->arena_user = plan->tape;
+    run_host_nodes(plan);
 }
 
 dc_status dc_plan_run(dc_plan *plan) {

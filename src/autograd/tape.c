@@ -75,6 +75,10 @@ bool dc_enable_grad(dc_tape *t, bool enabled) {
     return before;
 }
 
+bool dc_grad_is_enabled(const dc_tape *t) {
+    return t->grad_enabled;
+}
+
 dc_tensor *dc_keep(dc_tensor *x) {
     if (x) x->storage->kept = true;
     return x;

@@ -26,6 +26,7 @@ dc_device *dc_tape_device(const dc_tape *t);
 /* Both accept NULL, which is never sound. */
 dc_status dc_tape_status(const dc_tape *t);
 bool dc_tape_ok(const dc_tape *t);
+bool dc_grad_is_enabled(const dc_tape *t);
 /* The type that products take and give at the device's precision. */
 dc_dtype dc_compute_dtype(const dc_device *device);
 /* That of the convolution kernels' feature maps: the same, but always f32 on the CPU. */

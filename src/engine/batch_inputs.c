@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room, dc_spec rates) {
+dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room) {
     int n = room.batch_size, boxes = DC_MAX(room.max_targets, 1);
     size_t bytes = DC_MAX(room.image_bytes, 1) * n;
     if (bytes > INT32_MAX)
@@ -11,7 +11,7 @@ dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room, dc_spec rates)
                 "batch size, or shrink the largest images",
                 n, bytes >> 20);
     const dc_spec specs[DC_BATCH_INPUTS] = {
-        [DC_INPUT_RATES] = rates,
+        [DC_INPUT_RATE] = DC_SPEC(DC_F32, 1),
         [DC_INPUT_FRAMES] = DC_FRAMES_SPEC(n),
         [DC_INPUT_TRUTH_COUNT] = DC_SPEC(DC_I32, n),
         [DC_INPUT_TRUTH_LABEL] = DC_SPEC(DC_I32, n, boxes),

@@ -9,7 +9,7 @@
 /* The parts of the feed. The pixels come last, since only the bytes in use of that part are sent.
  */
 enum {
-    DC_INPUT_RATES, /* the step's own, which the runner fills */
+    DC_INPUT_RATE, /* the learning rate, which the runner fills */
     DC_INPUT_FRAMES,
     DC_INPUT_TRUTH_COUNT,
     DC_INPUT_TRUTH_LABEL,
@@ -25,10 +25,10 @@ typedef struct {
 } dc_batch_room;
 
 /* The caller owns the result, which is NULL on failure. */
-dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room, dc_spec rates);
+dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room);
 /* The `image_bytes` that a sample needs. */
 size_t dc_sample_bytes(const dc_sample *sample);
-/* Writes all parts but the rates, and sends the feed. A short batch is filled up with its last
+/* Writes all parts but the rate, and sends the feed. A short batch is filled up with its last
  * image. */
 void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batch,
                    const dc_colour_jitter *jitter);

@@ -137,7 +137,7 @@ static void train(job *j, const int *batches, int count) {
     }
     dc_loader *loader = open_loader(j, indices, positions, count * size, size);
     for (dc_batch batch; loader && dc_loader_next(ctx, loader, &batch);) {
-        dc_stepper_step(t->stepper, batch, dc_rate_at(&s->schedule, 1, t->steps), t->steps);
+        dc_stepper_step(t->stepper, batch, dc_rate_at(&s->schedule, 1, t->steps));
         if (++t->steps % s->log_period == 0) check_losses(t);
     }
     check_losses(t);

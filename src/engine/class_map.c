@@ -13,7 +13,7 @@ static int count_stored(const dc_model *model, const dc_weight_file *file) {
     for (const dc_parameter *p = all->items; p < all->items + all->count; p++) {
         const dc_weight *w = dc_weight_file_find(file, DC_WEIGHTS_MODEL, p->name);
         if (!p->class_rows || !w || !w->rank) continue;
-        int64_t stored = count + (w->shape[0] - p->rows) / p->class_blocks / p->class_rows;
+        int64_t stored = count + (w->shape[0] - p->spec.dim[0]) / p->class_blocks / p->class_rows;
         return stored > 0 && stored <= DC_MAX_CLASSES ? (int)stored : count;
     }
     return count;

@@ -14,9 +14,9 @@ struct dc_inference {
     int32_t sizes[]; /* [DC_INFERENCE_DEPTH, the batch size, 2] */
 };
 
-static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rates) {
+static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rate) {
     const dc_inference *p = user;
-    (void)rates;
+    (void)rate;
     dc_enable_grad(t, false);
     dc_boxes found = dc_model_detect(p->setup->model, t, scene);
     return (dc_boxes){dc_keep(found.xyxy), dc_keep(found.count), dc_keep(found.label),
@@ -66,7 +66,7 @@ dc_status dc_inference_queue(dc_inference *p, dc_batch batch) {
     dc_ctx *ctx = p->setup->ctx;
     if (dc_inference_waiting(p) == DC_INFERENCE_DEPTH)
         return dc_fail(ctx, DC_ERR_USAGE, "take a batch's results before queueing another");
-    dc_boxes found = dc_runner_step(p->runner, batch, (dc_step_rates){0});
+    dc_boxes found = dc_runner_step(p->runner, batch, 0);
     if (!dc_ok(ctx)) return dc_ctx_status(ctx);
     int slot = (int)(p->queued++ % DC_INFERENCE_DEPTH);
     const void *host[5] = {0};

@@ -60,6 +60,7 @@ dc_status dc_restored_open(dc_ctx *ctx, dc_restored *restored, const char *check
                     "%s holds no detc config, as only detc's own checkpoints do; " DC_ADVICE_CONFIG,
                     checkpoint);
     }
+    options.only_predicts = true;
     if (dc_setup_new(ctx, &restored->setup, &options) == DC_OK &&
         dc_follow_file(restored->setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) ==
             DC_OK &&

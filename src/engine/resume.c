@@ -5,8 +5,8 @@
 #include "base/advice.h"
 #include "base/memo.h"
 #include "engine/follow.h"
-#include "engine/stored_names.h"
 #include "engine/weights.h"
+#include "nn/state/state.h"
 
 static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
     return dc_hash((uint64_t[]){hash, dc_hash(bytes, size)}, sizeof(uint64_t[2]));
@@ -155,37 +155,29 @@ dc_status dc_resume_load_model(const dc_setup *setup, const char *path) {
     return dc_ctx_status(setup->ctx);
 }
 
-static int count_moments(const dc_parameters *all) {
-    int count = 0;
-    for (const dc_parameter *p = all->items; p < all->items + all->count; p++)
-        for (dc_slot slot = DC_FIRST_MOMENT; slot <= DC_SECOND_MOMENT; slot++)
-            count += dc_parameter_has(p, slot);
-    return count;
-}
-
-static int count_trained(const dc_weight_file *file) {
-    int count = 0;
-    for (int i = 0; i < dc_weight_file_count(file, DC_WEIGHTS_OPTIMIZER); i++) {
-        const char *suffix = strrchr(dc_weight_file_at(file, DC_WEIGHTS_OPTIMIZER, i)->name, '.');
-        count += suffix && strcmp(suffix, DC_TRAINED_SUFFIX) == 0;
+static bool has_moments_of(const dc_weight_file *file, const dc_optimizer *o) {
+    int lacking = 0;
+    for (dc_slot slot = DC_FIRST_MOMENT; slot <= DC_SECOND_MOMENT; slot++) {
+        DC_EACH_PARAMETER(p, o->module) lacking += dc_optimizer_slot(o, p->entry, slot) != NULL;
+        for (int i = 0; i < dc_weight_file_count(file, DC_WEIGHTS_OPTIMIZER); i++) {
+            const char *suffix =
+                strrchr(dc_weight_file_at(file, DC_WEIGHTS_OPTIMIZER, i)->name, '.');
+            lacking -= suffix && strcmp(suffix, dc_moment_name(slot)) == 0;
+        }
     }
-    return count;
+    return lacking == 0;
 }
 
-dc_status dc_resume_load(const dc_setup *setup, const char *path) {
+dc_status dc_resume_load(const dc_setup *setup, dc_optimizer *optimizer, const char *path) {
     dc_weight_file *file;
     if (open_own(setup->ctx, &file, path) != DC_OK) return dc_ctx_status(setup->ctx);
     dc_weights_load(setup->model, file, path);
-    dc_average_restart(&setup->model->parameters);
-    int trained = count_trained(file);
-    if (dc_weight_file_count(file, DC_WEIGHTS_OPTIMIZER) - trained !=
-        count_moments(&setup->model->parameters))
+    if (!has_moments_of(file, optimizer))
         dc_fail(setup->ctx, DC_ERR_CONFIG,
                 "%s holds the state of another optimizer; resume with the optimizer.type and the "
                 "frozen_stages that it had",
                 path);
-    dc_weights_load_moments(setup->model, file, path);
-    if (trained) dc_weights_load_trained(setup->model, file, path);
+    dc_load_optimizer(&(dc_state_source){setup->model->root, file, .path = path}, optimizer);
     dc_weight_file_free(file);
-    return dc_ctx_status(setup->ctx);
+    return dc_parameters_refresh(&setup->model->parameters);
 }

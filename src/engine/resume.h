@@ -31,8 +31,8 @@ dc_resume_point dc_resume_find(const dc_setup *setup, const dc_work_dir *dir,
 dc_status dc_resume_follow(const dc_setup *setup, const char *path);
 /* Loads the file's model alone, which is the average if its run kept one. */
 dc_status dc_resume_load_model(const dc_setup *setup, const char *path);
-/* Loads the values, and the moments and the average into layers that have been given them. If the
- * file has no average, it starts at the values. */
-dc_status dc_resume_load(const dc_setup *setup, const char *path);
+/* Loads the values and the optimiser's state. If the file has no average, that starts at the
+ * values. */
+dc_status dc_resume_load(const dc_setup *setup, dc_optimizer *optimizer, const char *path);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "engine/batch_inputs.h"
 #include "engine/plan_cache.h"
-#include "nn/update.h"
 
 struct dc_runner {
     dc_device *device;
@@ -33,7 +32,7 @@ static dc_batch_room room_of(const dc_runner *r) {
 
 static void make_feed(dc_runner *r) {
     release_plans_and_feed(r);
-    r->feed = dc_batch_feed_new(r->device, room_of(r), DC_STEP_RATES_SPEC);
+    r->feed = dc_batch_feed_new(r->device, room_of(r));
 }
 
 dc_runner *dc_runner_new(dc_device *device, const dc_runner_options *options) {
@@ -67,7 +66,7 @@ static void record(const dc_runner *r, dc_sized_plan *p) {
         .true_masks = in[DC_INPUT_PIXELS],
     };
     dc_label(t, scene.images, "images");
-    p->results = r->options.record(r->options.user, t, &scene, in[DC_INPUT_RATES]);
+    p->results = r->options.record(r->options.user, t, &scene, in[DC_INPUT_RATE]);
     if (dc_plan_new(&p->plan, t) != DC_OK) *p = (dc_sized_plan){0};
 }
 
@@ -89,7 +88,7 @@ int64_t dc_runner_plans_made(const dc_runner *runner) {
     return runner->plans_made;
 }
 
-dc_boxes dc_runner_step(dc_runner *r, dc_batch batch, dc_step_rates rates) {
+dc_boxes dc_runner_step(dc_runner *r, dc_batch batch, float rate) {
     int height = 0, width = 0;
     size_t bytes = 0;
     for (const dc_sample *s = batch.samples; s < batch.samples + batch.count; s++) {
@@ -106,7 +105,7 @@ dc_boxes dc_runner_step(dc_runner *r, dc_batch batch, dc_step_rates rates) {
     dc_sized_plan *p = dc_ok(r->device->ctx) ? find_plan(r, height, width) : NULL;
     if (!p || !p->plan) return (dc_boxes){0};
     dc_plan_cache_count_run(&r->plans, p, r->device->options.graph_limit);
-    *(dc_step_rates *)dc_feed_next(r->feed, DC_INPUT_RATES) = rates;
+    *(float *)dc_feed_next(r->feed, DC_INPUT_RATE) = rate;
     dc_batch_send(r->device->ctx, r->feed, room_of(r), batch, &r->options.jitter);
     dc_plan_run(p->plan);
     return p->results;

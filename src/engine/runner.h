@@ -6,10 +6,9 @@
 #include "cvops/preprocess/preprocess.h"
 #include "data/loader/loader.h"
 #include "models/components.h"
-#include "nn/update_rule.h"
 
 /* Records a step. It returns the boxes that the host will want, if any, having kept them. */
-typedef dc_boxes dc_step_fn(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rates);
+typedef dc_boxes dc_step_fn(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rate);
 
 typedef struct {
     int batch_size;
@@ -33,7 +32,7 @@ void dc_runner_free(dc_runner *runner);
 dc_status dc_runner_prepare(dc_runner *runner, int height, int width);
 /* Queues a step, and returns what `record` did for its size. A short batch is filled up with its
  * last image. The batch is not needed after the call. */
-dc_boxes dc_runner_step(dc_runner *runner, dc_batch batch, dc_step_rates rates);
+dc_boxes dc_runner_step(dc_runner *runner, dc_batch batch, float rate);
 /* Those that it has dropped too. */
 int64_t dc_runner_plans_made(const dc_runner *runner);
 

@@ -29,10 +29,11 @@ struct dc_saver {
     job jobs[2]; /* the checkpoint to resume from, and the best */
 };
 
-dc_saver *dc_saver_new(const dc_parameters *all, dc_work_dir dir, dc_saved_fn *saved, void *user) {
-    dc_ctx *ctx = all->device->ctx;
+dc_saver *dc_saver_new(const dc_optimizer *o, dc_work_dir dir, dc_saved_fn *saved, void *user) {
+    dc_ctx *ctx = dc_module_ctx(o->module);
     dc_saver *s = dc_alloc(ctx, 1, sizeof *s);
-    if (s) *s = (dc_saver){ctx, dir, saved, user, dc_snapshot_new(all), .snapshot_steps = -1};
+    if (s)
+        *s = (dc_saver){ctx, dir, saved, user, dc_snapshot_new(o->module, o), .snapshot_steps = -1};
     if (dc_ok(ctx)) return s;
     dc_saver_free(s);
     return NULL;

@@ -2,16 +2,17 @@
 #ifndef DC_ENGINE_SAVER_H
 #define DC_ENGINE_SAVER_H
 
-#include "engine/snapshot.h"
 #include "engine/work_dir.h"
+#include "nn/state/state.h"
 
 typedef struct dc_saver dc_saver;
 
 /* Is called within the calls below, for each file that is whole. */
 typedef void dc_saved_fn(void *user, const char *path);
 
-/* Borrows the parameters. The caller owns the result, which is NULL on failure. */
-dc_saver *dc_saver_new(const dc_parameters *all, dc_work_dir dir, dc_saved_fn *saved, void *user);
+/* Borrows the optimiser, and saves its network with it. The caller owns the result, which is NULL
+ * on failure. */
+dc_saver *dc_saver_new(const dc_optimizer *o, dc_work_dir dir, dc_saved_fn *saved, void *user);
 /* Waits for the saves under way. This and the next two accept NULL. */
 void dc_saver_free(dc_saver *s);
 

@@ -74,6 +74,21 @@ static void read_data(dc_settings *s, dc_config *c) {
     s->decoding.white_level = dc_config_int_or(c, "white_level", 1, UINT16_MAX, UINT16_MAX);
 }
 
+static void read_groups(dc_settings *s, dc_config *optimizer) {
+    dc_config *all = dc_config_section(optimizer, "groups");
+    if (dc_config_key(all, DC_MAX_GROUPS)) {
+        dc_config_fail(optimizer, "groups", "there are more than %d", DC_MAX_GROUPS);
+        return;
+    }
+    for (const char *pattern; (pattern = dc_config_key(all, s->group_count));) {
+        dc_config *c = dc_config_section(all, pattern);
+        dc_group_settings *group = &s->groups[s->group_count++];
+        group->pattern = pattern;
+        group->rate_factor = dc_config_number_or(c, "lr_mult", 0, 1e3, 1);
+        group->decay_factor = dc_config_number_or(c, "decay_mult", 0, 1e3, 1);
+    }
+}
+
 static void read_optimizer(dc_settings *s, dc_config *c) {
     dc_update_rule *rule = &s->rule;
     rule->kind = dc_config_choice(c, "type", (const char *[]){"SGD", "AdamW", NULL}, DC_SGD);
@@ -81,10 +96,12 @@ static void read_optimizer(dc_settings *s, dc_config *c) {
     int meant_for = dc_config_int_or(c, "lr_batch_size", 1, INT_MAX, 0);
     if (meant_for) s->schedule.rate *= (double)s->train.batch_size * s->step_batches / meant_for;
     s->backbone_rate_factor = (float)dc_config_number_or(c, "backbone_lr_mult", 0, 1e3, 1);
+    s->layer_decay = (float)dc_config_number_or(c, "layer_decay", 0, 1, 1);
+    read_groups(s, c);
     s->clip_norm = (float)dc_config_number_or(c, "clip_norm", 1e-12, 1e12, 0);
-    rule->weight_decay = (float)dc_config_number(c, "weight_decay", 0, 1e3);
-    rule->norm_weight_decay =
-        (float)dc_config_number_or(c, "norm_weight_decay", 0, 1e3, rule->weight_decay);
+    s->weight_decay = (float)dc_config_number(c, "weight_decay", 0, 1e3);
+    s->norm_weight_decay =
+        (float)dc_config_number_or(c, "norm_weight_decay", 0, 1e3, s->weight_decay);
     rule->momentum = (float)dc_config_number_or(c, "momentum", 0, 0.99999, 0.9);
     if (rule->kind != DC_ADAMW) return;
     rule->beta2 = (float)dc_config_number_or(c, "beta2", 0, 0.999999, 0.999);

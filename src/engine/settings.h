@@ -7,10 +7,14 @@
 #include "data/augment/transform.h"
 #include "data/formats/formats.h"
 #include "engine/schedule.h"
-#include "nn/average.h"
-#include "nn/update_rule.h"
+#include "nn/optim/optimizer.h"
 
-enum { DC_MAX_RENAMES = 256 };
+enum { DC_MAX_RENAMES = 256, DC_MAX_GROUPS = 64 };
+
+typedef struct {
+    const char *pattern;
+    double rate_factor, decay_factor;
+} dc_group_settings;
 
 typedef struct {
     const char *labels, *images; /* `images` may be NULL */
@@ -36,7 +40,10 @@ typedef struct {
     uint64_t seed;
     const char *load_from; /* a whole detector to fine-tune, or NULL */
     dc_update_rule rule;
-    float backbone_rate_factor;
+    float weight_decay, norm_weight_decay;
+    float backbone_rate_factor, layer_decay;
+    dc_group_settings groups[DC_MAX_GROUPS];
+    int group_count;
     float clip_norm; /* 0 for none */
     int grad_accum;
     int step_batches; /* over all ranks */

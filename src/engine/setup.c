@@ -6,6 +6,17 @@
 #include "data/dataset/dataset.h"
 #include "engine/weights.h"
 
+static void check_groups(const dc_setup *s) {
+    for (int i = 0; i < s->settings.group_count; i++) {
+        const char *pattern = s->settings.groups[i].pattern;
+        if (!dc_module_has_match(s->model->root, pattern))
+            dc_config_fail(
+                s->config, "optimizer.groups",
+                "no parameter's name matches \"%s\"; a * stands for any text, as in \"neck.*\"",
+                pattern);
+    }
+}
+
 /* From the config. The device stays, if there is one. */
 static void build(dc_setup *s, int gpu) {
     dc_ctx *ctx = s->ctx;
@@ -15,11 +26,14 @@ static void build(dc_setup *s, int gpu) {
     if (!s->device && dc_device_open(ctx, &s->device, settings->device) != DC_OK) return;
     s->device->ranks = s->ranks;
     dc_model *model;
-    if (dc_model_new(&model, s->device, dc_config_section(s->config, "model")) != DC_OK) return;
+    if (dc_model_new(&model, s->device, dc_config_section(s->config, "model"), s->only_predicts) !=
+        DC_OK)
+        return;
     dc_model_free(s->model);
     s->model = model;
     dc_config_finish(s->config);
-    dc_parameters_scale_rate(&s->model->parameters, "backbone.", settings->backbone_rate_factor);
+    model->parameters.seed = settings->seed;
+    check_groups(s);
     if (settings->class_names && settings->class_count != s->model->facts.class_count)
         dc_config_fail(s->config, "data.classes", "there are %d, but the model's num_classes is %d",
                        settings->class_count, s->model->facts.class_count);
@@ -31,6 +45,7 @@ dc_status dc_setup_new(dc_ctx *ctx, dc_setup **out, const dc_setup_options *opti
         s->ctx = ctx;
         s->config_path = options->config_path;
         s->ranks = options->ranks;
+        s->only_predicts = options->only_predicts;
         if (dc_config_open_text(ctx, &s->config, options->config_path, options->config_text,
                                 options->overrides, options->override_count) == DC_OK)
             s->overrides = dc_config_tree(ctx, options->config_path, "{}", options->overrides,
@@ -110,4 +125,27 @@ dc_status dc_setup_start_weights(const dc_setup *setup, const dc_dataset *set) {
     const dc_settings *s = &setup->settings;
     return s->load_from ? dc_weights_fine_tune(setup->model, s->seed, s->load_from, set->classes)
                         : dc_weights_initialise(setup->model, s->seed);
+}
+
+/* The layers above the backbone count as one more, which has the whole rate. */
+dc_optimizer *dc_setup_new_optimizer(const dc_setup *setup) {
+    const dc_settings *s = &setup->settings;
+    dc_module *root = setup->model->root;
+    dc_optimizer *o = dc_optimizer_new(
+        root, 0, (dc_optimizer_options){s->rule, s->weight_decay, .keeps_momentum = true});
+    if (!o) return NULL;
+    dc_module *backbone = dc_module_child(root, "backbone");
+    dc_optimizer_layer_decay(o, backbone, s->layer_decay);
+    if (dc_module_tensor_name(backbone, 0))
+        dc_optimizer_group(o, "backbone.*", s->backbone_rate_factor * s->layer_decay, 1);
+    for (const dc_group_settings *g = s->groups; g < s->groups + s->group_count; g++)
+        dc_optimizer_group(o, g->pattern, g->rate_factor, g->decay_factor);
+    dc_optimizer_norm_decay(o, s->norm_weight_decay);
+    dc_optimizer_clip(o, s->clip_norm);
+    dc_optimizer_accumulate(o, s->grad_accum);
+    if (s->average.momentum > 0) dc_optimizer_average(o, s->average.momentum);
+    o->average = s->average;
+    o->bucket_size = s->bucket_size;
+    dc_optimizer_prepare(o);
+    return o;
 }

@@ -15,6 +15,7 @@ typedef struct {
     int gpu;                 /* or DC_CPU */
     const char *config_text; /* if given, it is the config, and the path only names it */
     dc_ranks *ranks;         /* or NULL; borrowed */
+    bool only_predicts;
 } dc_setup_options;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     dc_config *config;
     dc_settings settings;
     dc_ranks *ranks;
+    bool only_predicts;
     dc_device *device;
     dc_model *model;      /* without values yet: see weights.h */
     cJSON *overrides;     /* those of the options, as a tree */
@@ -50,5 +52,8 @@ dc_dataset *dc_setup_open_split(const dc_setup *setup, const dc_split_settings *
 
 /* Gives the model the values that a new run starts from. */
 dc_status dc_setup_start_weights(const dc_setup *setup, const dc_dataset *set);
+/* Collective. The optimiser that the config asks for, at a rate of 0. The caller owns the result,
+ * which may be NULL after an error. */
+dc_optimizer *dc_setup_new_optimizer(const dc_setup *setup);
 
 #endif

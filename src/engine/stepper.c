@@ -4,9 +4,6 @@
 
 #include "autograd/ops/ops.h"
 #include "data/dataset/dataset.h"
-#include "engine/averager.h"
-#include "nn/monitor.h"
-#include "nn/update.h"
 
 /* Holds thirty masks that each fill an image of 1333 by 800. The runner makes more if need be. */
 enum { MASK_ROOM = 4 << 20 };
@@ -14,26 +11,41 @@ enum { MASK_ROOM = 4 << 20 };
 struct dc_stepper {
     const dc_setup *setup;
     dc_runner *runner;
-    dc_buckets *buckets;    /* or NULL */
-    dc_averager *averager;  /* or NULL */
+    dc_optimizer *optimizer;
+    /* The rest comes with the first plan. All plans have the same losses. */
+    dc_pool pool;
     dc_buffer monitor;      /* of this rank's batches */
     dc_buffer step_monitor; /* of whole steps, where there are buckets */
-    int batches_done;       /* of the current step */
-    dc_losses losses;       /* of the newest plan; all have the same names */
+    dc_monitor *read;       /* room for either, on the host */
+    const char **names;
+    double *sums;
+    int loss_count, steps;
+    bool was_taken;
 };
 
-static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rates) {
+static void add_monitors(dc_stepper *s, const dc_losses *losses) {
+    dc_ctx *ctx = s->setup->ctx;
+    const dc_spec spec = dc_monitor_spec(losses->count);
+    s->monitor = dc_buffer_new(s->setup->device, spec);
+    if (s->optimizer->buckets) s->step_monitor = dc_buffer_new(s->setup->device, spec);
+    s->read = dc_pool_alloc(ctx, &s->pool, 1, dc_spec_size(spec));
+    s->sums = dc_pool_alloc(ctx, &s->pool, losses->count, sizeof *s->sums);
+    s->names = dc_pool_alloc(ctx, &s->pool, losses->count, sizeof *s->names);
+    for (; dc_ok(ctx) && s->loss_count < losses->count; s->loss_count++)
+        s->names[s->loss_count] = dc_pool_format(ctx, &s->pool, "%s", losses->name[s->loss_count]);
+}
+
+static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rate) {
     dc_stepper *s = user;
-    const dc_model *model = s->setup->model;
-    dc_tensor *monitor = dc_input(t, &s->monitor);
-    s->losses = dc_model_losses(model, t, scene);
-    dc_watch_losses(t, monitor, s->losses.value, s->losses.count);
-    dc_tensor *total = s->losses.value[0];
-    for (int i = 1; i < s->losses.count; i++) total = dc_add(t, total, s->losses.value[i]);
-    dc_backward(t, total);
-    if (s->buckets) dc_buckets_record_filling(s->buckets, t, &s->losses, monitor);
-    for (int i = model->parameters.layer_count - 1; i >= 0 && !s->buckets; i--)
-        dc_layer_update(t, model->parameters.layers[i], &s->setup->settings.rule, rates, monitor);
+    dc_losses losses = dc_model_losses(s->setup->model, t, scene);
+    if (!s->loss_count && dc_tape_ok(t)) add_monitors(s, &losses);
+    dc_tensor *total = NULL;
+    for (int i = 0; i < losses.count; i++)
+        total = i ? dc_add(t, total, losses.value[i]) : losses.value[i];
+    const dc_watch watch = {losses.value, losses.count, &s->monitor,
+                            s->optimizer->buckets ? &s->step_monitor : &s->monitor};
+    dc_optimizer_minimize(t, s->optimizer, total, rate, &watch);
+    dc_losses_release(&losses);
     return (dc_boxes){0};
 }
 
@@ -64,17 +76,8 @@ dc_stepper *dc_stepper_new(const dc_setup *setup, const dc_dataset *set,
     if (masks) dc_dataset_expect_masks(setup->ctx, set, "training this model");
     dc_stepper *s = dc_ok(setup->ctx) ? dc_alloc(setup->ctx, 1, sizeof *s) : NULL;
     if (!s) return NULL;
-    const dc_parameters *all = &setup->model->parameters;
-    for (int i = 0; i < all->layer_count; i++)
-        dc_layer_add_moments(all->layers[i], &setup->settings.rule);
     s->setup = setup;
-    if (setup->settings.average.momentum > 0)
-        s->averager = dc_averager_new(all, setup->settings.average);
-    s->monitor = dc_buffer_new(setup->device, DC_MONITOR_SPEC);
-    if (setup->settings.step_batches > 1 || setup->settings.clip_norm > 0) {
-        s->step_monitor = dc_buffer_new(setup->device, DC_MONITOR_SPEC);
-        s->buckets = dc_buckets_new(setup, &s->step_monitor);
-    }
+    s->optimizer = dc_setup_new_optimizer(setup);
     s->runner = dc_runner_new(setup->device,
                               &(dc_runner_options){
                                   .batch_size = setup->settings.train.batch_size,
@@ -94,58 +97,57 @@ dc_stepper *dc_stepper_new(const dc_setup *setup, const dc_dataset *set,
 void dc_stepper_free(dc_stepper *stepper) {
     if (!stepper) return;
     dc_runner_free(stepper->runner);
-    dc_averager_free(stepper->averager);
-    dc_buckets_free(stepper->buckets);
+    dc_optimizer_free(stepper->optimizer);
     dc_buffer_free(&stepper->monitor);
     dc_buffer_free(&stepper->step_monitor);
+    dc_pool_release(&stepper->pool);
     free(stepper);
 }
 
-dc_status dc_stepper_step(dc_stepper *stepper, dc_batch batch, double rate, int64_t steps_done) {
+dc_optimizer *dc_stepper_optimizer(const dc_stepper *stepper) {
+    return stepper->optimizer;
+}
+
+dc_status dc_stepper_step(dc_stepper *stepper, dc_batch batch, double rate) {
     const dc_setup *setup = stepper->setup;
-    dc_step_rates rates = dc_step_rates_at(&setup->settings.rule, rate, steps_done);
-    if (stepper->buckets) dc_buckets_begin_batch(stepper->buckets, !stepper->batches_done, rates);
-    dc_runner_step(stepper->runner, batch, rates);
-    stepper->batches_done = (stepper->batches_done + 1) % setup->settings.grad_accum;
-    if (stepper->buckets && !stepper->batches_done) dc_buckets_update(stepper->buckets);
-    if (stepper->averager && !stepper->batches_done)
-        dc_averager_follow(stepper->averager, steps_done);
+    dc_runner_step(stepper->runner, batch, (float)rate);
     dc_ranks_abandon_on_error(setup->ctx, setup->ranks);
     return dc_ctx_status(setup->ctx);
 }
 
 static const char *fault_of(const dc_stepper *s, const dc_monitor *m) {
-    return m->bad_loss ? s->losses.name[m->bad_loss - 1] : m->bad_gradient ? "a gradient" : NULL;
+    return m->bad_loss ? s->names[m->bad_loss - 1] : m->bad_gradient ? "a gradient" : NULL;
 }
 
 /* One with a fault stays as it is, and so keeps later steps from the weights. */
-static dc_monitor take_monitor(const dc_stepper *s, const dc_buffer *buffer) {
-    dc_monitor m = {0};
-    dc_buffer_read(buffer, &m);
-    if (!fault_of(s, &m)) dc_device_fill(buffer->device, buffer->data, 0, sizeof m);
-    return m;
+static dc_monitor read_monitor(const dc_stepper *s, const dc_buffer *buffer) {
+    dc_buffer_read(buffer, s->read);
+    if (!fault_of(s, s->read))
+        dc_device_fill(buffer->device, buffer->data, 0, dc_spec_size(buffer->spec));
+    return *s->read;
 }
 
-dc_loss_sums dc_stepper_take_losses(dc_stepper *stepper) {
-    const dc_setup *setup = stepper->setup;
-    if (!dc_ok(setup->ctx)) return (dc_loss_sums){0};
-    dc_monitor own = take_monitor(stepper, &stepper->monitor);
-    dc_monitor all = stepper->buckets ? take_monitor(stepper, &stepper->step_monitor) : own;
+dc_loss_sums dc_stepper_check_losses(dc_stepper *s) {
+    const dc_setup *setup = s->setup;
+    if (!dc_ok(setup->ctx) || !s->loss_count) return (dc_loss_sums){0};
+    const dc_monitor own = read_monitor(s, &s->monitor);
+    const dc_monitor all = s->step_monitor.data ? read_monitor(s, &s->step_monitor) : own;
     dc_ranks_abandon_on_error(setup->ctx, setup->ranks);
-    dc_loss_sums sums = {all.steps, stepper->losses.count, .fault = fault_of(stepper, &all),
-                         .faulty_batch = -1};
-    for (int i = 0; i < sums.count; i++) {
-        sums.name[i] = stepper->losses.name[i];
-        sums.sum[i] = all.sums[i];
-    }
+    s->steps = (s->was_taken ? 0 : s->steps) + all.steps;
+    for (int i = 0; i < s->loss_count; i++)
+        s->sums[i] = (s->was_taken ? 0 : s->sums[i]) + dc_monitor_sums(s->read)[i];
+    s->was_taken = false;
+    dc_loss_sums sums = {s->steps, s->loss_count, s->names, s->sums, fault_of(s, &all), -1};
     int each = setup->settings.grad_accum;
-    if (sums.fault && fault_of(stepper, &own) && DC_CEIL_DIV(own.steps, each) == all.steps) {
-        sums.fault = fault_of(stepper, &own);
+    if (sums.fault && fault_of(s, &own) && DC_CEIL_DIV(own.steps, each) == all.steps) {
+        sums.fault = fault_of(s, &own);
         sums.faulty_batch = (own.steps - 1) % each;
     }
     return sums;
 }
 
-dc_buckets *dc_stepper_buckets(const dc_stepper *stepper) {
-    return stepper->buckets;
+dc_loss_sums dc_stepper_take_losses(dc_stepper *stepper) {
+    dc_loss_sums sums = dc_stepper_check_losses(stepper);
+    stepper->was_taken = true;
+    return sums;
 }

@@ -1,21 +1,23 @@
 #include "engine/train_log.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 void dc_log_losses(dc_run_log *log, const dc_progress *p, double seconds_per_step,
                    const dc_device *device) {
     enum { RATE, TIME, MEMORY, TOTAL, TERMS };
-    dc_scalar scalars[TERMS + DC_MAX_LOSSES] = {
-        [RATE] = {"lr", p->rate},
-        [TIME] = {"time", seconds_per_step},
-        [MEMORY] = {"memory", ceil((double)device->peak / (1 << 20))},
-        [TOTAL] = {"loss", 0},
-    };
+    dc_scalar *scalars = dc_alloc(device->ctx, TERMS + p->losses.count, sizeof *scalars);
+    if (!scalars) return;
+    scalars[RATE] = (dc_scalar){"lr", p->rate};
+    scalars[TIME] = (dc_scalar){"time", seconds_per_step};
+    scalars[MEMORY] = (dc_scalar){"memory", ceil((double)device->peak / (1 << 20))};
+    scalars[TOTAL] = (dc_scalar){"loss", 0};
     for (int i = 0; i < p->losses.count; i++) {
         scalars[TERMS + i] = (dc_scalar){p->losses.name[i], p->losses.sum[i] / p->losses.steps};
         scalars[TOTAL].value += scalars[TERMS + i].value;
     }
     dc_run_log_training(log, p->epoch, p->step, scalars, TERMS + p->losses.count);
+    free(scalars);
 }
 
 void dc_log_validation(dc_run_log *log, const dc_progress *p) {

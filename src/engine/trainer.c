@@ -23,7 +23,7 @@ typedef struct {
     dc_stepper *stepper;
     dc_progress progress;
     int64_t first_step, saved_step;
-    int unchecked; /* steps queued since their losses were last gathered */
+    int unlogged; /* steps queued since their losses were last taken */
     bool cancelled;
     double start_time, logged_time;
     dc_resume_point start;
@@ -87,7 +87,7 @@ static void report_saved(void *user, const char *path) {
     r->progress.checkpoint = NULL;
 }
 
-/* The losses have been gathered, so no fault is waiting to be found. */
+/* The losses have been checked, so no fault is waiting to be found. */
 static void save(trainer *r) {
     if (!dc_ok(r->ctx) || r->saved_step == r->progress.step) return;
     dc_checkpoint_meta meta = describe(r);
@@ -102,7 +102,7 @@ static void save(trainer *r) {
 
 /* Every rank finds the fault. Those in whose batch it arose speak first. */
 static void fail_not_finite(trainer *r, const dc_loss_sums *sums) {
-    int step = (int)((r->progress.step - r->unchecked + sums->steps - 1) % r->data.steps_per_epoch);
+    int step = (int)((r->progress.step - r->unlogged + sums->steps - 1) % r->data.steps_per_epoch);
     char images[1024] = "";
     if (sums->faulty_batch >= 0)
         dc_training_data_name_batch(&r->data, step, sums->faulty_batch, images, sizeof images);
@@ -116,20 +116,18 @@ static void fail_not_finite(trainer *r, const dc_loss_sums *sums) {
         *images ? images : "that step's images taken together");
 }
 
-/* Waits for the device, and adds its sums to those of the next report. */
-static void gather_losses(trainer *r) {
-    dc_loss_sums sums = dc_stepper_take_losses(r->stepper), *total = &r->progress.losses;
+/* Waits for the device. */
+static void check_losses(trainer *r) {
+    dc_loss_sums sums = dc_stepper_check_losses(r->stepper);
     if (sums.fault) fail_not_finite(r, &sums); /* the device stopped counting there */
-    if (!dc_ok(r->ctx)) return;
-    r->unchecked = 0;
-    sums.steps += total->steps;
-    for (int i = 0; i < sums.count; i++) sums.sum[i] += total->sum[i];
-    *total = sums;
 }
 
 static void log_losses(trainer *r) {
     dc_progress *p = &r->progress;
-    gather_losses(r);
+    p->losses = dc_stepper_take_losses(r->stepper);
+    if (p->losses.fault) fail_not_finite(r, &p->losses);
+    if (!dc_ok(r->ctx)) return;
+    r->unlogged = 0;
     double now = dc_seconds();
     dc_log_losses(r->log, p, (now - r->logged_time) / p->losses.steps, r->setup->device);
     report(r, DC_TRAIN_LOSSES);
@@ -149,16 +147,16 @@ static void take_step(trainer *r, dc_loader *loader) {
         if (!dc_loader_next(r->ctx, loader, &batch) || !dc_ranks_agree_on(r->ctx, r->ranks, &stop))
             return;
         if (stop) p->stop = DC_TRAIN_INTERRUPTED;
-        if (stop || dc_stepper_step(r->stepper, batch, p->rate, p->step) != DC_OK) return;
+        if (stop || dc_stepper_step(r->stepper, batch, p->rate) != DC_OK) return;
         dc_ranks_count_work(r->ranks);
     }
     p->step++;
-    r->unchecked++;
+    r->unlogged++;
     report(r, DC_TRAIN_STEPPED);
     if (is_due(p->step, r->settings->log_period)) log_losses(r);
     dc_saver_poll(r->saver);
     if (!is_due(p->step, r->settings->save_steps)) return;
-    gather_losses(r);
+    check_losses(r);
     save(r);
 }
 
@@ -169,7 +167,7 @@ static void run_epoch(trainer *r) {
         dc_training_data_load(&r->data, p->epoch, (int)(p->step % p->steps_per_epoch));
     while (goes_on(r) && p->step < (int64_t)p->epoch * p->steps_per_epoch) take_step(r, loader);
     dc_loader_free(loader);
-    gather_losses(r);
+    check_losses(r);
     if (is_due(p->epoch, r->settings->save_period) || p->step == p->steps) save(r);
 }
 
@@ -202,11 +200,11 @@ static void report_validating(void *user, int done, int total) {
 
 /* Returns whether it got to the end. */
 static bool detect(trainer *r, bool averages, dc_results *results) {
-    const dc_parameters *all = &r->setup->model->parameters;
-    if (averages) dc_average_fold(all);
+    dc_optimizer *optimizer = dc_stepper_optimizer(r->stepper);
+    if (averages) dc_optimizer_swap(optimizer);
     bool whole =
         dc_test_unless(is_interrupted, r->setup, r->data.val, results, report_validating, r);
-    if (averages) dc_parameters_fold(all);
+    if (averages) dc_optimizer_swap(optimizer);
     return whole;
 }
 
@@ -295,10 +293,11 @@ static void follow_start(trainer *r) {
 }
 
 static void load_start(trainer *r) {
+    dc_optimizer *optimizer = dc_stepper_optimizer(r->stepper);
     if (r->start.checkpoint.kind)
-        dc_resume_load(r->setup, r->resumed_from);
-    else
-        dc_setup_start_weights(r->setup, r->data.set);
+        dc_resume_load(r->setup, optimizer, r->resumed_from);
+    else if (dc_setup_start_weights(r->setup, r->data.set) == DC_OK)
+        dc_optimizer_restart_average(optimizer);
 }
 
 static void start_from(trainer *r, dc_resume_point point) {
@@ -321,7 +320,7 @@ static void open_files(trainer *r) {
     dc_work_dir_begin(r->ctx, folder, r->setup->config_path, dc_config_text(r->setup->config));
     int epochs_done = (int)(p->step / p->steps_per_epoch) - validation_is_due(r);
     r->log = dc_run_log_open(r->ctx, folder, epochs_done, p->step);
-    r->saver = dc_saver_new(&r->setup->model->parameters, work_dir_of(r), report_saved, r);
+    r->saver = dc_saver_new(dc_stepper_optimizer(r->stepper), work_dir_of(r), report_saved, r);
 }
 
 static void prepare(trainer *r) {

@@ -14,9 +14,5 @@ dc_status dc_weights_fine_tune(dc_model *model, uint64_t seed, const char *path,
                                const dc_class *classes);
 /* Loads a whole detector. `path` names the file in messages. */
 dc_status dc_weights_load(dc_model *model, dc_weight_file *file, const char *path);
-/* Loads the optimiser's moments, into layers that have been given them. */
-dc_status dc_weights_load_moments(dc_model *model, dc_weight_file *file, const char *path);
-/* From a file whose model is an average, loads the values that training had reached. */
-dc_status dc_weights_load_trained(dc_model *model, dc_weight_file *file, const char *path);
 
 #endif

@@ -5,14 +5,13 @@
 #include <stdio.h>
 
 dc_builder dc_scope(dc_builder b, const char *format, ...) {
-    char name[128];
+    char path[128];
     va_list args;
     va_start(args, format);
-    vsnprintf(name, sizeof name, format, args);
+    vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    const char *scope = dc_pool_format(b.parameters->device->ctx, &b.parameters->pool, "%s%s%s",
-                                       b.scope, *b.scope ? "." : "", name);
-    if (scope) b.scope = scope;
+    dc_module *within = dc_module_at(b.module, path);
+    if (within) b.module = within;
     return b;
 }
 
@@ -28,75 +27,90 @@ void dc_confirm_int(dc_builder b, const char *key, int actual, const char *becau
                        because, actual);
 }
 
-dc_initialiser dc_normal(double std) {
-    return (dc_initialiser){DC_NORMAL, std};
-}
-
 dc_initialiser dc_xavier(dc_layer_options options) {
     double fans = (double)(options.in + options.out) * options.kernel_height * options.kernel_width;
-    return (dc_initialiser){DC_UNIFORM, sqrt(6 / fans)};
+    return dc_uniform(sqrt(6 / fans));
 }
 
-static void add(dc_builder b, const char *name, dc_parameter p, dc_layer_part part,
-                dc_initialiser initialiser) {
-    p.name = dc_scope(b, "%s", name).scope;
-    p.part = part;
-    p.initialiser = initialiser;
-    dc_parameters_add(b.parameters, p);
+/* How files hold a layer's weight. */
+typedef enum { AS_CONV, AS_MATRIX, AS_DECONV } stored_as;
+
+/* In these three, `rows` gives the first row, the count as its spec, and the classes. */
+static void add_weight(dc_builder b, const dc_layer *layer, dc_parameter rows, stored_as form,
+                       dc_initialiser initialiser) {
+    const dc_layer_options *o = &layer->options;
+    const int count = rows.spec.dim[0], height = o->kernel_height, width = o->kernel_width;
+    rows.entry = layer->weight;
+    rows.layout = form == AS_DECONV ? DC_CHANNELS_LAST_TRANSPOSED : DC_CHANNELS_LAST;
+    rows.spec = form == AS_CONV     ? DC_SPEC(DC_F32, count, o->in, height, width)
+                : form == AS_MATRIX ? DC_SPEC(DC_F32, count, o->in * height * width)
+                                    : DC_SPEC(DC_F32, o->in, count, height, width);
+    rows.initialiser = initialiser;
+    dc_module_add_parameter(b.module, "weight", rows);
 }
 
-static dc_initialiser constant(double value) {
-    return (dc_initialiser){DC_CONSTANT, value};
+static void add_vector(dc_builder b, const char *name, const dc_entry *e, dc_parameter rows,
+                       double value) {
+    rows.entry = e;
+    rows.initialiser = dc_filled(value);
+    dc_module_add_parameter(b.module, name, rows);
 }
 
-static void add_weight_and_bias(dc_builder b, dc_parameter rows, dc_initialiser initialiser,
-                                double bias) {
-    add(b, "weight", rows, DC_WEIGHT, initialiser);
-    add(b, "bias", rows, DC_SHIFT, constant(bias));
+static dc_parameter first_rows(int count) {
+    return (dc_parameter){.spec = DC_SPEC(DC_F32, count)};
+}
+
+static const dc_layer *build(dc_builder b, dc_layer_options options, stored_as form,
+                             dc_initialiser initialiser) {
+    const dc_layer *layer = dc_layer_new(b.module->store, options);
+    if (!layer) return NULL;
+    add_weight(b, layer, first_rows(options.out), form, initialiser);
+    add_vector(b, "bias", layer->bias, first_rows(options.out), 0);
+    return layer;
 }
 
 const dc_layer *dc_build_layer(dc_builder b, dc_layer_options options, bool flat,
                                dc_initialiser initialiser) {
-    const dc_layer *layer = dc_parameters_add_layer(b.parameters, options);
-    add_weight_and_bias(b, (dc_parameter){.layer = layer, .rows = options.out, .flat = flat},
-                        initialiser, 0);
-    return layer;
+    return build(b, options, flat ? AS_MATRIX : AS_CONV, initialiser);
 }
 
 const dc_layer *dc_build_deconv(dc_builder b, dc_layer_options options,
                                 dc_initialiser initialiser) {
-    const dc_layer *layer = dc_parameters_add_layer(b.parameters, options);
-    add_weight_and_bias(b, (dc_parameter){.layer = layer, .rows = options.out, .transposed = true},
-                        initialiser, 0);
-    return layer;
+    return build(b, options, AS_DECONV, initialiser);
 }
 
 const dc_layer *dc_build_normalised(dc_builder conv, dc_builder norm, dc_layer_options options,
                                     double scale) {
     options.normalised = true;
-    dc_parameter p = {.layer = dc_parameters_add_layer(conv.parameters, options),
-                      .rows = options.out};
+    const dc_layer *layer = dc_layer_new(conv.module->store, options);
+    if (!layer) return NULL;
+    const dc_parameter rows = first_rows(options.out);
     double fan_out = (double)options.out * options.kernel_height * options.kernel_width;
-    add(conv, "weight", p, DC_WEIGHT, dc_normal(sqrt(2 / fan_out)));
-    add(norm, "weight", p, DC_SCALE, constant(scale));
-    add(norm, "bias", p, DC_SHIFT, constant(0));
-    add(norm, "running_mean", p, DC_MEAN, constant(0));
-    add(norm, "running_var", p, DC_VARIANCE, constant(1));
-    return p.layer;
+    add_weight(conv, layer, rows, AS_CONV, dc_normal(sqrt(2 / fan_out)));
+    add_vector(norm, "weight", layer->scale, rows, scale);
+    add_vector(norm, "bias", layer->bias, rows, 0);
+    add_vector(norm, "running_mean", layer->mean, rows, 0);
+    add_vector(norm, "running_var", layer->variance, rows, 1);
+    add_vector(norm, "num_batches_tracked", layer->counter, first_rows(1), 0);
+    return layer;
 }
 
-/* `rows` says where they start. */
-static void add_outputs(dc_builder b, dc_parameter rows, dc_outputs outputs) {
-    rows.rows = outputs.count;
-    rows.class_rows = outputs.class_rows;
-    rows.class_blocks = DC_MAX(outputs.class_blocks, 1);
-    add_weight_and_bias(dc_scope(b, "%s", outputs.name), rows, outputs.initialiser, outputs.bias);
+static void add_outputs(dc_builder b, const dc_layer *layer, stored_as form, int first_row,
+                        dc_outputs outputs) {
+    if (!layer || !outputs.count) return;
+    const dc_parameter rows = {.spec = DC_SPEC(DC_F32, outputs.count),
+                               .first_row = first_row,
+                               .class_rows = outputs.class_rows,
+                               .class_blocks = DC_MAX(outputs.class_blocks, 1)};
+    b = dc_scope(b, "%s", outputs.name);
+    add_weight(b, layer, rows, form, outputs.initialiser);
+    add_vector(b, "bias", layer->bias, rows, outputs.bias);
 }
 
 const dc_layer *dc_build_outputs(dc_builder b, int in, int kernel, dc_outputs outputs) {
     const dc_layer *layer =
-        dc_parameters_add_layer(b.parameters, dc_square_layer(in, outputs.count, kernel));
-    add_outputs(b, (dc_parameter){.layer = layer}, outputs);
+        dc_layer_new(b.module->store, dc_square_layer(in, outputs.count, kernel));
+    add_outputs(b, layer, AS_CONV, 0, outputs);
     return layer;
 }
 
@@ -104,9 +118,8 @@ const dc_layer *dc_build_predictor(dc_builder b, int in, bool flat, dc_outputs l
                                    dc_outputs deltas) {
     dc_layer_options options = dc_square_layer(in, logits.count + deltas.count, 1);
     options.f32_result = true;
-    dc_parameter rows = {.layer = dc_parameters_add_layer(b.parameters, options), .flat = flat};
-    add_outputs(b, rows, logits);
-    rows.first_row = logits.count;
-    if (deltas.count) add_outputs(b, rows, deltas);
-    return rows.layer;
+    const dc_layer *layer = dc_layer_new(b.module->store, options);
+    add_outputs(b, layer, flat ? AS_MATRIX : AS_CONV, 0, logits);
+    add_outputs(b, layer, flat ? AS_MATRIX : AS_CONV, logits.count, deltas);
+    return layer;
 }

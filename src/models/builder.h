@@ -4,7 +4,8 @@
 #define DC_MODELS_BUILDER_H
 
 #include "base/config.h"
-#include "nn/parameters.h"
+#include "nn/module/fused_layer.h"
+#include "nn/module/module.h"
 
 enum { DC_MAX_WIDTH = 1 << 14 };
 
@@ -22,12 +23,12 @@ typedef struct {
 
 typedef struct {
     dc_config *config;
-    const char *scope; /* the start of parameter names, which are mmdetection's */
-    dc_parameters *parameters;
+    dc_module *module; /* where its parameters go, under mmdetection's names; never NULL */
     dc_model_facts *facts;
 } dc_builder;
 
-/* The same builder, with ".name" added to its scope, or within a section of its config. */
+/* The same builder, within the module at a path such as "layer1.0", or within a section of its
+ * config. */
 DC_PRINTF(2) dc_builder dc_scope(dc_builder b, const char *format, ...);
 dc_builder dc_section(dc_builder b, const char *key);
 
@@ -35,10 +36,10 @@ dc_builder dc_section(dc_builder b, const char *key);
  * it must be this. */
 void dc_confirm_int(dc_builder b, const char *key, int actual, const char *because);
 
-dc_initialiser dc_normal(double std);
 dc_initialiser dc_xavier(dc_layer_options options);
 
-/* A layer whose values are SCOPE.weight and SCOPE.bias. `flat` is as in dc_parameter. */
+/* A layer whose values are the module's weight and bias. With `flat`, files hold the weight as a
+ * matrix. */
 const dc_layer *dc_build_layer(dc_builder b, dc_layer_options options, bool flat,
                                dc_initialiser initialiser);
 /* The same for dc_deconv. */

@@ -5,7 +5,6 @@
 
 #include "cvops/types.h"
 #include "models/builder.h"
-#include "nn/monitor_state.h"
 
 /* The widths of a pyramid's levels, before any padding. */
 typedef struct {
@@ -20,14 +19,17 @@ typedef struct {
     dc_tensor *true_masks; /* as dc_mask_targets takes them, if the model's facts ask for masks */
 } dc_scene;
 
-/* Each is f32 [1], with its weight applied. */
+/* Each is f32 [1], with its weight applied. The tape owns the values and the names. */
 typedef struct {
     int count;
-    const char *name[DC_MAX_LOSSES];
-    dc_tensor *value[DC_MAX_LOSSES];
+    const char **name;
+    dc_tensor **value;
+    size_t name_capacity, value_capacity;
 } dc_losses;
 
+/* It copies the name. */
 void dc_add_loss(dc_tape *t, dc_losses *losses, const char *name, dc_tensor *value);
+void dc_losses_release(dc_losses *losses);
 
 /* Every class starts with this. */
 typedef struct {

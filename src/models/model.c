@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 
-dc_status dc_model_new(dc_model **out, dc_device *device, dc_config *section) {
+dc_status dc_model_new(dc_model **out, dc_device *device, dc_config *section, bool only_predicts) {
     dc_model *model = *out = dc_alloc(device->ctx, 1, sizeof *model);
     if (model) {
-        model->parameters.device = device;
-        model->detector =
-            dc_build_detector((dc_builder){section, "", &model->parameters, &model->facts});
+        model->parameters =
+            (dc_parameters){device, .of_detector = true, .only_predicts = only_predicts};
+        model->root = dc_module_root(&model->parameters);
     }
+    if (model && model->root)
+        model->detector = dc_build_detector((dc_builder){section, model->root, &model->facts});
     if (!dc_ok(device->ctx)) {
         dc_model_free(model);
         *out = NULL;
@@ -22,13 +24,19 @@ void dc_model_free(dc_model *model) {
 }
 
 void dc_add_loss(dc_tape *t, dc_losses *losses, const char *name, dc_tensor *value) {
-    if (losses->count == DC_MAX_LOSSES) {
-        dc_fail(dc_tape_device(t)->ctx, DC_ERR_USAGE, "a model has more than %d losses",
-                DC_MAX_LOSSES);
+    dc_ctx *ctx = dc_tape_device(t)->ctx;
+    if (!dc_grow(ctx, &losses->name, &losses->name_capacity, losses->count + 1, sizeof(char *)) ||
+        !dc_grow(ctx, &losses->value, &losses->value_capacity, losses->count + 1,
+                 sizeof(dc_tensor *)))
         return;
-    }
-    losses->name[losses->count] = name;
-    losses->value[losses->count++] = dc_label(t, value, "%s", name);
+    losses->value[losses->count] = dc_label(t, value, "%s", name);
+    losses->name[losses->count++] = value->label;
+}
+
+void dc_losses_release(dc_losses *losses) {
+    free(losses->name);
+    free(losses->value);
+    *losses = (dc_losses){0};
 }
 
 dc_losses dc_model_losses(const dc_model *model, dc_tape *t, const dc_scene *scene) {

@@ -64,8 +64,8 @@ static const void *choose(dc_builder b, const registry *r, void **self) {
     for (int i = 0; i < MOST_CLASSES && r->classes[i]; i++) types[i] = r->classes[i]->type;
     const dc_class_info *info =
         r->classes[dc_config_choice(b.config, "type", types, r->has_default ? 0 : -1)];
-    dc_ctx *ctx = b.parameters->device->ctx;
-    *self = dc_ok(ctx) ? dc_pool_alloc(ctx, &b.parameters->pool, 1, info->size) : NULL;
+    dc_ctx *ctx = dc_module_ctx(b.module);
+    *self = dc_ok(ctx) ? dc_pool_alloc(ctx, &b.module->store->pool, 1, info->size) : NULL;
     return info;
 }
 

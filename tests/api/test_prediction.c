@@ -10,8 +10,8 @@
 #include "engine/inference.h"
 #include "engine/tester.h"
 #include "engine/weights.h"
-#include "engine/weights_save.h"
 #include "eval/results.h"
+#include "nn/state/state.h"
 
 #define KEEP_ALL "model.rcnn_head.test_opts.score_thr=0"
 
@@ -22,10 +22,10 @@ static const char *const classes[] = {"blue", "green", "red"};
 /* With drawn weights, which find plenty. It is saved as "model.pt". */
 static dc_setup *save_model(dc_setup *setup) {
     dc_weights_initialise(setup->model, 1);
-    dc_weights_save(&setup->model->parameters, test_path("model.pt"),
-                    (dc_checkpoint_meta){.class_names = classes,
-                                         .class_count = DC_COUNT(classes),
-                                         .config = dc_config_text(setup->config)});
+    dc_module_save(setup->model->root, NULL, test_path("model.pt"),
+                   (dc_checkpoint_meta){.class_names = classes,
+                                        .class_count = DC_COUNT(classes),
+                                        .config = dc_config_text(setup->config)});
     test_expect_ok();
     return setup;
 }

@@ -7,7 +7,7 @@
 #include "base/shipped.h"
 #include "engine/setup.h"
 #include "engine/weights.h"
-#include "engine/weights_save.h"
+#include "nn/state/state.h"
 
 static const char retinanet[] = "tests/engine/tiny_retinanet.json";
 static const char cascade[] = "tests/engine/tiny_cascade.json";
@@ -28,30 +28,25 @@ static dc_model *open_model(const char *config, const char *change) {
     return setup->model;
 }
 
-static const dc_parameter *find(const dc_model *model, const char *name) {
-    const dc_parameter *p = model->parameters.items;
-    while (strcmp(p->name, name) != 0) p++;
-    return p;
-}
-
 /* Saves a model of blue, green and red with these biases, and fine-tunes it for red and pink. */
 static void expect_fine_tuned(const char *config, const char *two_classes, const char *name,
                               const float *stored, const float *expected, int count) {
     const dc_model *source = open_model(config, NULL);
     dc_model *model = open_model(config, two_classes);
     test_expect_ok();
-    dc_parameter_write(find(source, name), DC_VALUES, stored);
-    dc_weights_save(&source->parameters, test_path("source.pt"),
-                    (dc_checkpoint_meta){.class_names = (const char *[]){"blue", "green", "red"},
-                                         .class_count = 3,
-                                         .config = "{}"});
+    const dc_parameter *p = dc_parameters_find(&source->parameters, name);
+    dc_parameter_write(p, &p->entry->values, stored);
+    dc_module_save(source->root, NULL, test_path("source.pt"),
+                   (dc_checkpoint_meta){.class_names = (const char *[]){"blue", "green", "red"},
+                                        .class_count = 3,
+                                        .config = "{}"});
     dc_weights_fine_tune(model, 0, test_path("source.pt"),
                          (dc_class[]){{.name = "red"}, {.name = "pink"}});
-    const dc_parameter *p = find(model, name);
-    float *values = test_alloc(p->rows, sizeof *values);
-    dc_parameter_read(p, DC_VALUES, values);
+    p = dc_parameters_find(&model->parameters, name);
+    float *values = test_alloc(p->spec.dim[0], sizeof *values);
+    dc_parameter_read(p, &p->entry->values, values);
     test_expect_ok();
-    ck_assert_int_eq(p->rows, count);
+    ck_assert_int_eq(p->spec.dim[0], count);
     for (int i = 0; i < count; i++) ck_assert_float_eq_tol(values[i], expected[i], 1e-6f);
     test_expect_text(test_notes(), "1 of its 3 classes are kept; these start afresh: pink");
 }

@@ -6,15 +6,14 @@
 #include <stdio.h>
 
 #include "engine/weights.h"
-#include "engine/weights_save.h"
+#include "nn/state/state.h"
 
 static const char *const colours[] = {"blue", "green", "rosé"};
 
 static float *values_of(const dc_model *model, const char *name) {
-    const dc_parameter *p = model->parameters.items;
-    while (strcmp(p->name, name) != 0) p++;
-    float *values = test_alloc(dc_spec_count(dc_parameter_spec(p)), sizeof *values);
-    dc_parameter_read(p, DC_VALUES, values);
+    const dc_parameter *p = dc_parameters_find(&model->parameters, name);
+    float *values = test_alloc(dc_spec_count(p->spec), sizeof *values);
+    dc_parameter_read(p, &p->entry->values, values);
     return values;
 }
 
@@ -23,11 +22,13 @@ static const dc_model *save_source(int named_classes) {
     const dc_model *model = tiny_setup(NULL)->model;
     for (int i = 0; i < model->parameters.count; i++) {
         dc_parameter p = model->parameters.items[i];
-        p.initialiser = p.part == DC_VARIANCE ? (dc_initialiser){DC_CONSTANT, 3} : dc_normal(0.2);
+        p.initialiser = p.entry->role == DC_COUNTER || strstr(p.name, "running_var")
+                            ? dc_filled(3)
+                            : dc_normal(0.2);
         dc_parameter_initialise(&p, 99);
     }
-    dc_weights_save(
-        &model->parameters, test_path("source.pt"),
+    dc_module_save(
+        model->root, NULL, test_path("source.pt"),
         (dc_checkpoint_meta){.class_names = colours, .class_count = named_classes, .config = "{}"});
     test_expect_ok();
     return model;

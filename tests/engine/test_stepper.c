@@ -29,13 +29,13 @@ static void release(void *argument) {
 /* BatchNorm starts as the identity or as zero, where folding would go untested. */
 static void vary_norms(const dc_parameters *all) {
     for (const dc_parameter *p = all->items; p < all->items + all->count; p++) {
-        if (p->part == DC_WEIGHT || !p->layer->options.normalised) continue;
-        float *values = test_random(p->rows, p - all->items);
-        for (int i = 0; i < p->rows; i++)
-            values[i] = values[i] / 4 + (p->part == DC_VARIANCE ? 2 : 0.5f);
-        dc_parameter_write(p, DC_VALUES, values);
+        if (!p->entry->of_norm) continue;
+        float *values = test_random(p->spec.dim[0], p - all->items);
+        for (int i = 0; i < p->spec.dim[0]; i++)
+            values[i] = values[i] / 4 + (strstr(p->name, "running_var") ? 2 : 0.5f);
+        dc_parameter_write(p, &p->entry->values, values);
     }
-    dc_parameters_fold(all);
+    dc_parameters_refresh(all);
 }
 
 static bench *new_bench(dc_setup *setup) {
@@ -50,7 +50,7 @@ static bench *new_bench(dc_setup *setup) {
     ck_assert(dc_loader_new(test_ctx(), &b->loader, b->data.set, &options) == DC_OK);
     ck_assert(dc_loader_next(test_ctx(), b->loader, &b->images));
     for (int i = 0; i < setup->model->parameters.count; i++)
-        b->count += dc_spec_count(dc_parameter_spec(&setup->model->parameters.items[i]));
+        b->count += dc_spec_count(setup->model->parameters.items[i].spec);
     return b;
 }
 
@@ -58,15 +58,15 @@ static float *read_values(const bench *b) {
     const dc_parameters *all = &b->setup->model->parameters;
     float *values = test_alloc(b->count, sizeof *values), *to = values;
     for (const dc_parameter *p = all->items; p < all->items + all->count; p++) {
-        dc_parameter_read(p, DC_VALUES, to);
-        to += dc_spec_count(dc_parameter_spec(p));
+        dc_parameter_read(p, &p->entry->values, to);
+        to += dc_spec_count(p->spec);
     }
     test_expect_ok();
     return values;
 }
 
 static void queue(const bench *b, int image, double rate) {
-    dc_stepper_step(b->stepper, (dc_batch){&b->images.samples[image], 1}, rate, 0);
+    dc_stepper_step(b->stepper, (dc_batch){&b->images.samples[image], 1}, rate);
 }
 
 /* Of one step on the images from `first` on. Two idle steps before it make it a graph's replay. */

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "engine/weights.h"
-#include "engine/weights_save.h"
+#include "nn/state/state.h"
 
 static dc_model *drawn(uint64_t seed, const char *override) {
     dc_model *model = tiny_setup(override)->model;
@@ -14,7 +14,7 @@ static dc_model *drawn(uint64_t seed, const char *override) {
 }
 
 static const char *save(const dc_model *model) {
-    dc_weights_save(&model->parameters, test_path("w.pt"), (dc_checkpoint_meta){.config = "{}"});
+    dc_module_save(model->root, NULL, test_path("w.pt"), (dc_checkpoint_meta){.config = "{}"});
     test_expect_ok();
     return test_path("w.pt");
 }
@@ -68,7 +68,7 @@ END_TEST
 START_TEST(a_value_that_is_not_finite_is_refused) {
     const dc_model *model = drawn(1, NULL);
     dc_parameter first = model->parameters.items[0];
-    first.initialiser = (dc_initialiser){DC_CONSTANT, NAN};
+    first.initialiser = dc_filled(NAN);
     dc_parameter_initialise(&first, 0);
     loaded(save(model), NULL);
     test_expect_error("backbone.conv1.weight holds a value that is not finite");

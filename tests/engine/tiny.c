@@ -68,10 +68,11 @@ bool tiny_values_agree(const dc_model *a, const dc_model *b, const char *prefix)
     bool same = true;
     for (int i = 0; i < a->parameters.count; i++) {
         if (!dc_starts_with(a->parameters.items[i].name, prefix)) continue;
-        size_t count = dc_spec_count(dc_parameter_spec(&a->parameters.items[i]));
+        size_t count = dc_spec_count(a->parameters.items[i].spec);
         float *values = test_alloc(2 * count, sizeof *values);
-        dc_parameter_read(&a->parameters.items[i], DC_VALUES, values);
-        dc_parameter_read(&b->parameters.items[i], DC_VALUES, values + count);
+        dc_parameter_read(&a->parameters.items[i], &a->parameters.items[i].entry->values, values);
+        dc_parameter_read(&b->parameters.items[i], &b->parameters.items[i].entry->values,
+                          values + count);
         same &= memcmp((char *)values, (char *)(values + count), count * sizeof *values) == 0;
     }
     test_expect_ok();

@@ -127,9 +127,9 @@ START_TEST(each_depth_has_as_many_parameters_as_in_mmdetection) {
         const dc_parameters *all = &setup->model->parameters;
         long long total = 0, trained = 0;
         for (const dc_parameter *p = all->items; p < all->items + all->count; p++) {
-            int64_t count = dc_spec_count(dc_parameter_spec(p));
-            if (p->part != DC_MEAN && p->part != DC_VARIANCE) total += count;
-            if (dc_parameter_trains(p)) trained += count;
+            int64_t count = dc_spec_count(p->spec);
+            if (p->entry->role == DC_TRAINED) total += count;
+            if (dc_entry_trains(p->entry)) trained += count;
         }
         dc_setup_free(setup);
         snprintf(text, sizeof text, "%s %lld %lld\n", types[d], total, trained);

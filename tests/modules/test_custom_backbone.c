@@ -5,9 +5,9 @@
 #include <detc/extend.h>
 #include <math.h>
 
+#include "autograd/ops/ops.h"
 #include "engine/trainer.h"
 #include "engine/weights.h"
-#include "modules/features.h"
 
 enum { STAGES = 4 };
 
@@ -36,19 +36,34 @@ static void build(dc_module *net, dc_config *config, void *user) {
     }
 }
 
-static dc_tensor *norm_first(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
+/* What a detector's own layers cannot express. */
+static dc_tensor *scaled(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
     (void)user;
-    return dc_forward(t, dc_module_child(m, "0"), dc_forward(t, dc_module_child(m, "1"), x));
+    dc_tensor *y = dc_forward(t, dc_module_child(m, "branch"), x);
+    return dc_add(t, x, dc_mul(t, dc_module_tensor(t, m, "gain"), y));
+}
+
+static void build_modern(dc_module *net, dc_config *config, void *user) {
+    (void)config, (void)user;
+    for (int s = 0, in = 3; s < STAGES; s++, in = 8) {
+        dc_nn_conv2d(net, NULL, in, 8, s ? 2 : 4, s ? 2 : 4, 0, false);
+        dc_nn_batch_norm(net, NULL, 8);
+        dc_module *block = dc_nn_custom(net, NULL, scaled, NULL);
+        dc_module *branch = dc_nn_sequential(block, "branch");
+        dc_nn_layer_norm(branch, "norm", 8, 1e-6);
+        dc_nn_linear(branch, "fc", 8, 8, true);
+        dc_nn_function(branch, NULL, dc_gelu);
+        dc_nn_drop_path(branch, NULL, 0.3);
+        dc_nn_parameter(block, "gain", DC_SHAPE(1), (float[]){0.5f});
+        dc_backbone_output(block);
+    }
 }
 
 static const char *const faults[] = {
     "Faulty has 0 outputs",
-    "module 0.0: only a backbone's own children",
-    "module 0.0: in a backbone, it needs a bias, or next a BatchNorm of 3 channels",
-    "module 0.0: a backbone has no Linear or dropout",
-    "cannot have the parameter 0.gain",
-    "module 0.0: it needs an input whose last axis is 4",
-    "module 0.0.1: in a backbone, its input must be the result of the convolution",
+    "module backbone.0.0: only a backbone's own children",
+    "module backbone.0.0: it needs an input whose last axis is 4",
+    "module backbone.0: a backbone's values belong to its detector",
 };
 
 static void build_faulty(dc_module *net, dc_config *config, void *fault) {
@@ -57,14 +72,8 @@ static void build_faulty(dc_module *net, dc_config *config, void *fault) {
     if (*(int *)fault != 0) dc_backbone_output(stage);
     switch (*(int *)fault) {
     case 1: dc_backbone_output(dc_nn_sequential(stage, NULL)); break;
-    case 2: dc_nn_conv2d(stage, NULL, 3, 3, 1, 1, 0, false); break;
-    case 3: dc_nn_dropout(stage, NULL, 0.5); break;
-    case 4: dc_nn_parameter(stage, "gain", DC_SHAPE(1), NULL); break;
-    case 5: dc_nn_conv2d(stage, NULL, 4, 3, 1, 1, 0, true); break;
-    case 6:
-        stage = dc_nn_custom(stage, NULL, norm_first, NULL);
-        dc_nn_conv2d(stage, NULL, 3, 3, 1, 1, 0, false);
-        dc_nn_batch_norm(stage, NULL, 3);
+    case 2: dc_nn_conv2d(stage, NULL, 4, 3, 1, 1, 0, true); break;
+    case 3: dc_sgd_new(stage, 1, 0, 0);
     }
 }
 
@@ -75,6 +84,7 @@ static void register_once(void) {
     if (done) return;
     done = true;
     dc_register_backbone(test_ctx(), "Odd", build, NULL);
+    dc_register_backbone(test_ctx(), "Modern", build_modern, NULL);
     dc_register_backbone(test_ctx(), "Faulty", build_faulty, &fault);
     test_expect_ok();
 }
@@ -128,9 +138,10 @@ START_TEST(a_backbone_computes_what_its_modules_do) {
 
     TEST_EACH_DTYPE (dtype) {
         dc_config *config = tiny_setup(ODD)->config;
-        dc_model model = {.parameters.device = test_device(dtype)};
+        dc_model model = {.parameters = {test_device(dtype), .of_detector = true}};
+        model.root = dc_module_root(&model.parameters);
         dc_pyramid_spec widths;
-        dc_builder b = {config, "backbone", &model.parameters, &model.facts};
+        dc_builder b = dc_scope((dc_builder){config, model.root, &model.facts}, "backbone");
         dc_backbone built =
             dc_build_backbone(dc_section(dc_section(b, "model"), "backbone"), &widths);
         model.facts.pretrained = path;
@@ -141,8 +152,9 @@ START_TEST(a_backbone_computes_what_its_modules_do) {
 
         dc_tape *t = test_tape(dtype);
         dc_tensor *input = test_param(t, spec, images);
-        dc_pyramid maps = built.is->forward(built.self, t, dc_to_features(t, input));
-        dc_tensor *y = dc_from_features(t, maps.level[STAGES - 1], widths.width[STAGES - 1]);
+        dc_spec padded = DC_SPEC(dtype, 2, 64, 32, test_device(dtype)->channel_multiple);
+        dc_pyramid maps = built.is->forward(built.self, t, dc_rearrange(t, input, NULL, padded));
+        dc_tensor *y = dc_rearrange(t, maps.level[STAGES - 1], NULL, expected->spec);
         dc_backward(t, y);
         /* In bf16, a rounding may move a maximum or a ReLU's corner, and so a whole gradient. */
         expect_close(t, y, test_read(reference, expected), dtype != DC_F32 ? 0.05 : 1e-5);
@@ -160,13 +172,38 @@ START_TEST(a_config_names_it_and_training_moves_what_is_not_frozen) {
     dc_weights_initialise(before->model, 0);
     dc_train_on(after, &(dc_train_options){.work_dir = test_path("w")});
     test_expect_ok();
-    ck_assert_int_eq(dc_parameter_spec(after->model->parameters.items).dim[0], 6);
+    ck_assert_int_eq(after->model->parameters.items->spec.dim[0], 6);
     const char *const kept[] = {"backbone.stem.", "backbone.3.", "backbone.4.1.running_"};
     const char *const moved[] = {"backbone.4.0.weight", "backbone.5.block.norm.bias"};
     for (int i = 0; i < DC_COUNT(kept); i++)
         ck_assert_msg(tiny_values_agree(before->model, after->model, kept[i]), "%s", kept[i]);
     for (int i = 0; i < DC_COUNT(moved); i++)
         ck_assert_msg(!tiny_values_agree(before->model, after->model, moved[i]), "%s", moved[i]);
+}
+END_TEST
+
+#define MODERN                                                                                     \
+    "model.backbone.type=Modern", "model.backbone.base_channels=null",                             \
+        "model.backbone.norm_eval=false"
+
+static dc_setup *trained(dc_setup *setup, const char *folder) {
+    dc_train_on(setup, &(dc_train_options){.work_dir = test_path("%s", folder), .resume = true});
+    test_expect_ok();
+    return setup;
+}
+
+START_TEST(any_module_trains_in_a_backbone_and_resumes_exactly) {
+    register_once();
+    dc_setup *start = tiny_setup(MODERN),
+             *whole = trained(tiny_setup(MODERN, "val_period=1"), "whole");
+    dc_weights_initialise(start->model, 0);
+    const char *const moved[] = {"backbone.1.running_mean", "backbone.1.num_batches_tracked",
+                                 "backbone.2.gain", "backbone.5.branch.norm.bias",
+                                 "backbone.8.branch.fc.weight"};
+    for (int i = 0; i < DC_COUNT(moved); i++)
+        ck_assert_msg(!tiny_values_agree(start->model, whole->model, moved[i]), "%s", moved[i]);
+    trained(tiny_setup(MODERN, "total_epochs=1"), "halves");
+    ck_assert(tiny_values_agree(whole->model, trained(tiny_setup(MODERN), "halves")->model, ""));
 }
 END_TEST
 
@@ -181,11 +218,11 @@ static void expect_refusal(const char *type, const char *text) {
     test_expect_error(text);
 }
 
-START_TEST(what_a_detector_cannot_train_is_refused) {
+START_TEST(a_faulty_backbone_is_refused) {
     register_once();
     dc_register_backbone(test_ctx(), "resnet50", build, NULL);
     test_expect_error("a backbone named \"resnet50\" already");
-    expect_refusal("model.backbone.type=Even", "Odd, Faulty");
+    expect_refusal("model.backbone.type=Even", "Odd, Modern, Faulty");
     for (fault = 0; fault < DC_COUNT(faults); fault++)
         expect_refusal("model.backbone.type=Faulty", faults[fault]);
 }
@@ -193,4 +230,4 @@ END_TEST
 
 TEST_SUITE(custom_backbone, a_backbone_computes_what_its_modules_do,
            a_config_names_it_and_training_moves_what_is_not_frozen,
-           what_a_detector_cannot_train_is_refused)
+           any_module_trains_in_a_backbone_and_resumes_exactly, a_faulty_backbone_is_refused)

@@ -1,7 +1,7 @@
 #include "support/tensors.h"
 
 #include "nn/conv/deconv.h"
-#include "nn/parameters.h"
+#include "nn/params/parameters.h"
 
 enum { N = 2, H = 3, W = 5, IN = 16, OUT = 8, SIDE = 2 };
 enum { INPUTS = N * H * W * IN, OUTPUTS = N * H * W * SIDE * SIDE * OUT };
@@ -45,16 +45,16 @@ static const reference *work_out(const float *x, const float *weight, const floa
 static const dc_layer *layer_with(dc_device *device, const float *weight, const float *bias) {
     dc_parameters *all = test_defer(release, test_alloc(1, sizeof *all));
     all->device = device;
-    const dc_layer *layer = dc_parameters_add_layer(all, dc_square_layer(IN, OUT, SIDE));
-    dc_parameter p = {.layer = layer, .part = DC_WEIGHT, .rows = OUT, .transposed = true};
-    ck_assert(dc_spec_equal(dc_parameter_spec(&p), DC_SPEC(DC_F32, IN, OUT, SIDE, SIDE)));
-    float stored[WEIGHTS];
-    dc_parameter_write(&p, DC_VALUES, weight);
-    dc_parameter_read(&p, DC_VALUES, stored);
-    test_expect_values(stored, weight, WEIGHTS, 0);
-    p.part = DC_SHIFT;
-    dc_parameter_write(&p, DC_VALUES, bias);
-    dc_parameters_fold(all);
+    const dc_layer *layer = dc_layer_new(all, dc_square_layer(IN, OUT, SIDE));
+    dc_parameter p = {"", layer->weight, DC_SPEC(DC_F32, IN, OUT, SIDE, SIDE),
+                      .layout = DC_CHANNELS_LAST_TRANSPOSED};
+    float stored[IN * OUT * SIDE * SIDE];
+    dc_parameter_write(&p, &layer->weight->values, weight);
+    dc_parameter_read(&p, &layer->weight->values, stored);
+    test_expect_values(stored, weight, DC_COUNT(stored), 0);
+    dc_parameter_write(&(dc_parameter){"", layer->bias, .spec = DC_SPEC(DC_F32, OUT)},
+                       &layer->bias->values, bias);
+    dc_parameters_refresh(all);
     return layer;
 }
 
@@ -70,8 +70,8 @@ START_TEST(values_and_gradients_follow_the_definition) {
         dc_backward_from(t, y, test_input(t, DC_SPEC(dtype, N, SIDE * H, SIDE * W, OUT), dy));
         test_expect_near(t, y, r->y, 0);
         test_expect_near(t, dc_grad(x), r->dx, 0);
-        test_expect_near(t, dc_grad(dc_input(t, &layer->folded_weight)), r->dweight, 0);
-        test_expect_near(t, dc_grad(dc_input(t, &layer->folded_bias)), r->dbias, 0);
+        test_expect_near(t, dc_grad(dc_input(t, &layer->weight->compute)), r->dweight, 0);
+        test_expect_near(t, dc_grad(dc_input(t, &layer->bias->compute)), r->dbias, 0);
     }
 }
 END_TEST

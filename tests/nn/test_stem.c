@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "nn/parameters.h"
 #include "nn/conv/stem.h"
+#include "nn/params/parameters.h"
 
 enum { OUT = 64, KERNEL = 7, IMAGES = 2 };
 
@@ -53,10 +53,12 @@ static void check_size(dc_dtype dtype, int height, int width) {
                  test_random(OUT, 3)};
     dc_layer_options options = dc_square_layer(3, OUT, KERNEL);
     options.frozen = true;
-    const dc_layer *layer = dc_parameters_add_layer(all, options);
-    dc_parameter_write(&(dc_parameter){"", layer, DC_WEIGHT, .rows = OUT}, DC_VALUES, p.weight);
-    dc_parameter_write(&(dc_parameter){"", layer, DC_SHIFT, .rows = OUT}, DC_VALUES, p.bias);
-    dc_parameters_fold(all);
+    const dc_layer *layer = dc_layer_new(all, options);
+    dc_parameter weight = {"", layer->weight, DC_SPEC(DC_F32, OUT, 3, KERNEL, KERNEL),
+                           .layout = DC_CHANNELS_LAST};
+    dc_parameter_write(&weight, &layer->weight->values, p.weight);
+    dc_buffer_write(&layer->bias->values, p.bias);
+    dc_parameters_refresh(all);
 
     dc_tape *t = test_tape(dtype);
     dc_tensor *y = dc_stem(t, layer, test_input(t, spec, p.images));

@@ -5,14 +5,12 @@
 #include "autograd/ops/ops.h"
 #include "base/random.h"
 #include "engine/weights.h"
-#include "nn/monitor.h"
-#include "nn/update.h"
 #include "parity/stages.h"
 
 typedef struct {
     parity_case c;
     const dc_parameters *all;
-    dc_buffer monitor;
+    dc_optimizer *optimizer;
     dc_tape *tape;   /* of the newest plan */
     dc_pool pool;    /* owns the next two */
     float **before;  /* each trained parameter's values before the step */
@@ -21,13 +19,17 @@ typedef struct {
 } replay;
 
 static int64_t count_of(const dc_parameter *p) {
-    return dc_spec_count(dc_parameter_spec(p));
+    return dc_spec_count(p->spec);
 }
 
-static parity_array read_slot(replay *r, const dc_parameter *p, dc_slot slot) {
+static parity_array read_buffer(replay *r, const dc_parameter *p, const dc_buffer *from) {
     parity_array a = parity_array_new(&r->c.oracle, count_of(p));
-    if (a.count) dc_parameter_read(p, slot, a.values);
+    if (a.count) dc_parameter_read(p, from, a.values);
     return a;
+}
+
+static parity_array read_moment(replay *r, const dc_parameter *p) {
+    return read_buffer(r, p, dc_optimizer_slot(r->optimizer, p->entry, DC_FIRST_MOMENT));
 }
 
 static void draw_start(replay *r, const dc_parameter *p) {
@@ -39,20 +41,19 @@ static void draw_start(replay *r, const dc_parameter *p) {
     for (int64_t i = 0; i < a.count; i++)
         a.values[i] =
             (float)(spread.values[0] + spread.values[1] * (2 * dc_random_uniform(key, i) - 1));
-    dc_parameter_write(p, DC_VALUES, a.values);
+    dc_parameter_write(p, &p->entry->values, a.values);
 }
 
 static void give_start(replay *r) {
     const dc_setup *s = r->c.setup;
     if (s->model->facts.pretrained) dc_weights_initialise(s->model, 0);
-    for (int i = 0; i < r->all->layer_count; i++)
-        dc_layer_add_moments(r->all->layers[i], &s->settings.rule);
+    r->optimizer = dc_setup_new_optimizer(s);
     r->before = dc_pool_alloc(s->ctx, &r->pool, r->all->count, sizeof(float *));
     r->changes = dc_pool_alloc(s->ctx, &r->pool, r->all->count, sizeof(float *));
     for (int i = 0; i < r->all->count && dc_ok(s->ctx); i++) {
         const dc_parameter *p = &r->all->items[i];
         if (parity_has(&r->c.oracle, "start/%s", p->name)) draw_start(r, p);
-        if (!dc_parameter_trains(p)) continue;
+        if (!dc_entry_trains(p->entry)) continue;
         r->before[i] = dc_pool_alloc(s->ctx, &r->pool, count_of(p), sizeof(float));
         r->changes[i] = dc_pool_alloc(s->ctx, &r->pool, count_of(p), sizeof(float));
     }
@@ -63,19 +64,19 @@ typedef void visit_fn(replay *r, const dc_parameter *p, int index, int step);
 
 static void visit_trained(replay *r, visit_fn *visit, int step) {
     for (int i = 0; i < r->all->count && dc_ok(r->c.oracle.ctx); i++) {
-        if (dc_parameter_trains(&r->all->items[i])) visit(r, &r->all->items[i], i, step);
+        if (dc_entry_trains(r->all->items[i].entry)) visit(r, &r->all->items[i], i, step);
         dc_pool_release(&r->c.oracle.pool);
     }
 }
 
 /* The nudges keep every ReLU's inputs clear of zero, where rounding would decide its gradient. */
 static void begin_step(replay *r, const dc_parameter *p, int index, int step) {
-    dc_parameter_read(p, DC_VALUES, r->before[index]);
+    dc_parameter_read(p, &p->entry->values, r->before[index]);
     if (!parity_has(&r->c.oracle, "%d/nudge/%s", step, p->name)) return;
     parity_array nudge = parity_take(&r->c.oracle, "%d/nudge/%s", step, p->name);
     for (int64_t i = 0; i < DC_MIN(nudge.count, count_of(p)); i++)
         r->before[index][i] += nudge.values[i];
-    dc_parameter_write(p, DC_VALUES, r->before[index]);
+    dc_parameter_write(p, &p->entry->values, r->before[index]);
 }
 
 static parity_distance compare(replay *r, parity_array ours, const char *kind,
@@ -88,9 +89,9 @@ static parity_distance compare(replay *r, parity_array ours, const char *kind,
  * in its moment. */
 static void compare_gradient(replay *r, const dc_parameter *p, int index) {
     const dc_update_rule *rule = &r->c.setup->settings.rule;
-    bool of_norm = p->layer->options.normalised && p->part != DC_WEIGHT;
-    float decay = of_norm ? rule->norm_weight_decay : rule->weight_decay;
-    parity_array g = read_slot(r, p, DC_FIRST_MOMENT);
+    const dc_settings *s = &r->c.setup->settings;
+    float decay = p->entry->of_norm ? s->norm_weight_decay : s->weight_decay;
+    parity_array g = read_moment(r, p);
     for (int64_t i = 0; i < g.count; i++)
         g.values[i] = rule->kind == DC_SGD ? g.values[i] - decay * r->before[index][i]
                                            : g.values[i] / (1 - rule->momentum);
@@ -100,7 +101,7 @@ static void compare_gradient(replay *r, const dc_parameter *p, int index) {
 
 static void end_step(replay *r, const dc_parameter *p, int index, int step) {
     if (step == 0) compare_gradient(r, p, index);
-    parity_array now = read_slot(r, p, DC_VALUES);
+    parity_array now = read_buffer(r, p, &p->entry->values);
     for (int64_t i = 0; i < now.count; i++)
         r->changes[index][i] += now.values[i] - r->before[index][i];
 }
@@ -108,29 +109,28 @@ static void end_step(replay *r, const dc_parameter *p, int index, int step) {
 /* A parameter may change by only a few units in its last place, so changes are judged together. */
 static void compare_outcome(replay *r, const dc_parameter *p, int index, int step) {
     (void)step;
-    parity_distance d = compare(r, read_slot(r, p, DC_FIRST_MOMENT), "moment", p);
+    parity_distance d = compare(r, read_moment(r, p), "moment", p);
     parity_note(r->c.table, "Each parameter's momentum at the end", parity_relative_error(d), "%s",
                 p->name);
     d = compare(r, (parity_array){r->changes[index], count_of(p)}, "change", p);
     r->change.difference += d.difference;
     r->change.size += d.size;
-    parity_array now = read_slot(r, p, DC_VALUES);
+    parity_array now = read_buffer(r, p, &p->entry->values);
     d.size = 0;
     for (int64_t i = 0; i < now.count; i++) d.size += (double)now.values[i] * now.values[i];
     parity_note(r->c.table, "Each parameter at the end", parity_relative_error(d), "%s", p->name);
 }
 
 /* The trainer's step, which also keeps the labelled tensors. */
-static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rates) {
+static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rate) {
     replay *r = user;
     dc_losses losses = dc_model_losses(r->c.setup->model, t, scene);
-    dc_tensor *total = losses.value[0], *monitor = dc_input(t, &r->monitor), *x;
+    dc_tensor *total = losses.value[0], *x;
     for (int i = 0; (x = dc_tape_tensor(t, i)); i++)
         if (x->label) dc_keep(x);
     for (int i = 1; i < losses.count; i++) total = dc_add(t, total, losses.value[i]);
-    dc_backward(t, total);
-    for (int i = r->all->layer_count - 1; i >= 0; i--)
-        dc_layer_update(t, r->all->layers[i], &r->c.setup->settings.rule, rates, monitor);
+    dc_optimizer_minimize(t, r->optimizer, total, rate, NULL);
+    dc_losses_release(&losses);
     r->tape = t;
     return (dc_boxes){0};
 }
@@ -138,11 +138,9 @@ static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor 
 static void run_step(replay *r, const dc_runner_options *options, dc_batch batch, int step) {
     const dc_settings *s = &r->c.setup->settings;
     visit_trained(r, begin_step, step);
-    dc_parameters_fold(r->all);
+    dc_parameters_refresh(r->all);
     dc_runner *runner = dc_runner_new(r->c.setup->device, options);
-    if (runner)
-        dc_runner_step(runner, batch,
-                       dc_step_rates_at(&s->rule, dc_rate_at(&s->schedule, 1, step), step));
+    if (runner) dc_runner_step(runner, batch, (float)dc_rate_at(&s->schedule, 1, step));
     if (dc_ok(r->c.oracle.ctx)) parity_compare_stages(&r->c, r->tape, step);
     dc_runner_free(runner);
     visit_trained(r, end_step, step);
@@ -198,8 +196,7 @@ static void detect(replay *r, const dc_dataset *set) {
 dc_status parity_replay(const dc_setup *setup, const char *oracle_path, parity_table *table) {
     dc_ctx *ctx = setup->ctx;
     replay r = {.c = {setup, {.ctx = ctx, .path = oracle_path}, table},
-                .all = &setup->model->parameters,
-                .monitor = dc_buffer_new(setup->device, DC_MONITOR_SPEC)};
+                .all = &setup->model->parameters};
     dc_dataset *set = dc_setup_open_split(setup, &setup->settings.train, NULL);
     if (set && dc_weight_file_open_verbatim(ctx, &r.c.oracle.file, oracle_path) == DC_OK) {
         give_start(&r);
@@ -210,7 +207,7 @@ dc_status parity_replay(const dc_setup *setup, const char *oracle_path, parity_t
     dc_weight_file_free(r.c.oracle.file);
     dc_pool_release(&r.c.oracle.pool);
     dc_pool_release(&r.pool);
-    dc_buffer_free(&r.monitor);
+    dc_optimizer_free(r.optimizer);
     dc_dataset_free(set);
     return dc_ctx_status(ctx);
 }

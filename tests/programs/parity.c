@@ -1,8 +1,8 @@
 /* Prints how far detc is from mmdetection on one case. docs/parity.md has the method. */
 #include <stdio.h>
 
-#include "engine/weights_save.h"
 #include "model_options.h"
+#include "nn/state/state.h"
 #include "parity/replay.h"
 
 static void print_table(const dc_setup *setup, const parity_table *table) {
@@ -27,7 +27,7 @@ static void run(dc_ctx *ctx, char **words) {
     parity_table table = {0};
     if (setup && parity_replay(setup, oracle, &table) == DC_OK) {
         print_table(setup, &table);
-        if (save) dc_weights_save(&setup->model->parameters, save, (dc_checkpoint_meta){0});
+        if (save) dc_module_save(setup->model->root, NULL, save, (dc_checkpoint_meta){0});
         const parity_row *worst = parity_worst(&table);
         if (setup->device->options.precision == DC_PRECISION_FP32 && worst->error > PARITY_BOUND)
             dc_fail(ctx, DC_ERR_NUMERIC, "\"%s\" is above the bound of %g", worst->name,

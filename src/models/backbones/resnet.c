@@ -1,7 +1,6 @@
 /* {"type": "resnet50", "frozen_stages": 1}. A bottleneck strides its 3x3, as torchvision's does,
  * or with "style": "caffe" its first 1x1. In ResNeXt the 3x3 is in groups. */
 #include "models/components.h"
-#include "nn/rescale.h"
 #include "nn/conv/stem.h"
 
 enum { STAGES = 4, MOST_BLOCKS = 36, EXPANSION = 4 };
@@ -25,21 +24,25 @@ typedef struct {
     block blocks[STAGES][MOST_BLOCKS];
 } resnet;
 
-static const dc_layer *build(dc_builder conv, dc_builder norm, dc_layer_options options,
-                             bool frozen, double scale) {
-    options.frozen = frozen;
-    return dc_build_normalised(conv, norm, options, scale);
-}
-
 /* What a stage's blocks have in common. */
 typedef struct {
-    bool bottleneck, frozen;
+    bool bottleneck, frozen, norm_trains;
     int width, groups, out;
     int strided; /* which of a block's convolutions takes its stride */
 } stage;
 
+static const dc_layer *build(dc_builder b, const char *conv, const char *norm,
+                             dc_layer_options options, stage s, double scale) {
+    options.frozen = s.frozen;
+    options.norm_trains = s.norm_trains;
+    dc_builder first = dc_scope(b, "%s", conv); /* the order of the modules is that of the layers */
+    return dc_build_normalised(first, dc_scope(b, "%s", norm), options, scale);
+}
+
 /* Its last scale starts at 0, so it starts as its shortcut. */
 static void init_block(block *m, dc_builder b, stage s, int in, int stride) {
+    static const char *const convs[] = {"conv1", "conv2", "conv3"}, *const norms[] = {"bn1", "bn2",
+                                                                                      "bn3"};
     m->depth = s.bottleneck ? 3 : 2;
     m->block_stride = stride;
     for (int i = 0; i < m->depth; i++) {
@@ -49,17 +52,16 @@ static void init_block(block *m, dc_builder b, stage s, int in, int stride) {
             dc_square_layer((i ? s.width : in) / groups, last ? s.out : s.width, kernel);
         options.groups = groups;
         m->stride[i] = i == s.strided ? stride : 1;
-        m->conv[i] = build(dc_scope(b, "conv%d", i + 1), dc_scope(b, "bn%d", i + 1), options,
-                           s.frozen, !last);
+        m->conv[i] = build(b, convs[i], norms[i], options, s, !last);
     }
     if (stride != 1 || in != s.out)
-        m->shortcut = build(dc_scope(b, "downsample.0"), dc_scope(b, "downsample.1"),
-                            dc_square_layer(in, s.out, 1), s.frozen, 1);
+        m->shortcut = build(b, "downsample.0", "downsample.1", dc_square_layer(in, s.out, 1), s, 1);
 }
 
 static stage read_first_stage(dc_config *c, const layout *l, int base) {
     bool caffe = dc_config_choice(c, "style", (const char *[]){"pytorch", "caffe", NULL}, 0);
     stage s = {.bottleneck = l->bottleneck,
+               .norm_trains = !dc_config_bool_or(c, "norm_eval", true),
                .width = base,
                .groups = 1,
                .out = l->bottleneck ? EXPANSION * base : base,
@@ -94,10 +96,10 @@ static dc_pyramid_spec init(void *self, dc_builder b, const void *variant) {
     b.facts->backbone = m;
     int frozen = dc_config_int(b.config, "frozen_stages", -1, STAGES);
     int base = dc_config_int_or(b.config, "base_channels", 1, 256, 64), width = base;
-    m->stem =
-        build(dc_scope(b, "conv1"), dc_scope(b, "bn1"), dc_square_layer(3, base, 7), frozen > 0, 1);
-    dc_pyramid_spec out = {.count = STAGES};
     stage next = read_first_stage(b.config, m->layout, base);
+    next.frozen = frozen > 0;
+    m->stem = build(b, "conv1", "bn1", dc_square_layer(3, base, 7), next, 1);
+    dc_pyramid_spec out = {.count = STAGES};
     for (int s = 0; s < STAGES; s++, next.width *= 2, next.out *= 2) {
         next.frozen = s < frozen;
         for (int i = 0; i < m->layout->blocks[s]; i++, width = next.out)

@@ -33,12 +33,12 @@ static dc_tensor *swap(dc_tape *t, const dc_op *op, dc_tensor *x, dc_spec out, d
 }
 
 dc_tensor *dc_deconv(dc_tape *t, const dc_layer *layer, dc_tensor *x, bool relu) {
-    const dc_spec w = layer->folded_weight.spec;
+    const dc_spec w = layer->weight->compute.spec;
     const int out = w.dim[0], side = w.dim[1], in = w.dim[3], taps = side * side;
     if (!dc_expect(t, &weight_op, side == w.dim[2], "the kernel must be square"))
         return dc_placeholder(t);
     dc_tensor *(*leaf)(dc_tape *, const dc_buffer *) = layer->options.frozen ? dc_input : dc_param;
-    dc_tensor *weight = leaf(t, &layer->folded_weight), *bias = leaf(t, &layer->folded_bias);
+    dc_tensor *weight = leaf(t, &layer->weight->compute), *bias = leaf(t, &layer->bias->compute);
     weight = swap(t, &weight_op, weight, DC_SPEC(w.dtype, taps * out, 1, 1, in),
                   (dc_swap_attrs){out, taps, in, false});
     bias = swap(t, &bias_op, bias, DC_SPEC(bias->spec.dtype, taps * out),

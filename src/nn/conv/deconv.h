@@ -3,7 +3,7 @@
 #ifndef DC_NN_CONV_DECONV_H
 #define DC_NN_CONV_DECONV_H
 
-#include "nn/layer.h"
+#include "nn/module/fused_layer.h"
 
 /* From x [N,H,W,I] to [N,kH,kW,O], for a layer with a square kernel of side k. It is one product
  * that gives each cell k*k*O channels, and a rearrangement. */

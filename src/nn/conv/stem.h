@@ -1,7 +1,7 @@
 #ifndef DC_NN_CONV_STEM_H
 #define DC_NN_CONV_STEM_H
 
-#include "nn/layer.h"
+#include "nn/module/fused_layer.h"
 
 /* A ResNet's first steps: the layer at stride 2, a ReLU, and a 3x3 max pool at stride 2.
  * With so few input channels the libraries run at a tenth of their speed, so the usual case (7x7,
