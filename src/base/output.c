@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/guard.h"
-#include "base/text.h"
 
 /* A device, a pipe, or a link such as /dev/stdout, which may lead to a plain file. A rename would
  * replace it, so it is appended to. */
@@ -13,8 +12,8 @@ static bool is_stream(const char *path) {
     struct stat info;
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) return true;
     bool is_link = lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
-    return is_link && (dc_starts_with(path, "/dev/") || dc_starts_with(path, "/proc/")) &&
-           !dc_starts_with(path, "/dev/shm/");
+    return is_link && (strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/", 6) == 0) &&
+           strncmp(path, "/dev/shm/", 9) != 0;
 }
 
 /* Unlike realpath, it finds a target that does not exist yet, and stops at a stream. */

@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 bool dc_starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -52,4 +54,19 @@ dc_duration dc_format_duration(double seconds) {
         left %= units[i].seconds;
     }
     return result;
+}
+
+static int32_t plain_space(int32_t character, void *unused) {
+    (void)unused;
+    return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
+}
+
+char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text) {
+    uint8_t *folded = NULL;
+    utf8proc_map_custom((const uint8_t *)text, 0, &folded,
+                        UTF8PROC_NULLTERM | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD, plain_space,
+                        NULL);
+    char *copy = dc_pool_format(ctx, pool, "%s", folded ? (const char *)folded : text);
+    free(folded);
+    return copy;
 }

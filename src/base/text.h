@@ -1,10 +1,14 @@
-/* Helpers for messages that people read. */
+/* Comparing names, and making messages that people read. */
 #ifndef DC_BASE_TEXT_H
 #define DC_BASE_TEXT_H
 
-#include "base/context.h"
+#include "base/pool.h"
 
 bool dc_starts_with(const char *text, const char *start);
+
+/* A copy without what does not tell two names apart: case, no-break spaces, and whether accents are
+ * written separately. Text that is not UTF-8 is copied as it is. NULL with an error. */
+char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text);
 
 /* Single-character edits between two names, ignoring case. Only 127 bytes of each count. */
 int dc_edit_distance(const char *a, const char *b);

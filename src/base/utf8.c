@@ -1,8 +1,9 @@
 #include "base/utf8.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
+
+#include "base/macros.h"
 
 /* The length of the character at `text`, or 0 if no valid one starts there. */
 static int decode(const char *text, size_t size, int32_t *character) {
@@ -26,21 +27,6 @@ const char *dc_utf8_fault(const char *text, size_t size) {
         text += length;
     }
     return NULL;
-}
-
-static int32_t plain_space(int32_t character, void *unused) {
-    (void)unused;
-    return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
-}
-
-char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text) {
-    uint8_t *folded = NULL;
-    utf8proc_map_custom((const uint8_t *)text, 0, &folded,
-                        UTF8PROC_NULLTERM | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD, plain_space,
-                        NULL);
-    char *copy = dc_pool_format(ctx, pool, "%s", folded ? (const char *)folded : text);
-    free(folded);
-    return copy;
 }
 
 bool dc_is_control(uint32_t c) {

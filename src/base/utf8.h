@@ -2,10 +2,9 @@
 #ifndef DC_BASE_UTF8_H
 #define DC_BASE_UTF8_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-
-#include "base/pool.h"
 
 enum { DC_REPLACEMENT_CHARACTER = 0xFFFD };
 
@@ -14,10 +13,6 @@ enum { DC_REPLACEMENT_CHARACTER = 0xFFFD };
 uint32_t dc_utf8_next(const char **text);
 /* The first byte that starts no valid sequence, or NULL if there is none. */
 const char *dc_utf8_fault(const char *text, size_t size);
-
-/* A copy without what does not tell two names apart: case, no-break spaces, and whether accents are
- * written separately. Text that is not UTF-8 is copied as it is. NULL with an error. */
-char *dc_utf8_fold(dc_ctx *ctx, dc_pool *pool, const char *text);
 
 /* Whether a terminal would act on the character, or break or turn around the line at it. */
 bool dc_is_control(uint32_t character);

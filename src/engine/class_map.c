@@ -4,7 +4,6 @@
 
 #include "base/memo.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 /* The tensors decide, since mmdetection lists COCO's names in a model that was never given any. */
 static int count_stored(const dc_model *model, const dc_weight_file *file) {

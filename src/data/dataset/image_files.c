@@ -7,7 +7,7 @@
 #include "base/guard.h"
 #include "base/memo.h"
 #include "base/output.h"
-#include "base/utf8.h"
+#include "base/text.h"
 
 enum { DEEPEST = 64 };
 

@@ -5,7 +5,6 @@
 
 #include "base/plain_text.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "data/formats/draft.h"
 
 static const char *const voc_names[] = {

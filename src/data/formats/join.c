@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/plain_text.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "data/dataset/dataset.h"
 
 static bool append(dc_ctx *ctx, void *items, int *count, const void *more, int more_count,

@@ -7,7 +7,7 @@
 #include "base/guard.h"
 #include "base/memo.h"
 #include "base/plain_text.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 #include "data/formats/folders.h"
