@@ -34,7 +34,7 @@ static void test(const dc_setup *setup, void *user) {
     dc_dataset *set = dc_test_open(setup, t->checkpoint);
     if (leads && set) dc_output_check(ctx, t->out, "--out");
     dc_detections *found = dc_detections_new(ctx, set);
-    if (dc_ranks_agree(ctx, setup->ranks) && found) {
+    if (dc_ranks_agree(ctx, setup->ranks) && set && found) {
         cli_test_split(setup, set, &found->results);
         if (leads && dc_ok(ctx)) write_and_score(ctx, found, set, t->out);
     }
