@@ -19,8 +19,8 @@ struct arguments {
     float *dscores; /* or NULL */
 };
 
-template <typename Tiles> static __host__ __device__ int blocks_for(int rows) {
-    return (rows - 1) / (16 * Tiles::M * DC_TILE_WARPS) + 1;
+static __host__ __device__ int blocks_for(int rows) {
+    return (rows - 1) / DC_OWN_ROWS + 1;
 }
 
 static DC_INLINE float exp2_fast(float x) {
@@ -30,9 +30,10 @@ static DC_INLINE float exp2_fast(float x) {
 
 /* A block's share of the work. With OWNS_KEYS, the rows of its fragments are keys. */
 template <typename Tiles, bool OWNS_KEYS> struct block {
-    static constexpr int M = Tiles::M, N = Tiles::N, OWN = 16 * M * DC_TILE_WARPS;
-    using pairs = dc_fragment<M, N>;
-    using sums = dc_fragment<M, Tiles::W>;
+    static constexpr int N = Tiles::N, COLUMNS = N / 4;
+    static constexpr int KEY_LOADS = OWNS_KEYS ? 2 : DC_CEIL_DIV(N, DC_WARP);
+    using pairs = dc_fragment<N>;
+    using sums = dc_fragment<Tiles::W>;
 
     const arguments &a;
     dc_walk walk;
@@ -41,13 +42,13 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
 
     DC_INLINE block(const arguments &a, int index) : a(a) {
         const dc_attention_problem &p = a.p;
-        const int blocks = blocks_for<Tiles>(OWNS_KEYS ? p.keys : p.queries);
+        const int blocks = blocks_for(OWNS_KEYS ? p.keys : p.queries);
         const int batch = index / blocks / p.heads, head = index / blocks % p.heads;
-        const int stride = p.heads * p.size, first_own = index % blocks * OWN;
+        const int stride = p.heads * p.size, first_own = index % blocks * DC_OWN_ROWS;
         dc_head_rows queries = {{a.q, a.dy}, batch * p.queries * stride + head * p.size, p.queries};
         dc_head_rows keys = {{a.k, a.v}, batch * p.keys * stride + head * p.size, p.keys};
         int first = OWNS_KEYS && p.causal ? first_own : 0, end = OWNS_KEYS ? p.queries : p.keys;
-        if (!OWNS_KEYS && p.causal && !a.dscores) end = min(end, first_own + OWN);
+        if (!OWNS_KEYS && p.causal && !a.dscores) end = min(end, first_own + DC_OWN_ROWS);
         walk = {OWNS_KEYS ? keys : queries,
                 OWNS_KEYS ? queries : keys,
                 first_own,
@@ -62,7 +63,7 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
     }
 
     DC_INLINE int own_row(int r) const {
-        return walk.first_own + dc_fragment_row<M>(r);
+        return walk.first_own + dc_fragment_row(r);
     }
 
     /* Past the end, both repeat the last. */
@@ -81,42 +82,58 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
 
     /* The scores against the tile from `first` on, but for the pending scale. */
     DC_INLINE void find_scores(pairs &s, const Tiles &tiles, int first) const {
+        uint32_t key_mask[KEY_LOADS] = {};
+        const bool same_for_all_queries = a.mask && !a.p.mask_stride.query;
+        if (same_for_all_queries) fetch_key_mask(key_mask, first);
         tiles.dot(s, 0);
-        if (a.mask) add_mask(s, first);
-        bool meets_diagonal =
-            a.p.causal && (OWNS_KEYS ? first < walk.first_own + OWN : first + N > walk.first_own);
+        if (same_for_all_queries)
+            add_key_mask(s, key_mask);
+        else if (a.mask)
+            add_mask(s, first);
+        bool meets_diagonal = a.p.causal && (OWNS_KEYS ? first < walk.first_own + DC_OWN_ROWS
+                                                       : first + N > walk.first_own);
         if (!meets_diagonal && (OWNS_KEYS || first + N <= a.p.keys)) return;
-        DC_UNROLLED (r, pairs::ROWS) {
+        DC_UNROLLED (r, 2) {
             int last_key = a.p.causal ? min(own_row(r), a.p.keys - 1) : a.p.keys - 1;
-            DC_UNROLLED (c, pairs::COLUMNS) {
+            DC_UNROLLED (c, COLUMNS) {
                 int other = first + dc_fragment_column(c);
                 if (OWNS_KEYS ? other < own_row(r) : other > last_key) s.v[r][c] = -INFINITY;
             }
         }
     }
 
-    DC_INLINE float mask_at(int at) const {
-        return dc_mask_addend(__ldg(a.mask + at), a.p.mask_is_int);
+    /* For a mask such as one that hides padding. A warp fetches each key's value once, before the
+     * product, which hides the wait. */
+    DC_INLINE void fetch_key_mask(uint32_t (&bits)[KEY_LOADS], int first) const {
+        DC_UNROLLED (i, KEY_LOADS) {
+            int key = OWNS_KEYS ? own_row(i) : first + i * DC_WARP + (int)threadIdx.x % DC_WARP;
+            bits[i] = __ldg(a.mask + (mask_start + min(key, a.p.keys - 1) * a.p.mask_stride.key));
+        }
+    }
+
+    DC_INLINE void add_key_mask(pairs &s, const uint32_t (&bits)[KEY_LOADS]) const {
+        float addend[KEY_LOADS];
+        DC_UNROLLED (i, KEY_LOADS) addend[i] = dc_mask_addend(bits[i], a.p.mask_is_int);
+        DC_UNROLLED (c, COLUMNS) {
+            float of_column = 0;
+            if constexpr (!OWNS_KEYS)
+                of_column = __shfl_sync(DC_ALL_LANES, addend[c / 8], dc_fragment_column(c % 8));
+            DC_UNROLLED (r, 2)
+                s.v[r][c] =
+                    fmaf(s.v[r][c], a.p.scale, OWNS_KEYS ? addend[r % KEY_LOADS] : of_column);
+        }
     }
 
     DC_INLINE void add_mask(pairs &s, int first) const {
         const int by_query = a.p.mask_stride.query, by_key = a.p.mask_stride.key;
-        if (by_query) {
-            DC_UNROLLED (r, pairs::ROWS) {
-                int start = mask_start + own_inside(r) * (OWNS_KEYS ? by_key : by_query);
-                DC_UNROLLED (c, pairs::COLUMNS) {
-                    int at = start + other_inside(first, c) * (OWNS_KEYS ? by_query : by_key);
-                    s.v[r][c] = fmaf(s.v[r][c], a.p.scale, mask_at(at));
-                }
+        DC_UNROLLED (r, 2) {
+            int start = mask_start + own_inside(r) * (OWNS_KEYS ? by_key : by_query);
+            DC_UNROLLED (c, COLUMNS) {
+                int at = start + other_inside(first, c) * (OWNS_KEYS ? by_query : by_key);
+                s.v[r][c] =
+                    fmaf(s.v[r][c], a.p.scale, dc_mask_addend(__ldg(a.mask + at), a.p.mask_is_int));
             }
-            return;
         }
-        /* One that hides padding is the same for all queries, so the compiler shares the loads. */
-        DC_UNROLLED (r, pairs::ROWS)
-            DC_UNROLLED (c, pairs::COLUMNS) {
-                int key = OWNS_KEYS ? own_inside(r) : other_inside(first, c);
-                s.v[r][c] = fmaf(s.v[r][c], a.p.scale, mask_at(mask_start + key * by_key));
-            }
     }
 
     /* A score's weight takes two steps. With a mask, the shift is first subtracted from it. Then
@@ -131,7 +148,7 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
 
     DC_INLINE void store(void *out, const Tiles &tiles, const sums &x, int r, float factor) const {
         if (own_row(r) >= walk.own.count) return;
-        DC_UNROLLED (j, sums::COLUMNS / 2)
+        DC_UNROLLED (j, Tiles::W / 8)
             tiles.store(out, walk.own.start + own_row(r) * walk.stride,
                         tiles.first_column() + dc_fragment_column(2 * j), factor * x.v[r][2 * j],
                         factor * x.v[r][2 * j + 1]);
@@ -142,19 +159,19 @@ template <typename Tiles, int BLOCKS_PER_SM>
 static __global__ void __launch_bounds__(DC_TILE_THREADS, BLOCKS_PER_SM)
     attend(const __grid_constant__ arguments a) {
     using work = block<Tiles, false>;
-    constexpr int ROWS = work::pairs::ROWS, COLUMNS = work::pairs::COLUMNS;
+    constexpr int COLUMNS = work::COLUMNS;
     __shared__ typename Tiles::shared_memory shared;
     const work b(a, blockIdx.x);
     Tiles tiles(b.walk, shared);
     typename work::sums y = {};
-    float greatest[ROWS], sum[ROWS] = {}; /* each thread sums its own columns */
-    DC_UNROLLED (r, ROWS) greatest[r] = -INFINITY;
+    float greatest[2], sum[2] = {}; /* each thread sums its own columns */
+    DC_UNROLLED (r, 2) greatest[r] = -INFINITY;
     for (int first = 0; first < b.walk.end; first += Tiles::N) {
         typename work::pairs s;
-        float shift[ROWS];
+        float shift[2];
         tiles.move_to(first);
         b.find_scores(s, tiles, first);
-        DC_UNROLLED (r, ROWS) {
+        DC_UNROLLED (r, 2) {
             float most = s.v[r][0];
             DC_UNROLLED (c, COLUMNS) most = fmaxf(most, s.v[r][c]);
             DC_UNROLLED (i, 2) most = fmaxf(most, __shfl_xor_sync(DC_ALL_LANES, most, 1 << i));
@@ -163,18 +180,18 @@ static __global__ void __launch_bounds__(DC_TILE_THREADS, BLOCKS_PER_SM)
             float rescale = exp2_fast((greatest[r] - shift[r]) * LOG2_E);
             greatest[r] = most;
             sum[r] *= rescale;
-            DC_UNROLLED (c, work::sums::COLUMNS) y.v[r][c] *= rescale;
+            DC_UNROLLED (c, Tiles::W / 4) y.v[r][c] *= rescale;
         }
         if (a.mask)
-            DC_UNROLLED (r, ROWS)
+            DC_UNROLLED (r, 2)
                 DC_UNROLLED (c, COLUMNS) s.v[r][c] -= shift[r];
-        DC_UNROLLED (r, ROWS) {
+        DC_UNROLLED (r, 2) {
             float bias = a.mask ? 0 : -LOG2_E * shift[r];
             DC_UNROLLED (c, COLUMNS) sum[r] += s.v[r][c] = b.weight(s.v[r][c], bias);
         }
         tiles.add(y, s, 1);
     }
-    DC_UNROLLED (r, ROWS) {
+    DC_UNROLLED (r, 2) {
         DC_UNROLLED (i, 2) sum[r] += __shfl_xor_sync(DC_ALL_LANES, sum[r], 1 << i);
         bool sees_none = sum[r] == 0;
         b.store(a.y, tiles, y, r, sees_none ? 0 : 1 / sum[r]);
@@ -188,12 +205,12 @@ template <typename Tiles>
 static DC_INLINE void query_grad(const arguments &a, int index,
                                  typename Tiles::shared_memory &shared) {
     using work = block<Tiles, false>;
-    constexpr int ROWS = work::pairs::ROWS, COLUMNS = work::pairs::COLUMNS;
+    constexpr int COLUMNS = work::COLUMNS;
     const work b(a, index);
     Tiles tiles(b.walk, shared);
     typename work::sums dq = {};
-    float shift[ROWS], bias[ROWS], mean[ROWS];
-    DC_UNROLLED (r, ROWS) {
+    float shift[2], bias[2], mean[2];
+    DC_UNROLLED (r, 2) {
         const dc_softmax_row row = a.rows[b.first_query + b.own_inside(r)];
         shift[r] = row.shift;
         bias[r] = b.bias(row);
@@ -204,29 +221,29 @@ static DC_INLINE void query_grad(const arguments &a, int index,
         tiles.move_to(first);
         b.find_scores(s, tiles, first);
         if (a.mask)
-            DC_UNROLLED (r, ROWS)
+            DC_UNROLLED (r, 2)
                 DC_UNROLLED (c, COLUMNS) s.v[r][c] -= shift[r];
         tiles.dot(ds, 1);
-        DC_UNROLLED (r, ROWS)
+        DC_UNROLLED (r, 2)
             DC_UNROLLED (c, COLUMNS)
                 ds.v[r][c] = b.weight(s.v[r][c], bias[r]) * (ds.v[r][c] - mean[r]);
         tiles.add(dq, ds, 0);
         if (!a.dscores || blockIdx.y) continue;
-        DC_UNROLLED (r, ROWS)
+        DC_UNROLLED (r, 2)
             DC_UNROLLED (c, COLUMNS) {
                 int query = b.own_row(r), key = first + dc_fragment_column(c);
                 if (query < a.p.queries && key < a.p.keys)
                     a.dscores[(b.first_query + query) * a.p.keys + key] = ds.v[r][c];
             }
     }
-    DC_UNROLLED (r, ROWS) b.store(a.dq, tiles, dq, r, a.p.scale);
+    DC_UNROLLED (r, 2) b.store(a.dq, tiles, dq, r, a.p.scale);
 }
 
 template <typename Tiles>
 static DC_INLINE void key_grads(const arguments &a, int index,
                                 typename Tiles::shared_memory &shared) {
     using work = block<Tiles, true>;
-    constexpr int ROWS = work::pairs::ROWS, COLUMNS = work::pairs::COLUMNS, N = Tiles::N;
+    constexpr int COLUMNS = work::COLUMNS, N = Tiles::N;
     /* Of a tile's queries, in two stages. Each of N threads fetches one query's, a tile ahead. */
     __shared__ __align__(8) float shift[2][N], bias[2][N], mean[2][N];
     const work b(a, index);
@@ -253,17 +270,17 @@ static DC_INLINE void key_grads(const arguments &a, int index,
         b.find_scores(s, tiles, first);
         if (a.mask)
             DC_UNROLLED (c, COLUMNS)
-                DC_UNROLLED (r, ROWS) s.v[r][c] -= shift[stage][dc_fragment_column(c)];
+                DC_UNROLLED (r, 2) s.v[r][c] -= shift[stage][dc_fragment_column(c)];
         tiles.dot(ds, 1);
         DC_UNROLLED (c, COLUMNS)
-            DC_UNROLLED (r, ROWS) {
+            DC_UNROLLED (r, 2) {
                 s.v[r][c] = b.weight(s.v[r][c], bias[stage][dc_fragment_column(c)]);
                 ds.v[r][c] = s.v[r][c] * (ds.v[r][c] - mean[stage][dc_fragment_column(c)]);
             }
         tiles.add(dv, s, 1);
         tiles.add(dk, ds, 0);
     }
-    DC_UNROLLED (r, ROWS) {
+    DC_UNROLLED (r, 2) {
         b.store(a.dk, tiles, dk, r, a.p.scale);
         b.store(a.dv, tiles, dv, r, 1);
     }
@@ -277,7 +294,7 @@ static __global__ void __launch_bounds__(DC_TILE_THREADS, BLOCKS_PER_SM)
         typename QueryTiles::shared_memory for_queries;
         typename KeyTiles::shared_memory for_keys;
     } shared;
-    const int query_blocks = a.p.batches * a.p.heads * blocks_for<QueryTiles>(a.p.queries);
+    const int query_blocks = a.p.batches * a.p.heads * blocks_for(a.p.queries);
     const int index = a.p.keys > a.p.queries ? blockIdx.x : gridDim.x - 1 - blockIdx.x;
     if (index < query_blocks)
         query_grad<QueryTiles>(a, index, shared.for_queries);
@@ -316,14 +333,13 @@ template <typename T, int V> static void launch_means(const dc_launch *k) {
 
 template <typename Tiles, int BLOCKS_PER_SM>
 static void launch_forward(const arguments &a, cudaStream_t stream) {
-    dim3 grid(a.p.batches * a.p.heads * blocks_for<Tiles>(a.p.queries),
-              DC_CEIL_DIV(a.p.size, Tiles::W));
+    dim3 grid(a.p.batches * a.p.heads * blocks_for(a.p.queries), DC_CEIL_DIV(a.p.size, Tiles::W));
     attend<Tiles, BLOCKS_PER_SM><<<grid, DC_TILE_THREADS, 0, stream>>>(a);
 }
 
 template <typename QueryTiles, typename KeyTiles, int BLOCKS_PER_SM>
 static void launch_backward(const arguments &a, cudaStream_t stream) {
-    int blocks = blocks_for<QueryTiles>(a.p.queries) + blocks_for<KeyTiles>(a.p.keys);
+    int blocks = blocks_for(a.p.queries) + blocks_for(a.p.keys);
     dim3 grid(a.p.batches * a.p.heads * blocks, DC_CEIL_DIV(a.p.size, KeyTiles::W));
     attention_grad<QueryTiles, KeyTiles, BLOCKS_PER_SM><<<grid, DC_TILE_THREADS, 0, stream>>>(a);
 }
@@ -333,17 +349,17 @@ struct passes {
     void (*backward)(const arguments &a, cudaStream_t stream);
 };
 
-template <typename T, int D, int FORWARD_N, int FORWARD_BLOCKS, int BACKWARD_N, int BACKWARD_BLOCKS>
-static passes half_passes() {
-    using back = dc_half_tiles<T, D, 1, BACKWARD_N>;
-    return {launch_forward<dc_half_tiles<T, D, 1, FORWARD_N>, FORWARD_BLOCKS>,
-            launch_backward<back, back, BACKWARD_BLOCKS>};
-}
-
-template <typename T> static passes half_passes_for(int size) {
-    if (size <= 32) return half_passes<T, 32, 64, 4, 64, 3>();
-    if (size <= 64) return half_passes<T, 64, 64, 4, 32, 3>();
-    return half_passes<T, 128, 32, 3, 16, 2>();
+/* The tiles' lengths, and the blocks that share a multiprocessor, did best on an H100 for heads of
+ * 32 and 64. For the others they are what fits in the registers. */
+template <typename T> static passes half_passes(int size) {
+    if (size <= 32)
+        return {launch_forward<dc_half_tiles<T, 32, 64>, 4>,
+                launch_backward<dc_half_tiles<T, 32, 64>, dc_half_tiles<T, 32, 32>, 4>};
+    if (size <= 64)
+        return {launch_forward<dc_half_tiles<T, 64, 64>, 4>,
+                launch_backward<dc_half_tiles<T, 64, 64>, dc_half_tiles<T, 64, 32>, 3>};
+    return {launch_forward<dc_half_tiles<T, 128, 32>, 3>,
+            launch_backward<dc_half_tiles<T, 128, 32>, dc_half_tiles<T, 128, 16>, 2>};
 }
 
 template <int W> static passes float_passes() {
@@ -361,8 +377,8 @@ static bool has_bf16() {
 static passes passes_for(const arguments &a) {
     const int size = a.p.size;
     if (size % 8 == 0 && size <= 128) {
-        if (a.dtype == DC_F16) return half_passes_for<__half>(size);
-        if (a.dtype == DC_BF16 && has_bf16()) return half_passes_for<__nv_bfloat16>(size);
+        if (a.dtype == DC_F16) return half_passes<__half>(size);
+        if (a.dtype == DC_BF16 && has_bf16()) return half_passes<__nv_bfloat16>(size);
     }
     return size <= 32 ? float_passes<32>() : float_passes<64>();
 }

@@ -14,14 +14,11 @@
 
 #define DC_INLINE __device__ __forceinline__
 
-enum { DC_TILE_WARPS = 4, DC_TILE_THREADS = DC_TILE_WARPS * DC_WARP };
+enum { DC_OWN_ROWS = 64, DC_TILE_THREADS = DC_OWN_ROWS / 16 * DC_WARP };
 
-/* A warp's matrix [16 M, N], spread over its threads as the tensor cores have it. The four threads
- * of a quad share each row. */
-template <int M, int N> struct dc_fragment {
-    static constexpr int ROWS = 2 * M, COLUMNS = N / 4;
-    float v[ROWS][COLUMNS];
-};
+/* A warp's matrix [16, N], spread over its threads as the tensor cores have it. The four threads of
+ * a quad share two rows. */
+template <int N> struct dc_fragment { float v[2][N / 4]; };
 
 static DC_INLINE int dc_quad() {
     return threadIdx.x % DC_WARP / 4;
@@ -32,8 +29,8 @@ static DC_INLINE int dc_quad_lane() {
 }
 
 /* Where v[r][c] lies among the block's rows, and among the columns. */
-template <int M> static DC_INLINE int dc_fragment_row(int r) {
-    return threadIdx.x / DC_WARP * 16 * M + 8 * r + dc_quad();
+static DC_INLINE int dc_fragment_row(int r) {
+    return threadIdx.x / DC_WARP * 16 + 8 * r + dc_quad();
 }
 
 static DC_INLINE int dc_fragment_column(int c) {
@@ -57,8 +54,8 @@ struct dc_walk {
 
 /* For 16-bit values and heads of up to D, in multiples of 8. The own rows stay in registers, and
  * each tile is fetched while the one before it is in use. */
-template <typename T, int D, int M_, int N_> struct dc_half_tiles {
-    static constexpr int M = M_, N = N_, W = D;
+template <typename T, int D, int N_> struct dc_half_tiles {
+    static constexpr int N = N_, W = D;
     /* The padding spreads a column over the banks. */
     struct __align__(16) shared_memory {
         uint16_t tile[2][2][N][D + 8]; /* by stage, then by matrix */
@@ -66,19 +63,19 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
 
     const dc_walk &walk;
     shared_memory &shared;
-    unsigned own[2][M][D / 16][4];
+    unsigned own[2][D / 16][4];
     int stage = 1;
 
     DC_INLINE dc_half_tiles(const dc_walk &walk, shared_memory &shared)
         : walk(walk), shared(shared) {
         if (walk.first < walk.end) fetch(walk.first);
         DC_UNROLLED (i, 2)
-            DC_UNROLLED (r, 2 * M)
+            DC_UNROLLED (r, 2)
                 DC_UNROLLED (j, D / 8) {
-                    int row = walk.first_own + dc_fragment_row<M>(r);
+                    int row = walk.first_own + dc_fragment_row(r);
                     int column = dc_fragment_column(2 * j);
                     const T *values = (const T *)walk.own.values[i] + walk.own.start;
-                    own[i][r / 2][j / 2][j % 2 * 2 + r % 2] =
+                    own[i][j / 2][j % 2 * 2 + r] =
                         row < walk.own.count && column < walk.size
                             ? *(const unsigned *)(values + row * walk.stride + column)
                             : 0;
@@ -98,7 +95,7 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
         if (first + N < walk.end) fetch(first + N);
     }
 
-    DC_INLINE void dot(dc_fragment<M, N> &pairs, int i) const {
+    DC_INLINE void dot(dc_fragment<N> &pairs, int i) const {
         const int lane = threadIdx.x % DC_WARP;
         const unsigned start = address(&shared.tile[stage][i][lane % 8 + lane / 16 * 8][lane & 8]);
         pairs = {};
@@ -109,18 +106,18 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
                              : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
                              : "r"(start + offset(16 * j, 16 * step))
                              : "memory");
-                DC_UNROLLED (m, M) multiply(pairs, m, j, own[i][m][step], b);
+                multiply(pairs, j, own[i][step], b);
             }
     }
 
-    DC_INLINE void add(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs, int i) const {
+    DC_INLINE void add(dc_fragment<W> &sums, const dc_fragment<N> &pairs, int i) const {
         const int lane = threadIdx.x % DC_WARP;
         const unsigned start = address(&shared.tile[stage][i][lane % 16][lane / 16 * 8]);
         DC_UNROLLED (step, N / 16) {
-            unsigned a[M][4];
-            DC_UNROLLED (r, 2 * M)
+            unsigned a[4];
+            DC_UNROLLED (r, 2)
                 DC_UNROLLED (j, 2)
-                    a[r / 2][2 * j + r % 2] =
+                    a[2 * j + r] =
                         pack(pairs.v[r][4 * step + 2 * j], pairs.v[r][4 * step + 2 * j + 1]);
             DC_UNROLLED (j, D / 16) {
                 unsigned b[4];
@@ -128,7 +125,7 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
                              : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
                              : "r"(start + offset(16 * step, 16 * j))
                              : "memory");
-                DC_UNROLLED (m, M) multiply(sums, m, j, a[m], b);
+                multiply(sums, j, a, b);
             }
         }
     }
@@ -161,14 +158,16 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
         return bits;
     }
 
-    /* Into the stage that is not in use. What lies outside the matrices is zero. */
+    /* Into the stage that is not in use. Columns past the end are zero. Rows past the end repeat
+     * the last, and the passes give them no weight. */
     DC_INLINE void fetch(int first) {
         constexpr int ACROSS = D / 8, DOWN = DC_TILE_THREADS / ACROSS;
         const int column = threadIdx.x % ACROSS * 8;
+        const bool inside = column < walk.size;
+        const unsigned start = walk.other.start + (inside ? column : 0);
         DC_UNROLLED (step, N / DOWN) {
             int row = step * DOWN + threadIdx.x / ACROSS;
-            bool inside = first + row < walk.other.count && column < walk.size;
-            int at = inside ? walk.other.start + (first + row) * walk.stride + column : 0;
+            unsigned at = start + min(first + row, walk.other.count - 1) * walk.stride;
             DC_UNROLLED (i, 2) {
                 void *to = &shared.tile[stage ^ 1][i][row][column];
                 const T *from = (const T *)walk.other.values[i] + at;
@@ -183,13 +182,12 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
         }
     }
 
-    /* Adds a [16,16] b [16,16] to the square (m, j) of c. Before sm_80 there is only fp16. */
+    /* Adds a [16,16] b [16,16] to c's columns from 16 j on. Before sm_80 there is only fp16. */
     template <int COLUMNS>
-    static DC_INLINE void multiply(dc_fragment<M, COLUMNS> &c, int m, int j, const unsigned (&a)[4],
+    static DC_INLINE void multiply(dc_fragment<COLUMNS> &c, int j, const unsigned (&a)[4],
                                    const unsigned (&b)[4]) {
         DC_UNROLLED (half, 2) {
-            float *upper = &c.v[2 * m][4 * j + 2 * half],
-                  *lower = &c.v[2 * m + 1][4 * j + 2 * half];
+            float *upper = &c.v[0][4 * j + 2 * half], *lower = &c.v[1][4 * j + 2 * half];
 #if __CUDA_ARCH__ >= 800
 #define DC_MMA(type)                                                                               \
     asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                             \
@@ -216,9 +214,9 @@ template <typename T, int D, int M_, int N_> struct dc_half_tiles {
 /* For any type and any size of head, as floats in shared memory, W columns at a time. Where a head
  * is wider, blockIdx.y says which W columns of the sums are this block's. */
 template <int W_> struct dc_float_tiles {
-    static constexpr int M = 1, N = 32, W = W_, OWN = 16 * DC_TILE_WARPS;
+    static constexpr int N = 32, W = W_;
     struct __align__(16) shared_memory {
-        float own[2][OWN][W + 4], tile[N][W + 4];
+        float own[2][DC_OWN_ROWS][W + 4], tile[N][W + 4];
     };
 
     const dc_walk &walk;
@@ -236,7 +234,7 @@ template <int W_> struct dc_float_tiles {
         first = row;
     }
 
-    DC_INLINE void dot(dc_fragment<M, N> &pairs, int i) const {
+    DC_INLINE void dot(dc_fragment<N> &pairs, int i) const {
         pairs = {};
 #pragma unroll 1
         for (int column = 0; column < walk.size; column += W) {
@@ -245,8 +243,8 @@ template <int W_> struct dc_float_tiles {
                 fetch(shared.own[i], walk.own, i, walk.first_own, column);
             fetch(shared.tile, walk.other, i, first, column);
             __syncthreads();
-            const float *upper = shared.own[i][dc_fragment_row<M>(0)];
-            const float *lower = shared.own[i][dc_fragment_row<M>(1)];
+            const float *upper = shared.own[i][dc_fragment_row(0)];
+            const float *lower = shared.own[i][dc_fragment_row(1)];
             if (uses_tf32())
                 dot_tf32(pairs, upper, lower);
             else
@@ -254,7 +252,7 @@ template <int W_> struct dc_float_tiles {
         }
     }
 
-    DC_INLINE void add(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs, int i) const {
+    DC_INLINE void add(dc_fragment<W> &sums, const dc_fragment<N> &pairs, int i) const {
         __syncthreads();
         fetch(shared.tile, walk.other, i, first, first_column());
         __syncthreads();
@@ -319,9 +317,9 @@ template <int W_> struct dc_float_tiles {
     }
 
     /* Adds a [16,8] b [8,8] to c's columns from 8 j on. A thread gives two of the eight terms of
-     * each sum: those of its lower and upper rows of a, and of its quad's column of b. */
+     * each sum: those of its upper and lower rows of a, and of its quad's column of b. */
     template <int COLUMNS>
-    static DC_INLINE void multiply(dc_fragment<M, COLUMNS> &c, int j, float2 upper, float2 lower,
+    static DC_INLINE void multiply(dc_fragment<COLUMNS> &c, int j, float2 upper, float2 lower,
                                    float2 b) {
 #if __CUDA_ARCH__ >= 800
         asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
@@ -334,8 +332,7 @@ template <int W_> struct dc_float_tiles {
 #endif
     }
 
-    DC_INLINE void dot_tf32(dc_fragment<M, N> &pairs, const float *upper,
-                            const float *lower) const {
+    DC_INLINE void dot_tf32(dc_fragment<N> &pairs, const float *upper, const float *lower) const {
 #pragma unroll 2
         for (int step = 0; step < W / 8; step++) {
             int d = 8 * step + dc_quad_lane();
@@ -347,7 +344,7 @@ template <int W_> struct dc_float_tiles {
         }
     }
 
-    DC_INLINE void add_tf32(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs) const {
+    DC_INLINE void add_tf32(dc_fragment<W> &sums, const dc_fragment<N> &pairs) const {
         DC_UNROLLED (step, N / 8) {
             const int c = 2 * step, row = dc_fragment_column(c);
             const float2 upper = {to_tf32(pairs.v[0][c]), to_tf32(pairs.v[0][c + 1])};
@@ -359,8 +356,7 @@ template <int W_> struct dc_float_tiles {
         }
     }
 
-    DC_INLINE void dot_fp32(dc_fragment<M, N> &pairs, const float *upper,
-                            const float *lower) const {
+    DC_INLINE void dot_fp32(dc_fragment<N> &pairs, const float *upper, const float *lower) const {
 #pragma unroll 2
         for (int d = 0; d < W; d += 4) {
             const float4 a[] = {*(const float4 *)(upper + d), *(const float4 *)(lower + d)};
@@ -375,7 +371,7 @@ template <int W_> struct dc_float_tiles {
     }
 
     /* Each thread of a quad takes its turn to hand its pairs to the others. */
-    DC_INLINE void add_fp32(dc_fragment<M, W> &sums, const dc_fragment<M, N> &pairs) const {
+    DC_INLINE void add_fp32(dc_fragment<W> &sums, const dc_fragment<N> &pairs) const {
 #pragma unroll 1
         for (int lane = 0; lane < 4; lane++) {
             DC_UNROLLED (c, N / 4) {
