@@ -20,10 +20,10 @@ typedef void dc_kernel_fn(const dc_launch *k);
 /* Records ops that make each input's gradient from dy, the output's, and calls dc_add_grad. */
 typedef void dc_backward_fn(dc_tape *t, const dc_node *node, dc_tensor *dy);
 
-/* Records an op with up to 16 inputs, all of floats, and returns its output. That has the shape
- * given, or the first input's if `dims` is NULL. The name, for messages, and `attrs_size` bytes of
- * `attrs` are copied. Either kernel may be NULL, and using the op on that device is then an error.
- * If `backward` is NULL, gradients stop here. */
+/* Records an op with up to 16 inputs, all of floats, and returns its output. The kernels see every
+ * tensor in fp32. The output has the shape given, or the first input's if `dims` is NULL. The name,
+ * for messages, and `attrs_size` bytes of `attrs` are copied. Either kernel may be NULL, and using
+ * the op on that device is then an error. If `backward` is NULL, gradients stop here. */
 DC_API dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kernel_fn *gpu,
                                dc_backward_fn *backward, int input_count, dc_tensor *const *inputs,
                                int rank, const int *dims, const void *attrs, size_t attrs_size);

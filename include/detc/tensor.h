@@ -72,11 +72,16 @@ DC_API dc_status dc_tape_flush(dc_tape *t);
 
 /* A tensor of floats, with a copy of `values`, or zeros if that is NULL. */
 DC_API dc_tensor *dc_tensor_new(dc_tape *t, int rank, const int *dims, const float *values);
+/* The same in any type. `values` are int32_t for DC_I32, and otherwise floats, which it rounds. */
+DC_API dc_tensor *dc_tensor_new_as(dc_tape *t, dc_dtype dtype, int rank, const int *dims,
+                                   const void *values);
 /* A tensor [count] of labels from 0 to classes - 1, for dc_cross_entropy; zeros if `values` is
  * NULL. Any other value, here or in dc_write, is an error. */
 DC_API dc_tensor *dc_labels(dc_tape *t, int count, int classes, const int32_t *values);
-/* A constant of shape [1], which broadcasts to any other. */
+/* Constants of shape [1], which broadcast to any other. They act as Python's floats and ints do in
+ * PyTorch: beside a bf16 or fp16 tensor they leave the result in that type. */
 DC_API dc_tensor *dc_constant(dc_tape *t, double value);
+DC_API dc_tensor *dc_int_constant(dc_tape *t, int32_t value);
 
 DC_API dc_dtype dc_tensor_dtype(const dc_tensor *x);
 DC_API int dc_tensor_rank(const dc_tensor *x);
@@ -87,10 +92,10 @@ DC_API int64_t dc_tensor_count(const dc_tensor *x);
 /* These three first run the ops that have not run, and wait. `values` has room for
  * dc_tensor_count(x) floats, whichever float type x has, or for as many int32_t. */
 DC_API dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values);
-/* Only for what dc_tensor_new, dc_labels and dc_module_tensor return. A gradient that needs the
+/* Only for new tensors, labels and what dc_module_tensor returns. A gradient that needs the
  * values which this replaces is an error when it runs, as in PyTorch. */
 DC_API dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values);
-/* The value of a tensor that holds one float; NaN on failure. */
+/* The value of a tensor that holds one; NaN on failure. */
 DC_API float dc_item(dc_tape *t, const dc_tensor *x);
 
 /* Gradients */

@@ -9,14 +9,43 @@ dc_tensor *dc_grad(const dc_tensor *x) {
 dc_tensor *dc_take_grad(dc_tensor *x) {
     dc_tensor *grad = x->grad;
     x->grad = NULL;
+    x->grad_summed_by = 0;
     return grad;
+}
+
+dc_tensor *dc_take_grad_or_zeros(dc_tape *t, dc_tensor *x) {
+    dc_tensor *grad = dc_take_grad(x);
+    return grad ? grad : dc_full(t, x->spec, 0);
+}
+
+/* Terms in bf16 or fp16 add up to that type. When a further term shows that a sum was not the last,
+ * it becomes f32, as nothing has read it yet. So a gradient is rounded once, however many its
+ * terms.
+ */
+static void accumulate(dc_tape *t, dc_tensor *x, dc_tensor *dx) {
+    dc_dtype dtype = dc_promote(x->spec.dtype, dc_promote(x->grad->spec.dtype, dx->spec.dtype));
+    if (t->differentiating && x->grad_summed_by > DC_MAX(t->nodes_run, t->backward_begins))
+        x->grad->spec.dtype = DC_F32;
+    x->grad = dc_add_as(t, x->grad, dx, dtype);
+    x->grad_summed_by = t->node_count;
 }
 
 void dc_add_grad(dc_tape *t, dc_tensor *x, dc_tensor *dx) {
     static const dc_op op = {.name = "add_grad"};
-    if (dc_expect_tensor(t, &op, x) && x->needs_grad && dc_expect_tensor(t, &op, dx) &&
-        dc_expect_spec(t, &op, dx, dc_spec_as(x->spec, dx->spec.dtype)))
-        x->grad = x->grad ? dc_add(t, x->grad, dx) : dx;
+    if (!dc_expect_tensor(t, &op, x) || !x->needs_grad || !dc_expect_any_floats(t, &op, dx) ||
+        !dc_expect_spec(t, &op, dx, dc_spec_as(x->spec, dx->spec.dtype)))
+        return;
+    if (x->grad)
+        accumulate(t, x, dx);
+    else
+        x->grad = dx;
+}
+
+static void differentiate(dc_tape *t, const dc_node *node) {
+    bool arrived = false;
+    for (int i = 0; i < node->out_count; i++) arrived |= node->out[i] && node->out[i]->grad;
+    if (node->op->backward_many && arrived) node->op->backward_many(t, node);
+    if (node->op->backward && node->out[0]->grad) node->op->backward(t, node, node->out[0]->grad);
 }
 
 static const dc_op backward_op = {.name = "backward"};
@@ -26,11 +55,9 @@ void dc_backward_from(dc_tape *t, dc_tensor *y, dc_tensor *dy) {
     dc_expect_spec(t, &backward_op, dy, y->spec);
     bool was_enabled = dc_enable_grad(t, false);
     dc_add_grad(t, y, dy);
-    for (int i = t->node_count - 1; i >= 0 && dc_tape_ok(t); i--) {
-        const dc_node *node = t->differentiating = t->nodes[i];
-        if (node->op->backward && node->out[0]->grad)
-            node->op->backward(t, node, node->out[0]->grad);
-    }
+    t->backward_begins = t->node_count;
+    for (int i = t->node_count - 1; i >= 0 && dc_tape_ok(t); i--)
+        differentiate(t, t->differentiating = t->nodes[i]);
     t->differentiating = NULL;
     dc_enable_grad(t, was_enabled);
 }

@@ -14,8 +14,10 @@ dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kern
     dc_expect(t, op, input_count >= 0 && input_count <= DC_MAX_INPUTS,
               "an op has up to %d inputs, not %d", DC_MAX_INPUTS, input_count);
     dc_tensors in = DC_NO_INPUTS;
-    for (; in.count < input_count && dc_tape_ok(t); in.count++)
-        dc_expect_floats(t, op, in.items[in.count] = inputs ? inputs[in.count] : NULL);
+    for (; in.count < input_count && dc_tape_ok(t); in.count++) {
+        dc_tensor *x = inputs ? inputs[in.count] : NULL;
+        if (dc_expect_any_floats(t, op, x)) in.items[in.count] = dc_cast(t, x, DC_F32);
+    }
     if (!dc_tape_ok(t)) return dc_placeholder(t);
     dc_spec out;
     if (!dims && in.count)

@@ -18,6 +18,9 @@ typedef struct {
     size_t (*prepare)(dc_launch *k);
     /* Optional. Records the gradients of the inputs that need one, given that of out[0]. */
     void (*backward)(dc_tape *t, const dc_node *node, dc_tensor *dy);
+    /* In its place, where every output of floats may have a gradient: each is dc_grad(out[i]), and
+     * NULL if none arrived. */
+    void (*backward_many)(dc_tape *t, const dc_node *node);
     /* Optional. Restates the node in ONNX operators: see exporter.h. */
     void (*onnx)(dc_exporter *e, const dc_node *node);
     /* For each i below this, out[i] starts with the values of in[i], unless that is NULL. The
@@ -82,7 +85,16 @@ DC_PRINTF(4) bool dc_expect(dc_tape *t, const dc_op *op, bool condition, const c
 bool dc_expect_spec(dc_tape *t, const dc_op *op, const dc_tensor *x, dc_spec spec);
 /* For what comes from outside the library, and may be NULL or of another tape. */
 bool dc_expect_tensor(dc_tape *t, const dc_op *op, const dc_tensor *x);
+/* A tensor of f32; of any float type; of int32; and of floats or int32. */
 bool dc_expect_floats(dc_tape *t, const dc_op *op, const dc_tensor *x);
+bool dc_expect_any_floats(dc_tape *t, const dc_op *op, const dc_tensor *x);
+bool dc_expect_ints(dc_tape *t, const dc_op *op, const dc_tensor *x);
+bool dc_expect_numbers(dc_tape *t, const dc_op *op, const dc_tensor *x);
+/* A type that a program may name. */
+bool dc_expect_dtype(dc_tape *t, const dc_op *op, dc_dtype dtype);
+/* Its message is "A and B " and then the complaint, such as "do not broadcast". */
+bool dc_expect_pair(dc_tape *t, const dc_op *op, bool fits, dc_spec a, dc_spec b,
+                    const char *complaint);
 /* Floats of this rank, which `what` describes. */
 bool dc_expect_rank(dc_tape *t, const dc_op *op, const dc_tensor *x, int rank, const char *what);
 /* Makes a negative axis count from the start. */

@@ -42,6 +42,11 @@ static inline dc_spec dc_spec_as(dc_spec spec, dc_dtype dtype) {
 }
 
 bool dc_spec_equal(dc_spec a, dc_spec b);
+
+static inline bool dc_same_shape(dc_spec a, dc_spec b) {
+    return dc_spec_equal(a, dc_spec_as(b, a.dtype));
+}
+
 /* The f32 spec of a caller's shape. If no tensor can have it, it fails the context, naming `what`.
  * Returns dc_ok(ctx). */
 bool dc_spec_of_shape(dc_ctx *ctx, const char *what, int rank, const int *dims, dc_spec *out);

@@ -22,6 +22,7 @@ void dc_tape_free(dc_tape *t) {
     dc_device_free(t->device, t->scratch.data, t->scratch.size);
     if (t->device->arena_user == t) t->device->arena_user = NULL;
     free(t->memory);
+    dc_memo_release(&t->leaves);
     dc_pool_release(&t->pool);
     free(t->nodes);
     free(t->tensors);
@@ -33,6 +34,7 @@ dc_status dc_tape_flush(dc_tape *t) {
     if (t->planned)
         return dc_fail(t->device->ctx, DC_ERR_USAGE, "a tape that has a plan cannot be flushed");
     dc_status status = dc_tape_run(t);
+    dc_memo_release(&t->leaves);
     dc_pool_release(&t->pool);
     t->node_count = t->tensor_count = t->nodes_run = 0;
     t->memory_used = 0;
@@ -114,12 +116,14 @@ static dc_tensor *new_tensor(dc_tape *t, dc_spec spec) {
 }
 
 dc_tensor *dc_input(dc_tape *t, const dc_buffer *buffer) {
-    for (int i = 0; i < t->tensor_count; i++)
-        if (t->tensors[i]->buffer == buffer) return t->tensors[i];
+    const uintptr_t key = (uintptr_t)buffer;
+    const int *id = dc_memo_find(&t->leaves, &key, sizeof key);
+    if (id) return t->tensors[*id];
     dc_tensor *x = new_tensor(t, buffer->spec);
     if (dc_tape_ok(t)) {
         x->buffer = buffer;
         x->data = buffer->data;
+        dc_memo_add(t->device->ctx, &t->leaves, &key, sizeof key, &x->id, sizeof x->id, NULL);
     }
     return x;
 }
@@ -161,9 +165,11 @@ const dc_node *dc_record_many(dc_tape *t, const dc_op *op, dc_specs out, dc_tens
     if (!node) return &t->placeholder_node;
     node->out_count = out.count;
     for (int i = 0; i < out.count; i++) node->out[i] = new_tensor(t, out.items[i]);
-    if (op->backward && t->grad_enabled && dc_tape_ok(t))
-        for (int i = 0; i < in.count; i++)
-            if (in.items[i] && in.items[i]->needs_grad) node->out[0]->needs_grad = true;
+    bool needs_grad = false;
+    for (int i = 0; i < in.count; i++) needs_grad |= in.items[i] && in.items[i]->needs_grad;
+    const int differentiable = op->backward_many ? out.count : op->backward ? 1 : 0;
+    for (int i = 0; i < differentiable && needs_grad && t->grad_enabled && dc_tape_ok(t); i++)
+        node->out[i]->needs_grad = dc_is_float(out.items[i].dtype);
     return node;
 }
 

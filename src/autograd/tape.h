@@ -9,6 +9,7 @@
 struct dc_tensor {
     dc_spec spec;
     bool needs_grad;
+    bool is_constant;         /* as from dc_constant: it promotes no other float */
     const char *label;        /* or NULL; see dc_label */
     int classes;              /* for dc_labels */
     dc_tensor *features;      /* or NULL: the same values as a feature map (modules/features.h) */
@@ -18,6 +19,7 @@ struct dc_tensor {
     int id;             /* among the tape's tensors */
     dc_tensor *storage; /* itself, unless this is a view */
     dc_tensor *grad;
+    int grad_summed_by;      /* 1 + the node in which dc_add_grad made `grad`, or 0 */
     const dc_buffer *buffer; /* for a leaf */
     void *data;              /* in a storage, once it has an address */
 };

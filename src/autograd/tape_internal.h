@@ -3,6 +3,7 @@
 #define DC_AUTOGRAD_TAPE_INTERNAL_H
 
 #include "autograd/op.h"
+#include "base/memo.h"
 #include "base/pool.h"
 
 typedef struct {
@@ -17,11 +18,13 @@ struct dc_tape {
     dc_tensor **tensors;
     size_t node_capacity, tensor_capacity;
     int node_count, tensor_count;
-    int nodes_run; /* by dc_tape_run */
+    dc_memo leaves; /* tensors, by the address of their buffer */
+    int nodes_run;  /* by dc_tape_run */
     /* Device memory, in the order in which a step took it. The next step takes it again. */
     dc_allocation *memory, scratch;
     size_t memory_capacity, memory_used;
     const dc_node *differentiating; /* whose gradient is being recorded, or NULL */
+    int backward_begins;            /* the first node of that backward pass */
     bool grad_enabled, differentiated, flushed, planned;
     dc_tensor placeholder;
     dc_node placeholder_node;

@@ -57,13 +57,19 @@ static dc_tensor *new_leaf(dc_tape *t, dc_spec spec) {
     return dc_tape_ok(t) ? dc_input(t, kept) : dc_placeholder(t);
 }
 
-dc_tensor *dc_tensor_new(dc_tape *t, int rank, const int *dims, const float *values) {
+dc_tensor *dc_tensor_new_as(dc_tape *t, dc_dtype dtype, int rank, const int *dims,
+                            const void *values) {
     static const dc_op op = {.name = "tensor_new"};
     dc_spec spec;
-    if (!dc_expect_shape(t, &op, rank, dims, &spec)) return dc_placeholder(t);
-    dc_tensor *x = new_leaf(t, spec);
+    if (!dc_expect_dtype(t, &op, dtype) || !dc_expect_shape(t, &op, rank, dims, &spec))
+        return dc_placeholder(t);
+    dc_tensor *x = new_leaf(t, dc_spec_as(spec, dtype));
     fill(t, &op, x, values);
     return x;
+}
+
+dc_tensor *dc_tensor_new(dc_tape *t, int rank, const int *dims, const float *values) {
+    return dc_tensor_new_as(t, DC_F32, rank, dims, values);
 }
 
 dc_tensor *dc_labels(dc_tape *t, int count, int classes, const int32_t *values) {
@@ -77,13 +83,23 @@ dc_tensor *dc_labels(dc_tape *t, int count, int classes, const int32_t *values) 
     return x;
 }
 
+static dc_tensor *constant(dc_tape *t, dc_dtype dtype, double value) {
+    dc_tensor *x = dc_full(t, DC_SPEC(dtype, 1), value);
+    if (dc_tape_ok(t)) x->is_constant = true;
+    return x;
+}
+
 dc_tensor *dc_constant(dc_tape *t, double value) {
-    return t ? dc_full(t, DC_SPEC(DC_F32, 1), (float)value) : NULL;
+    return constant(t, DC_F32, value);
+}
+
+dc_tensor *dc_int_constant(dc_tape *t, int32_t value) {
+    return constant(t, DC_I32, value);
 }
 
 dc_tensor *dc_require_grad(dc_tape *t, dc_tensor *x) {
     static const dc_op op = {.name = "require_grad"};
-    if (!dc_expect_floats(t, &op, x)) return dc_placeholder(t);
+    if (!dc_expect_any_floats(t, &op, x)) return dc_placeholder(t);
     x->needs_grad = true;
     return x;
 }
@@ -112,10 +128,14 @@ dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values) {
 
 float dc_item(dc_tape *t, const dc_tensor *x) {
     static const dc_op op = {.name = "item"};
-    float value = NAN;
-    if (dc_expect_floats(t, &op, x) &&
-        dc_expect(t, &op, dc_tensor_count(x) == 1, "the tensor holds %lld values, not one",
-                  (long long)dc_tensor_count(x)))
-        dc_read(t, x, &value);
-    return dc_tape_ok(t) ? value : NAN;
+    union {
+        float number;
+        int32_t integer;
+    } value;
+    if (!dc_expect_numbers(t, &op, x) ||
+        !dc_expect(t, &op, dc_tensor_count(x) == 1, "the tensor holds %lld values, not one",
+                   (long long)dc_tensor_count(x)) ||
+        dc_read(t, x, &value) != DC_OK)
+        return NAN;
+    return x->spec.dtype == DC_I32 ? (float)value.integer : value.number;
 }

@@ -175,7 +175,7 @@ START_TEST(wrong_arguments_are_named) {
     expect_refusal(dc_write(t, dc_exp(t, m), NULL), "cannot be written");
     expect_refusal(dc_item(t, m), "holds 6 values");
     expect_refusal(dc_mul(t, m, dc_transpose(t, m, 0, 1)), "mul: f32[2,3] and f32[3,2] do not");
-    expect_refusal(dc_relu(t, labels), "relu: expected f32[2], not i32[2]");
+    expect_refusal(dc_gelu(t, labels), "gelu: expected floats, not i32[2]");
     expect_refusal(dc_relu(t, dc_grad(m)), "a tensor is NULL");
     expect_refusal(dc_relu(test_tape(DC_F32), m), "not of this tape");
     expect_refusal(dc_mean(t, m, -3, false), "mean: a tensor of rank 2 has no axis -3");
@@ -189,7 +189,7 @@ START_TEST(wrong_arguments_are_named) {
     expect_refusal(dc_avg_pool2d(t, images, 3, 1, 0), "does not fit a 2x2 image");
     expect_refusal(dc_max_pool2d(t, images, 2, 0, 0), "no window of size 2, stride 0");
     expect_refusal(dc_mse_loss(t, m, dc_constant(t, 0)), "mse_loss: expected f32[2,3]");
-    expect_refusal(dc_cross_entropy(t, m, m), "must come from dc_labels");
+    expect_refusal(dc_cross_entropy(t, m, m), "expected i32[2,3], not f32[2,3]");
     expect_refusal(dc_cross_entropy(t, m, labels), "expected f32[2,4], not f32[2,3]");
     dc_backward(t, dc_require_grad(t, m));
     expect_refusal(dc_backward(t, m), "has its gradients already");

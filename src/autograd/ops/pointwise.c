@@ -1,176 +1,181 @@
-#include "autograd/ops/ops.h"
+/* What the pointwise ops share: broadcasting, type promotion, gradients and ONNX forms. */
+#include "autograd/ops/pointwise.h"
 
-#include "autograd/op.h"
+#include "autograd/onnx/exporter.h"
+#include "autograd/ops/ops.h"
+#include "base/text.h"
+
+typedef struct {
+    double parameter[2];
+    dc_formula formula;
+} attributes;
+
+void dc_pointwise_launch(const dc_launch *k) {
+    const attributes *a = k->attrs;
+    dc_pointwise_job job = dc_pointwise_job_over(a->formula, k->out_spec[0]);
+    memcpy(job.parameter, a->parameter, sizeof job.parameter);
+    job.out = dc_strided_of(k->out[0], k->out_spec[0], job.rank);
+    for (int i = 0; i < DC_POINTWISE_INPUTS && k->in[i]; i++)
+        job.in[job.in_count++] = dc_strided_of(k->in[i], k->in_spec[i], job.rank);
+    dc_pointwise_run(k, &job);
+}
+
+dc_dtype dc_promote(dc_dtype a, dc_dtype b) {
+    return a == b || b == DC_I32 ? a : a == DC_I32 ? b : DC_F32;
+}
+
+/* A constant decides only that the result is of floats. */
+static dc_dtype promoted(dc_tensors in) {
+    dc_dtype of_tensors = DC_I32, of_constants = DC_I32;
+    for (int i = 0; i < in.count; i++) {
+        dc_dtype *dtype = in.items[i]->is_constant ? &of_constants : &of_tensors;
+        *dtype = dc_promote(*dtype, in.items[i]->spec.dtype);
+    }
+    return of_tensors == DC_I32 ? of_constants : of_tensors;
+}
 
 /* The size of an axis, counted from the last; 1 where there is none. */
 static int dim_from_end(dc_spec spec, int axis) {
     return axis < spec.rank ? spec.dim[spec.rank - 1 - axis] : 1;
 }
 
-static dc_pointwise_attrs describe(dc_formula formula, double parameter, dc_spec out, dc_spec first,
-                                   dc_spec second) {
-    dc_pointwise_attrs a = {.formula = formula, .parameter = (float)parameter};
-    const dc_spec in[] = {first, second};
-    int inner[] = {1, 1}; /* the values of each input within the axes so far */
-    for (int axis = 0; axis < out.rank; axis++) {
-        int dim = dim_from_end(out, axis), stride[2], last = a.rank - 1;
-        if (dim == 1) continue;
-        bool merges = last >= 0;
-        for (int i = 0; i < 2; i++) {
-            stride[i] = dim_from_end(in[i], axis) == 1 ? 0 : inner[i];
-            inner[i] *= dim_from_end(in[i], axis);
-            merges = merges && stride[i] == a.stride[i][last] * a.dim[last];
+static bool broadcasts(dc_spec a, dc_spec b) {
+    for (int axis = 0; axis < DC_MAX_RANK; axis++) {
+        int left = dim_from_end(a, axis), right = dim_from_end(b, axis);
+        if (left != right && left != 1 && right != 1) return false;
+    }
+    return true;
+}
+
+static bool broadcast(dc_tape *t, const dc_op *op, dc_tensors in, dc_spec *out) {
+    int rank = 1, dims[DC_MAX_RANK] = {0};
+    for (int i = 0; i < in.count; i++) {
+        rank = DC_MAX(rank, in.items[i]->spec.rank);
+        for (int j = 0; j < i; j++) {
+            dc_spec a = in.items[j]->spec, b = in.items[i]->spec;
+            if (!dc_expect_pair(t, op, broadcasts(a, b), a, b, "do not broadcast")) return false;
         }
-        if (merges) {
-            a.dim[last] *= dim;
+    }
+    for (int axis = 0; axis < rank; axis++)
+        for (int i = 0; i < in.count; i++)
+            dims[axis] = DC_MAX(dims[axis], dim_from_end(in.items[i]->spec, rank - 1 - axis));
+    return dc_expect_shape(t, op, rank, dims, out);
+}
+
+static bool expect_input(dc_tape *t, const dc_pointwise_op *op, const dc_tensor *x) {
+    if (op->typing == DC_TAKES_FLOATS) return dc_expect_any_floats(t, &op->op, x);
+    if (op->typing == DC_TAKES_INTS) return dc_expect_ints(t, &op->op, x);
+    return dc_expect_numbers(t, &op->op, x);
+}
+
+dc_tensor *dc_pointwise(dc_tape *t, const dc_pointwise_op *op, dc_tensors in, double p, double q) {
+    for (int i = 0; i < in.count; i++)
+        if (!expect_input(t, op, in.items[i])) return dc_placeholder(t);
+    dc_spec out;
+    if (!broadcast(t, &op->op, in, &out)) return dc_placeholder(t);
+    const dc_dtype common = promoted(in);
+    bool is_constant = true;
+    for (int i = 0; i < in.count; i++) {
+        dc_tensor **x = &in.items[i];
+        is_constant &= (*x)->is_constant;
+        /* So that a bf16 value equals the constant from which it was rounded. */
+        if (op->typing == DC_GIVES_TRUTH && (*x)->is_constant) *x = dc_cast(t, *x, common);
+    }
+    out.dtype = op->typing == DC_GIVES_TRUTH ? DC_I32 : common;
+    if (op->typing == DC_GIVES_F32 || (op->typing == DC_GIVES_FLOATS && common == DC_I32))
+        out.dtype = DC_F32;
+    attributes a = {{p, q}, op->formula};
+    dc_tensor *y = dc_record(t, &op->op, out, in, DC_ATTRS(a));
+    if (dc_tape_ok(t)) y->is_constant = is_constant;
+    return y;
+}
+
+static const dc_pointwise_op *op_of(const dc_node *node) {
+    return (const dc_pointwise_op *)node->op;
+}
+
+void dc_pointwise_grad(dc_tape *t, const dc_node *node, dc_tensor *x, dc_formula formula,
+                       dc_tensors in) {
+    static const dc_op op = {
+        .name = "pointwise_grad", .cpu = dc_pointwise_launch, .cuda = dc_pointwise_launch};
+    if (!x->needs_grad) return;
+    attributes a = DC_ATTRS_AS(attributes, node);
+    a.formula = formula;
+    dc_spec spec = node->out[0]->spec;
+    spec.dtype = dc_spec_count(spec) == dc_spec_count(x->spec) ? x->spec.dtype : DC_F32;
+    dc_add_grad(t, x, dc_sum_to(t, dc_record(t, &op, spec, in, DC_ATTRS(a)), x->spec, 1));
+}
+
+void dc_unary_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_pointwise_grad(t, node, node->in[0], op_of(node)->grad, DC_INPUTS(node->in[0], dy));
+}
+
+void dc_symmetric_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_tensor *a = node->in[0], *b = node->in[1];
+    dc_pointwise_grad(t, node, a, op_of(node)->grad, DC_INPUTS(a, b, dy));
+    dc_pointwise_grad(t, node, b, op_of(node)->grad, DC_INPUTS(b, a, dy));
+}
+
+const char *dc_export_number(dc_exporter *e, double value, dc_dtype dtype) {
+    if (dc_is_float(dtype))
+        return dc_onnx_constant(e->graph, DC_ONNX_F32, 0, NULL, &(float){(float)value});
+    return dc_onnx(e->graph, "%d", (int)fmin(fmax(value, INT32_MIN), INT32_MAX));
+}
+
+const char *dc_export_as(dc_exporter *e, const dc_tensor *x, dc_dtype dtype) {
+    const char *name = dc_export_plain(e, x);
+    if (dc_is_float(x->spec.dtype) == dc_is_float(dtype)) return name;
+    return dc_onnx(e->graph, "%s(%s)", dc_is_float(dtype) ? "f32" : "i64", name);
+}
+
+void dc_pointwise_onnx(dc_exporter *e, const dc_node *node) {
+    const attributes *a = node->attrs;
+    dc_dtype dtype = node->out[0]->spec.dtype;
+    for (int i = 0; i < node->in_count; i++) dtype = dc_promote(dtype, node->in[i]->spec.dtype);
+    char text[1024] = "";
+    for (const char *c = op_of(node)->onnx; *c; c++) {
+        if (*c != '$') {
+            dc_append(text, sizeof text, "%c", *c);
             continue;
         }
-        for (int i = 0; i < 2; i++) a.stride[i][a.rank] = stride[i];
-        a.dim[a.rank++] = dim;
+        c++;
+        dc_append(text, sizeof text, "%s",
+                  *c == '0'   ? dc_export_number(e, 0, dtype)
+                  : *c >= 'p' ? dc_export_number(e, a->parameter[*c - 'p'], dtype)
+                              : dc_export_as(e, node->in[*c - 'a'], dtype));
     }
-    return a;
+    dc_export_set_plain(e, node->out[0], dc_onnx(e->graph, "%s", text));
 }
 
-static void binary_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
-    dc_formula f = DC_ATTRS_AS(dc_pointwise_attrs, node).formula;
-    dc_tensor *a = node->in[0], *b = node->in[1];
-    if (a->needs_grad) {
-        dc_tensor *da = f == DC_MUL || f == DC_DIV ? dc_binary(t, f, dy, b) : dy;
-        dc_add_grad(t, a, dc_sum_to(t, da, a->spec, 1));
-    }
-    if (b->needs_grad) {
-        dc_tensor *db = f == DC_MUL   ? dc_mul(t, dy, a)
-                        : f == DC_DIV ? dc_mul(t, dy, dc_div(t, node->out[0], b))
-                                      : dy;
-        dc_add_grad(t, b, dc_sum_to(t, db, b->spec, f == DC_SUB || f == DC_DIV ? -1 : 1));
-    }
+static void full_onnx(dc_exporter *e, const dc_node *node) {
+    const dc_tensor *y = node->out[0];
+    const char *value =
+        dc_export_number(e, DC_ATTRS_AS(attributes, node).parameter[0], y->spec.dtype);
+    dc_export_set_plain(e, y, dc_onnx(e->graph, "Expand(%s, %s)", value, dc_export_shape(e, y)));
 }
 
-static void unary_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
-    static const dc_op op = {.name = "pointwise_grad", DC_KERNELS(dc_pointwise)};
-    dc_pointwise_attrs a = DC_ATTRS_AS(dc_pointwise_attrs, node);
-    dc_tensor *x = node->in[0];
-    a.is_grad = true;
-    dc_add_grad(t, x, dc_record(t, &op, x->spec, DC_INPUTS(x, dy), DC_ATTRS(a)));
+dc_tensor *dc_full(dc_tape *t, dc_spec spec, double value) {
+    static const dc_op op = {
+        .name = "full", .cpu = dc_pointwise_launch, .cuda = dc_pointwise_launch, .onnx = full_onnx};
+    attributes a = {{value}, DC_FILL};
+    return dc_record(t, &op, spec, DC_NO_INPUTS, DC_ATTRS(a));
 }
 
-#define OP(text, gradient)                                                                         \
-    { .name = (text), DC_KERNELS(dc_pointwise), .backward = (gradient) }
-
-static const dc_op ops[] = {
-    [DC_ADD] = OP("add", binary_backward),  [DC_SUB] = OP("sub", binary_backward),
-    [DC_MUL] = OP("mul", binary_backward),  [DC_DIV] = OP("div", binary_backward),
-    [DC_EQUAL] = OP("equal", NULL),         [DC_TIMES] = OP("times", unary_backward),
-    [DC_POW] = OP("pow", unary_backward),   [DC_LEAKY_RELU] = OP("leaky_relu", unary_backward),
-    [DC_SQRT] = OP("sqrt", unary_backward), [DC_EXP] = OP("exp", unary_backward),
-    [DC_LOG] = OP("log", unary_backward),   [DC_ABS] = OP("abs", unary_backward),
-    [DC_RELU] = OP("relu", unary_backward), [DC_SIGMOID] = OP("sigmoid", unary_backward),
-    [DC_TANH] = OP("tanh", unary_backward), [DC_GELU] = OP("gelu", unary_backward),
-    [DC_SILU] = OP("silu", unary_backward),
-};
-
-static bool broadcast(dc_tape *t, const dc_op *op, dc_spec a, dc_spec b, dc_spec *out) {
-    *out = (dc_spec){.dtype = DC_F32, .rank = DC_MAX(a.rank, b.rank)};
-    for (int axis = 0; axis < out->rank; axis++) {
-        int left = dim_from_end(a, axis), right = dim_from_end(b, axis);
-        if (left != right && left != 1 && right != 1) {
-            dc_spec_name first = dc_spec_format(a), second = dc_spec_format(b);
-            return dc_expect(t, op, false, "%s and %s do not broadcast", first.text, second.text);
-        }
-        out->dim[out->rank - 1 - axis] = DC_MAX(left, right);
-    }
-    return dc_expect_shape(t, op, out->rank, out->dim, out);
-}
-
-dc_tensor *dc_binary(dc_tape *t, dc_formula formula, dc_tensor *a, dc_tensor *b) {
-    const dc_op *op = &ops[formula];
-    dc_spec out;
-    if (!dc_expect_floats(t, op, a) || !dc_expect_floats(t, op, b) ||
-        !broadcast(t, op, a->spec, b->spec, &out))
-        return dc_placeholder(t);
-    dc_pointwise_attrs attrs = describe(formula, 0, out, a->spec, b->spec);
-    return dc_record(t, op, out, DC_INPUTS(a, b), DC_ATTRS(attrs));
-}
-
-static dc_tensor *unary(dc_tape *t, dc_formula formula, dc_tensor *x, double parameter) {
-    if (!dc_expect_floats(t, &ops[formula], x)) return dc_placeholder(t);
-    dc_pointwise_attrs attrs = describe(formula, parameter, x->spec, x->spec, x->spec);
-    return dc_record(t, &ops[formula], x->spec, DC_INPUTS(x), DC_ATTRS(attrs));
-}
-
-dc_tensor *dc_expand(dc_tape *t, dc_tensor *x, dc_spec spec, double factor) {
-    static const dc_op op = OP("expand", NULL);
-    dc_pointwise_attrs attrs = describe(DC_TIMES, factor, spec, x->spec, x->spec);
-    return dc_record(t, &op, spec, DC_INPUTS(x), DC_ATTRS(attrs));
+dc_tensor *dc_add_as(dc_tape *t, dc_tensor *a, dc_tensor *b, dc_dtype dtype) {
+    static const dc_op op = {
+        .name = "add", .cpu = dc_pointwise_launch, .cuda = dc_pointwise_launch};
+    attributes sum = {.formula = DC_ADD};
+    return dc_record(t, &op, dc_spec_as(a->spec, dtype), DC_INPUTS(a, b), DC_ATTRS(sum));
 }
 
 void dc_assign(dc_tape *t, dc_tensor *leaf, dc_tensor *x) {
-    static const dc_op op = OP("assign", NULL);
-    dc_pointwise_attrs attrs = describe(DC_TIMES, 1, x->spec, x->spec, x->spec);
-    if (dc_expect_spec(t, &op, x, leaf->spec))
-        dc_record_update(t, &op, DC_INPUTS(leaf), DC_INPUTS(x), DC_ATTRS(attrs));
+    static const dc_op op = {
+        .name = "assign", .cpu = dc_pointwise_launch, .cuda = dc_pointwise_launch};
+    attributes a = {.formula = DC_COPY};
+    if (dc_expect_spec(t, &op, x, dc_spec_as(leaf->spec, x->spec.dtype)))
+        dc_record_update(t, &op, DC_INPUTS(leaf), DC_INPUTS(x), DC_ATTRS(a));
 }
 
 void dc_increment(dc_tape *t, dc_tensor *leaf) {
-    dc_assign(t, leaf, dc_add(t, leaf, dc_constant(t, 1)));
-}
-
-dc_tensor *dc_sub(dc_tape *t, dc_tensor *a, dc_tensor *b) {
-    return dc_binary(t, DC_SUB, a, b);
-}
-
-dc_tensor *dc_mul(dc_tape *t, dc_tensor *a, dc_tensor *b) {
-    return dc_binary(t, DC_MUL, a, b);
-}
-
-dc_tensor *dc_div(dc_tape *t, dc_tensor *a, dc_tensor *b) {
-    return dc_binary(t, DC_DIV, a, b);
-}
-
-dc_tensor *dc_times(dc_tape *t, dc_tensor *x, double factor) {
-    return unary(t, DC_TIMES, x, factor);
-}
-
-dc_tensor *dc_pow(dc_tape *t, dc_tensor *x, double exponent) {
-    return unary(t, DC_POW, x, exponent);
-}
-
-dc_tensor *dc_leaky_relu(dc_tape *t, dc_tensor *x, double slope) {
-    return unary(t, DC_LEAKY_RELU, x, slope);
-}
-
-dc_tensor *dc_sqrt(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_SQRT, x, 0);
-}
-
-dc_tensor *dc_exp(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_EXP, x, 0);
-}
-
-dc_tensor *dc_log(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_LOG, x, 0);
-}
-
-dc_tensor *dc_abs(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_ABS, x, 0);
-}
-
-dc_tensor *dc_relu(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_RELU, x, 0);
-}
-
-dc_tensor *dc_sigmoid(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_SIGMOID, x, 0);
-}
-
-dc_tensor *dc_tanh(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_TANH, x, 0);
-}
-
-dc_tensor *dc_gelu(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_GELU, x, 0);
-}
-
-dc_tensor *dc_silu(dc_tape *t, dc_tensor *x) {
-    return unary(t, DC_SILU, x, 0);
+    dc_assign(t, leaf, dc_add(t, leaf, dc_int_constant(t, 1)));
 }

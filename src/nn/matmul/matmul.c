@@ -101,7 +101,7 @@ static dc_tensor *as_operand(dc_tape *t, dc_tensor *x, dc_dtype dtype, const dc_
         spec.dim[spec.rank++] = x->spec.rank > 1 ? x->spec.dim[x->spec.rank - 2] : 1;
         spec.dim[spec.rank++] = dc_spec_columns(x->spec);
         if (dc_spec_count(spec) != dc_spec_count(x->spec))
-            x = dc_expand(t, dc_cast(t, x, DC_F32), spec, 1);
+            x = dc_broadcast_to(t, dc_cast(t, x, DC_F32), spec, 1);
     }
     return dc_cast(t, x, dtype);
 }
