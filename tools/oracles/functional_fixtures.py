@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ PATH = Path(__file__).resolve().parents[2] / "tests/fixtures/tensors/functional.
 BINS = 251
 DY_SEED, SIGN_SEED = 9, 10
 
-Input = tuple[int, ...] | Tensor | None
+Input: TypeAlias = tuple[int, ...] | Tensor | None
 
 
 @dataclass

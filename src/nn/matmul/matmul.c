@@ -3,7 +3,6 @@
 #include "autograd/ops/ops.h"
 #include "nn/matmul/matmul_kernels.h"
 #include "nn/operands.h"
-#include "nn/relu_backward.h"
 
 /* A forward node's operands are cast and broadcast. Where that changed one, what the caller gave is
  * an input too, this far after it. Gradients go straight there, so an fp32 weight's is never
@@ -39,16 +38,7 @@ static void add_operand_grad(dc_tape *t, const dc_node *node, int operand, dc_ma
     p.has_addend = so_far != NULL;
     dc_tensor *dx = dc_record(t, &op, dc_spec_as(was_broadcast ? used : x->spec, dtype),
                               DC_INPUTS(so_far, first, second), DC_ATTRS(p));
-    if (was_broadcast) dx = dc_sum_to(t, dx, dc_spec_as(x->spec, DC_F32), 1);
-    dc_add_grad(t, x, dc_cast(t, dx, x->spec.dtype));
-}
-
-static dc_tensor *column_sums(dc_tape *t, dc_tensor *dy) {
-    int columns = dc_spec_columns(dy->spec);
-    const dc_device *device = dc_tape_device(t);
-    if (dc_is_gpu(device) && columns % 8 == 0)
-        return dc_relu_backward(t, dy, NULL, dy->spec.dtype).column_sums;
-    return dc_sum_to(t, dc_cast(t, dy, DC_F32), DC_SPEC(DC_F32, columns), 1);
+    dc_add_grad(t, x, was_broadcast ? dc_sum_to(t, dx, x->spec, 1) : dc_cast(t, dx, x->spec.dtype));
 }
 
 static dc_matmul_problem sizes(int rows, int columns, int depth, bool transpose_first,
@@ -74,8 +64,7 @@ static void backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     else
         add_operand_grad(t, node, DC_PRODUCT_SECOND,
                          sizes(p->depth, p->columns, p->rows, true, false), a, dy);
-    if (bias && bias->needs_grad)
-        dc_add_grad(t, bias, dc_cast(t, column_sums(t, dy), bias->spec.dtype));
+    if (bias && bias->needs_grad) dc_add_grad(t, bias, dc_sum_to(t, dy, bias->spec, 1));
 }
 
 /* The ops */
@@ -97,11 +86,10 @@ static void emit(dc_exporter *e, const dc_node *node) {
 /* x in this type, with a matrix for each of the batch's places unless `batch` is NULL. */
 static dc_tensor *as_operand(dc_tape *t, dc_tensor *x, dc_dtype dtype, const dc_spec *batch) {
     if (batch) {
-        dc_spec spec = *batch;
+        dc_spec spec = dc_spec_as(*batch, dtype);
         spec.dim[spec.rank++] = x->spec.rank > 1 ? x->spec.dim[x->spec.rank - 2] : 1;
         spec.dim[spec.rank++] = dc_spec_columns(x->spec);
-        if (dc_spec_count(spec) != dc_spec_count(x->spec))
-            x = dc_broadcast_to(t, dc_cast(t, x, DC_F32), spec, 1);
+        if (dc_spec_count(spec) != dc_spec_count(x->spec)) return dc_broadcast_to(t, x, spec, 1);
     }
     return dc_cast(t, x, dtype);
 }
