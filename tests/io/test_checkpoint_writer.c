@@ -86,7 +86,7 @@ START_TEST(records_beyond_4_gib_are_found) {
     copy_records(&out, &in, (const char *[]){"data/3", "data/4", "data/5", "data/6", NULL});
     dc_zip_finish(&out);
     dc_output_close(test_ctx(), &output);
-    dc_pool_release(&source.pool);
+    dc_source_release(&source);
 
     dc_weight_file *file = weight_path_open(output.path);
     test_expect_ok();

@@ -52,7 +52,7 @@ static int compare_levels(step s) {
     dc_config *neck = dc_config_section(dc_config_section(s.c->setup->config, "model"), "neck");
     int cells = 0, width = dc_config_int(neck, "out_channels", 1, DC_MAX_WIDTH);
     for (int i = 0; i < DC_MAX_LEVELS; i++) {
-        char label[16];
+        char label[32];
         snprintf(label, sizeof label, "neck.%d", i);
         const dc_tensor *level = find(s, label);
         if (!level) break;
