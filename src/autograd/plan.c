@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "autograd/collective.h"
-#include "autograd/hazards.h"
-#include "autograd/layout.h"
+#include "autograd/memory_plan.h"
 #include "autograd/tape_internal.h"
 #include "device/backend.h"
 

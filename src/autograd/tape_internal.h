@@ -46,4 +46,8 @@ size_t dc_launch_prepare(dc_launch *k, dc_device *device, const dc_node *node);
 /* Queues the node, on the addresses that its tensors have now. */
 void dc_launch_node(dc_launch *k, const dc_node *node, void *scratch);
 
+/* Ends the job if the tape has an error, and a collective op at node `first` or later: the other
+ * ranks are waiting in that op. */
+void dc_abandon_collectives(const dc_tape *t, int first);
+
 #endif

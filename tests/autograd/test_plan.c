@@ -4,8 +4,7 @@
 
 #include "autograd/download.h"
 #include "autograd/feed.h"
-#include "autograd/hazards.h"
-#include "autograd/layout.h"
+#include "autograd/memory_plan.h"
 #include "autograd/ops/ops.h"
 #include "autograd/plan.h"
 #include "base/random.h"

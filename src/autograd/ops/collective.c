@@ -1,4 +1,5 @@
-#include "autograd/collective.h"
+/* Ops in which every rank takes part. A plan that holds one runs without a graph. */
+#include <detc/ranks.h>
 
 #include "autograd/op.h"
 #include "device/reducer.h"
@@ -26,12 +27,4 @@ dc_tensor *dc_sum_over_ranks(dc_tape *t, dc_tensor *x) {
         y = device->ranks ? dc_record(t, &op, x->spec, DC_INPUTS(x), DC_NO_ATTRS) : x;
     dc_ranks_abandon_on_error(device->ctx, device->ranks);
     return y;
-}
-
-void dc_abandon_collectives(const dc_tape *t, int first) {
-    if (!t || dc_tape_ok(t)) return;
-    const dc_device *device = dc_tape_device(t);
-    const dc_node *node;
-    while ((node = dc_tape_node(t, first)) && !node->op->collective) first++;
-    if (node) dc_ranks_abandon_on_error(device->ctx, device->ranks);
 }

@@ -1,7 +1,7 @@
 /* Running nodes: one at a time for a plan, or all that are pending when a value is read. */
-#include "autograd/collective.h"
 #include "autograd/tape_internal.h"
 #include "device/backend.h"
+#include "ranks/ranks.h"
 
 size_t dc_launch_prepare(dc_launch *k, dc_device *device, const dc_node *node) {
     *k = (dc_launch){.device = device, .attrs = node->attrs};
@@ -82,6 +82,14 @@ static void run_alone(dc_tape *t, dc_node *node) {
         if (y && !y->buffer) y->data = dc_tape_memory(t, dc_spec_size(y->spec));
     }
     dc_launch_node(&k, node, scratch);
+}
+
+void dc_abandon_collectives(const dc_tape *t, int first) {
+    if (!t || dc_tape_ok(t)) return;
+    const dc_device *device = dc_tape_device(t);
+    const dc_node *node;
+    while ((node = dc_tape_node(t, first)) && !node->op->collective) first++;
+    if (node) dc_ranks_abandon_on_error(device->ctx, device->ranks);
 }
 
 dc_status dc_tape_run(dc_tape *t) {

@@ -1,0 +1,40 @@
+/* Ops that launch nothing: their results share the memory of another tensor. */
+#include "autograd/onnx/exporter.h"
+
+static void reshape_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_tensor *x = node->in[0];
+    dc_add_grad(t, x, dc_reshape_to(t, dy, dc_spec_as(x->spec, dy->spec.dtype)));
+}
+
+static dc_tensor *view(dc_tape *t, const dc_op *op, dc_tensor *x, dc_spec spec) {
+    dc_tensor *y = dc_record(t, op, spec, DC_INPUTS(x), DC_NO_ATTRS);
+    if (dc_tape_ok(t)) y->storage = x->storage;
+    return y;
+}
+
+dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec) {
+    static const dc_op op = {.name = "reshape", .backward = reshape_backward};
+    if (spec.dtype != x->spec.dtype || dc_spec_count(spec) != dc_spec_count(x->spec))
+        dc_expect_spec(t, &op, x, spec);
+    return view(t, &op, x, spec);
+}
+
+static void copy_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_add_grad(t, node->in[0], dy);
+}
+
+static void copy_onnx(dc_exporter *e, const dc_node *node) {
+    dc_export_set(e, node->out[0], dc_export_value(e, node->in[0]));
+}
+
+dc_tensor *dc_compute_copy(dc_tape *t, dc_tensor *x) {
+    static const dc_op op = {.name = "compute_copy", .backward = copy_backward, .onnx = copy_onnx};
+    dc_tensor *copy = dc_input(t, x->compute), *y = view(t, &op, x, copy->spec);
+    if (dc_tape_ok(t)) y->storage = copy;
+    return y;
+}
+
+dc_tensor *dc_detach(dc_tape *t, dc_tensor *x) {
+    static const dc_op op = {.name = "detach", .onnx = copy_onnx};
+    return dc_expect_tensor(t, &op, x) ? view(t, &op, x, x->spec) : dc_placeholder(t);
+}
