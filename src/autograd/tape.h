@@ -12,7 +12,6 @@ struct dc_tensor {
     bool is_constant;         /* as from dc_constant: it promotes no other float */
     const char *label;        /* or NULL; see dc_label */
     int classes;              /* for dc_labels */
-    dc_tensor *features;      /* or NULL: the same values as a feature map (modules/features.h) */
     const dc_buffer *compute; /* or NULL: a parameter's values in dc_compute_dtype, kept current */
     /* The rest belongs to the engine. */
     bool kept;

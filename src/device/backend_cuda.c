@@ -81,7 +81,8 @@ static void open_gpu(dc_device *device) {
                     "creating a stream"))
         return;
     device->stream = stream;
-    device->channel_multiple = 8; /* 16 bytes of bf16 */
+    device->channel_multiple = 8; /* 16 bytes of bf16 or fp16 */
+    device->architecture = card.code;
     snprintf(gpu->card, sizeof gpu->card, "%s", card.name);
     snprintf(device->name, sizeof device->name, "GPU %d (%s)", index, gpu->card);
     choose_precision(device, &card);

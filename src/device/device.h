@@ -39,6 +39,7 @@ struct dc_device {
     char name[128];
     int channel_multiple; /* kernels want feature maps whose channels are a multiple of this */
     int processors;       /* a GPU's multiprocessors, or the CPU's threads */
+    int architecture;     /* of the code that a GPU runs, as 75 for sm_75; 0 on the CPU */
     size_t allocated, peak;
     char *arena; /* where plans take turns to keep their tensors */
     size_t arena_size;

@@ -1,6 +1,7 @@
 #include "nn/relu_backward.h"
 
 #include "autograd/op.h"
+#include "nn/operands.h"
 
 /* `y` and `values` may be NULL. */
 static void mask_and_sum(const float *dy, const float *y, float *values, dc_spec spec, float *sums,
@@ -21,13 +22,17 @@ static void mask_and_sum(const float *dy, const float *y, float *values, dc_spec
     }
 }
 
-void dc_relu_backward_cpu(const dc_launch *k) {
+static void relu_backward(const dc_launch *k) {
     mask_and_sum(k->in[0], k->in[1], k->out[0], k->in_spec[0], k->out[1], k->out_spec[1].dim[0]);
 }
 
-void dc_slice_sums_cpu(const dc_launch *k) {
+DC_DEFINE_WIDENED(dc_relu_backward, relu_backward);
+
+static void slice_sums(const dc_launch *k) {
     mask_and_sum(k->in[0], NULL, NULL, k->in_spec[0], k->out[0], k->out_spec[0].dim[0]);
 }
+
+DC_DEFINE_WIDENED(dc_slice_sums, slice_sums);
 
 void dc_column_sums_cpu(const dc_launch *k) {
     mask_and_sum(k->in[0], NULL, NULL, k->in_spec[0], k->out[0], 1);
@@ -35,9 +40,9 @@ void dc_column_sums_cpu(const dc_launch *k) {
 
 /* Where the type stays, dy becomes the values in place, and so stays in the cache. */
 static const dc_op in_place_op = {
-    .name = "relu_backward", DC_KERNELS(dc_relu_backward), .carries = 1};
-static const dc_op cast_op = {.name = "relu_backward", DC_KERNELS(dc_relu_backward)};
-static const dc_op slices_op = {.name = "slice_sums", DC_KERNELS(dc_slice_sums)};
+    .name = "relu_backward", DC_WIDENED_KERNELS(dc_relu_backward), .carries = 1};
+static const dc_op cast_op = {.name = "relu_backward", DC_WIDENED_KERNELS(dc_relu_backward)};
+static const dc_op slices_op = {.name = "slice_sums", DC_WIDENED_KERNELS(dc_slice_sums)};
 static const dc_op sums_op = {.name = "column_sums", DC_KERNELS(dc_column_sums)};
 
 /* Enough slices to fill a large GPU, each with enough to do. The shape alone decides, so the order

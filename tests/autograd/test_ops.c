@@ -185,7 +185,8 @@ START_TEST(wrong_arguments_are_named) {
     expect_refusal(dc_matmul(t, m, m), "matmul: f32[2,3] and f32[2,3] do not fit");
     expect_refusal(dc_linear(t, m, m, m), "the bias needs one value for each output");
     expect_refusal(dc_conv2d(t, m, weight, NULL, 1, 0), "expected images [N,H,W,C]");
-    expect_refusal(dc_conv2d(t, images, weight, NULL, 1, 0), "does not fit a 2x2 image");
+    expect_refusal(dc_conv2d(t, images, weight, NULL, 1, 0),
+                   "the kernel reaches beyond the padded image");
     expect_refusal(dc_avg_pool2d(t, images, 3, 1, 0), "does not fit a 2x2 image");
     expect_refusal(dc_max_pool2d(t, images, 2, 0, 0), "no window of size 2, stride 0");
     expect_refusal(dc_mse_loss(t, m, dc_constant(t, 0)), "mse_loss: expected f32[2,3]");

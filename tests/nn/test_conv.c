@@ -50,7 +50,7 @@ static dc_tensor *forward(dc_tape *t, dc_tensor **x, const void *user) {
     const shape *s = user;
     return dc_fused_conv(
         t, x[X], x[WEIGHT], x[BIAS],
-        (dc_conv_options){s->stride, s->pad, s->residual ? x[RESIDUAL] : NULL, s->relu, 1});
+        (dc_conv_options){s->stride, s->pad, s->residual ? x[RESIDUAL] : NULL, s->relu, 1, 1});
 }
 
 /* The definition, term by term. Every product is a multiple of 2^-16, so these sums are exact.

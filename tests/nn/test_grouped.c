@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "autograd/ops/ops.h"
-#include "nn/conv/grouped.h"
+#include "nn/conv/conv.h"
 
 enum { IMAGES = 2, HEIGHT = 13, WIDTH = 10, TAPS = 9 };
 
@@ -27,7 +27,7 @@ static outcome convolve(dc_tape *t, const shape *s, dc_spec spec, const float *v
     dc_conv_options options = {.stride = s->stride, .pad = 1, .groups = plain ? 1 : s->groups};
     for (int use = 0; use < 2; use++) {
         dc_tensor *y = plain ? dc_fused_conv(t, x, weight, bias, options)
-                             : dc_grouped_conv(t, x, weight, bias, s->width, options);
+                             : dc_grouped_conv(t, x, weight, bias, s->width, s->width, options);
         sum = use ? dc_add(t, sum, y) : y;
     }
     int64_t count = dc_spec_count(sum->spec);
@@ -75,7 +75,8 @@ static void expect_plain(const shape *s, dc_dtype dtype) {
 }
 
 START_TEST(groups_of_any_width_match_a_plain_convolution) {
-    const shape shapes[] = {{32, 4, 1}, {8, 16, 2}, {2, 64, 1}, {4, 32, 2}, {3, 3, 1}, {8, 12, 1}};
+    const shape shapes[] = {{32, 4, 1}, {8, 16, 2}, {2, 64, 1}, {4, 32, 2},
+                            {3, 3, 1},  {8, 12, 1}, {16, 1, 1}, {5, 1, 2}};
     TEST_EACH_DTYPE (dtype)
         for (int i = 0; i < DC_COUNT(shapes); i++) expect_plain(&shapes[i], dtype);
 }

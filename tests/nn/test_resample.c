@@ -39,12 +39,12 @@ END_TEST
 START_TEST(pooling_sends_the_gradient_to_the_first_maximum) {
     TEST_EACH_DTYPE (dtype) {
         dc_tape *t = test_tape(dtype);
-        dc_tensor *x = param(t, dtype, 3, 4, map_3x4), *y = dc_max_pool(t, x, 3, 2, 1);
+        dc_tensor *x = param(t, dtype, 3, 4, map_3x4), *y = dc_max_pool2d(t, x, 3, 2, 1);
         dc_backward_from(t, y, param(t, dtype, 2, 2, (float[]){1, 2, 4, 8}));
         expect_map(t, y, 2, 2, (float[]){9, 9, 9, 9});
         expect_map(t, dc_grad(x), 3, 4, (float[]){0, 3, 0, 0, 0, 12, 0, 0, 0, 0, 0, 0});
         /* Padding is no candidate, even where all else is negative. */
-        y = dc_max_pool(t, param(t, dtype, 1, 5, (float[]){-5, -2, -3, -4, -6}), 3, 2, 1);
+        y = dc_max_pool2d(t, param(t, dtype, 1, 5, (float[]){-5, -2, -3, -4, -6}), 3, 2, 1);
         expect_map(t, y, 1, 3, (float[]){-2, -2, -4});
     }
 }
@@ -67,7 +67,7 @@ END_TEST
 
 static dc_tensor *all_three(dc_tape *t, dc_tensor **x, const void *user) {
     (void)user;
-    dc_tensor *y = dc_add_upsampled(t, x[0], dc_max_pool(t, x[0], 3, 2, 1));
+    dc_tensor *y = dc_add_upsampled(t, x[0], dc_max_pool2d(t, x[0], 3, 2, 1));
     return dc_add_upsampled(t, y, dc_subsample(t, x[0], 2));
 }
 

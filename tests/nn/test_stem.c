@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "nn/conv/stem.h"
-#include "nn/params/parameters.h"
+#include "nn/conv/conv.h"
 
 enum { OUT = 64, KERNEL = 7, IMAGES = 2 };
 
@@ -36,32 +35,22 @@ static float *reference(const problem *p, dc_spec y) {
     return expected;
 }
 
-static void release(void *all) {
-    dc_parameters_release(all);
-}
-
 static void check_size(dc_dtype dtype, int height, int width) {
-    dc_parameters *all = test_alloc(1, sizeof *all);
-    all->device = test_device(dtype);
-    test_defer(release, all);
-    dc_spec spec = DC_SPEC(dtype, IMAGES, height, width, all->device->channel_multiple);
+    dc_spec spec = DC_SPEC(dtype, IMAGES, height, width, test_device(dtype)->channel_multiple);
     problem p = {height,
                  width,
                  spec.dim[3],
                  test_random(dc_spec_count(spec), 1),
                  test_random(OUT * 3 * KERNEL * KERNEL, 2),
                  test_random(OUT, 3)};
-    dc_layer_options options = dc_square_layer(3, OUT, KERNEL);
-    options.frozen = true;
-    const dc_layer *layer = dc_layer_new(all, options);
-    dc_parameter weight = {"", layer->weight, DC_SPEC(DC_F32, OUT, 3, KERNEL, KERNEL),
-                           .layout = DC_CHANNELS_LAST};
-    dc_parameter_write(&weight, &layer->weight->values, p.weight);
-    dc_buffer_write(&layer->bias->values, p.bias);
-    dc_parameters_refresh(all);
+    dc_spec padded = DC_SPEC(dtype, OUT, KERNEL, KERNEL, p.channels);
+    float *weight = test_alloc(dc_spec_count(padded), sizeof *weight);
+    for (int i = 0, taps = KERNEL * KERNEL; i < OUT * 3 * taps; i++)
+        weight[(i / taps / 3 * taps + i % taps) * p.channels + i / taps % 3] = p.weight[i];
 
     dc_tape *t = test_tape(dtype);
-    dc_tensor *y = dc_stem(t, layer, test_input(t, spec, p.images));
+    dc_tensor *y = dc_stem(t, test_input(t, spec, p.images), test_input(t, padded, weight),
+                           test_input(t, DC_SPEC(dtype, OUT), p.bias));
     ck_assert(
         dc_spec_equal(y->spec, DC_SPEC(dtype, IMAGES, (height + 3) / 4, (width + 3) / 4, OUT)));
     test_expect_near(t, y, reference(&p, y->spec), test_tolerance(dtype));

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "export/emitters.h"
-
 dc_exporter dc_exporter_new(dc_onnx_graph *graph, const dc_tape *t, dc_exported_image image) {
     int count = 0;
     while (dc_tape_tensor(t, count)) count++;
@@ -62,8 +60,7 @@ static dc_exported add_leaf(dc_onnx_graph *g, const dc_tensor *x, dc_exported fo
 }
 
 static void emit(dc_exporter *e, const dc_node *node) {
-    dc_emitter *emitter = node->op->onnx ? node->op->onnx : dc_find_emitter(node->op->name);
-    if (!emitter) {
+    if (!node->op->onnx) {
         dc_fail(e->graph->ctx, DC_ERR_CONFIG,
                 "the model uses the op \"%s\", which has no ONNX form; export its weights instead, "
                 "or give the op an emitter",
@@ -72,7 +69,7 @@ static void emit(dc_exporter *e, const dc_node *node) {
     }
     const char *outer = e->graph->scope;
     e->graph->scope = node->op->name;
-    emitter(e, node);
+    node->op->onnx(e, node);
     e->graph->scope = outer;
 }
 

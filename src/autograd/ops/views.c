@@ -12,8 +12,22 @@ static dc_tensor *view(dc_tape *t, const dc_op *op, dc_tensor *x, dc_spec spec) 
     return y;
 }
 
+static bool is_rows(dc_spec spec) {
+    return spec.rank == 2 || (spec.rank == 4 && spec.dim[1] * spec.dim[2] == 1);
+}
+
+/* Only those of dc_dense, between [R,C] and [R,1,1,C]. For any other, the tape does not tell which
+ * sizes depend on the image. */
+static void reshape_onnx(dc_exporter *e, const dc_node *node) {
+    const dc_tensor *x = node->in[0], *y = node->out[0];
+    if (dc_spec_equal(x->spec, y->spec))
+        dc_export_set(e, y, dc_export_value(e, x));
+    else if (is_rows(x->spec) && is_rows(y->spec) && x->spec.dim[0] == y->spec.dim[0])
+        dc_export_set(e, y, (dc_exported){.name = dc_export_rows(e, x), .flat = y->spec.rank == 4});
+}
+
 dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec) {
-    static const dc_op op = {.name = "reshape", .backward = reshape_backward};
+    static const dc_op op = {.name = "reshape", .backward = reshape_backward, .onnx = reshape_onnx};
     if (spec.dtype != x->spec.dtype || dc_spec_count(spec) != dc_spec_count(x->spec))
         dc_expect_spec(t, &op, x, spec);
     return view(t, &op, x, spec);

@@ -1,7 +1,6 @@
 /* {"type": "resnet50", "frozen_stages": 1}. A bottleneck strides its 3x3, as torchvision's does,
  * or with "style": "caffe" its first 1x1. In ResNeXt the 3x3 is in groups. */
 #include "models/components.h"
-#include "nn/conv/stem.h"
 
 enum { STAGES = 4, MOST_BLOCKS = 36, EXPANSION = 4 };
 
@@ -121,9 +120,17 @@ static dc_tensor *forward_block(const block *m, dc_tape *t, dc_tensor *x) {
     return x;
 }
 
+static dc_tensor *stem(dc_tape *t, const dc_layer *layer, dc_tensor *images) {
+    if (!layer->options.norm_trains)
+        return dc_stem(t, images, dc_entry_tensor(t, layer->weight),
+                       dc_entry_tensor(t, layer->bias));
+    dc_tensor *x = dc_conv(t, layer, images, (dc_conv_options){.stride = 2, .relu = true});
+    return dc_max_pool2d(t, x, 3, 2, 1);
+}
+
 static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
     const resnet *m = self;
-    dc_tensor *x = dc_stem(t, m->stem, images);
+    dc_tensor *x = stem(t, m->stem, images);
     dc_pyramid y = {.count = STAGES};
     for (int s = 0; s < STAGES; s++) {
         for (int i = 0; i < m->layout->blocks[s]; i++) x = forward_block(&m->blocks[s][i], t, x);

@@ -2,7 +2,7 @@
  * each class at each cell. */
 #include "cvops/masks/masks.h"
 #include "models/roi_heads/box_stage.h"
-#include "nn/conv/deconv.h"
+#include "nn/conv/conv.h"
 
 enum { MOST_CONVS = 16, KERNEL = 3, GROWTH = 2 };
 
@@ -47,7 +47,8 @@ static dc_tensor *predict(const fcn_mask_head *m, dc_tape *t, dc_pyramid maps, d
     dc_tensor *x = m->extractor.extract(t, maps, rois, &m->extractor.options);
     for (int i = 0; i < m->conv_count; i++)
         x = dc_conv(t, m->conv[i], x, (dc_conv_options){.relu = true});
-    return dc_conv(t, m->logits, dc_deconv(t, m->upsample, x, true), (dc_conv_options){0});
+    x = dc_deconv(t, x, dc_entry_tensor(t, m->upsample->weight), dc_entry_tensor(t, m->upsample->bias), true);
+    return dc_conv(t, m->logits, x, (dc_conv_options){0});
 }
 
 static void losses(const void *self, dc_tape *t, dc_pyramid x, dc_samples samples,

@@ -15,7 +15,7 @@ typedef struct {
     int pass;
     int images, height, width, in;
     int out_height, out_width, out;
-    int kernel_height, kernel_width, stride, pad;
+    int kernel_height, kernel_width, stride, pad, dilation;
     int dtype, result_dtype;
     int has_addend, has_bias, relu;
     int groups; /* `in` and `out` count the channels of all */
@@ -24,17 +24,71 @@ typedef struct {
 /* Whether it is a plain product of `images` rows. Those are always stated in this form. */
 static inline bool dc_conv_is_product(const dc_conv_problem *p) {
     return p->height == 1 && p->width == 1 && p->kernel_height == 1 && p->kernel_width == 1 &&
-           p->pad == 0;
+           p->pad == 0 && p->groups == 1;
 }
 
+/* The CPU's kernels take only f32, and dc_conv_cpu only one group. */
 DC_DECLARE_KERNELS(dc_conv);
+/* Applies a forward pass's bias, residual and ReLU to out[0], after a bare convolution. */
+DC_DECLARE_KERNELS(dc_conv_epilogue);
 DC_BEGIN_C
 size_t dc_conv_prepare_cpu(dc_launch *k);
-size_t dc_conv_groups_prepare_cpu(const dc_launch *k);
-void dc_conv_groups_cpu(const dc_launch *k);
 size_t dc_conv_prepare_cuda(dc_launch *k);
-/* Applies bias, residual and ReLU to out[0], where a library has no kernel that does it all. */
-void dc_conv_epilogue_cuda(const dc_launch *k);
+size_t dc_grouped_conv_prepare_cpu(const dc_launch *k);
+void dc_grouped_conv_cpu(const dc_launch *k);
+DC_END_C
+
+/* Moving a weight's values between [O,taps,stored] and the merged groups' [O,taps,merged]. */
+typedef struct {
+    int groups, in, out; /* before merging; `in` and `out` are one group's */
+    int taps, stored, merged;
+    bool backward; /* from the merged groups to the single ones */
+} dc_group_merge;
+
+/* Where value i of the result comes from, or -1 if it is zero. */
+DC_HOST_DEVICE int dc_group_merge_source(const dc_group_merge *m, int i) {
+    int columns = m->backward ? m->stored : m->merged;
+    int row = i / columns, group = row / m->taps / m->out;
+    int start = group * m->in % m->merged; /* of the group, within the merged one */
+    int channel = m->backward ? i % columns : i % columns - start;
+    if (group >= m->groups || channel < 0 || channel >= m->in) return -1;
+    return m->backward ? row * m->merged + start + channel : row * m->stored + channel;
+}
+
+DC_DECLARE_KERNELS(dc_merge_groups);
+
+/* One kernel moves runs of channels for all of a deconvolution's ops. A map's padded channels are a
+ * whole number of these pieces. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t words[4];
+} dc_piece;
+
+/* From [any, first, second, run] pieces to [any, second, first, run]. With `repeats`, the input
+ * lacks the second axis, and serves for all of it. */
+typedef struct {
+    int first, second, run;
+    bool repeats;
+} dc_swap_attrs;
+
+static inline int dc_swap_pieces(const dc_launch *k) {
+    return (int)(dc_spec_size(k->out_spec[0]) / sizeof(dc_piece));
+}
+
+/* The piece of the input that becomes piece i. */
+DC_HOST_DEVICE int dc_swap_source(dc_swap_attrs a, int i) {
+    int run = i / a.run, first = run % a.first, rest = run / a.first;
+    int from = rest / a.second * a.first + first;
+    if (!a.repeats) from = from * a.second + rest % a.second;
+    return from * a.run + i % a.run;
+}
+
+DC_DECLARE_KERNELS(dc_swap_axes);
+
+/* The stem's pixels lie in DC_STEM_PADDED channels, of which it reads the first four. */
+enum { DC_STEM_KERNEL = 7, DC_STEM_PADDED = 8, DC_STEM_OUT = 64 };
+
+DC_BEGIN_C
+void dc_stem_cuda(const dc_launch *k); /* (images, weight, bias), in bf16 or f16 */
 DC_END_C
 
 #endif

@@ -4,10 +4,10 @@
  * One product takes 16 pixels by 8 filters by 16 values: four taps of four channels. A lane's share
  * of two such products is two neighbouring taps, and so one 16-byte load; an eighth tap, whose
  * weights are zero, fills up each row of the kernel. The weights stay in registers. */
-#include "autograd/kernel.cuh"
-#include "nn/conv/stem_kernels.h"
+#include <type_traits>
 
-using bf16 = __nv_bfloat16;
+#include "autograd/kernel.cuh"
+#include "nn/conv/conv_kernels.h"
 
 enum {
     POOL_ROWS = 8,
@@ -34,7 +34,7 @@ struct tile {
 
 struct __align__(16) staging {
     uint2 image[IMAGE_ROWS][IMAGE_COLUMNS];
-    bf16 conv[CONV_PIXELS][CONV_PITCH];
+    uint16_t conv[CONV_PIXELS][CONV_PITCH];
 };
 
 struct filters {
@@ -42,17 +42,40 @@ struct filters {
     float2 bias[GROUPS];
 };
 
-/* sums += a b, where `upper` and `lower` are the lane's parts of a's rows 0 to 7 and 8 to 15. */
+#define MMA(shape, type, operands, ...)                                                            \
+    asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0,%1,%2,%3}, " operands    \
+        ", {%0,%1,%2,%3};"                                                                         \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                               \
+        : __VA_ARGS__)
+#define MMA_16(type)                                                                               \
+    MMA("m16n8k16", type, "{%4,%5,%6,%7}, {%8,%9}", "r"(upper.x), "r"(lower.x), "r"(upper.y),      \
+        "r"(lower.y), "r"(b.x), "r"(b.y))
+#define MMA_8(half) MMA("m16n8k8", "f16", "{%4,%5}, {%6}", "r"(upper.half), "r"(lower.half), "r"(b.half))
+
+/* sums += a b, where `upper` and `lower` are the lane's parts of a's rows 0 to 7 and 8 to 15.
+ * dc_stem keeps each type from code that lacks its instruction. */
+template <typename T>
 static __device__ __forceinline__ void multiply(float (&sums)[4], uint2 upper, uint2 lower,
                                                 uint2 b) {
 #if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(b.x), "r"(b.y));
+    if constexpr (std::is_same_v<T, __half>)
+        MMA_16("f16");
+    else
+        MMA_16("bf16");
+#elif __CUDA_ARCH__ >= 750
+    MMA_8(x);
+    MMA_8(y);
 #else
-    __trap(); /* dc_card_precision gives such code no bf16 */
+    __trap();
 #endif
+}
+
+static __device__ __forceinline__ void store_pair(__nv_bfloat16 *to, float low, float high) {
+    *(__nv_bfloat162 *)to = __floats2bfloat162_rn(low, high);
+}
+
+static __device__ __forceinline__ void store_pair(__half *to, float low, float high) {
+    *(__half2 *)to = __floats2half2_rn(low, high);
 }
 
 /* In a product, a lane has a row of each operand, and a quarter of that row. */
@@ -68,23 +91,25 @@ static __device__ int first_filter(int group) {
     return (threadIdx.x / DC_WARP % 2 * GROUPS + group) * 8;
 }
 
-static __device__ __forceinline__ void load_filters(filters &f, const bf16 *weight,
-                                                    const bf16 *bias) {
+template <typename T>
+static __device__ __forceinline__ void load_filters(filters &f, const T *weight,
+                                                    const T *bias) {
 #pragma unroll
     for (int g = 0; g < GROUPS; g++) {
-        const bf16 *pair = bias + first_filter(g) + 2 * lane_quarter();
+        const T *pair = bias + first_filter(g) + 2 * lane_quarter();
         f.bias[g] = make_float2((float)pair[0], (float)pair[1]);
 #pragma unroll
         for (int i = 0; i < 2 * DC_STEM_KERNEL; i++) {
             int row = (first_filter(g) + lane_row()) * DC_STEM_KERNEL + i / 2;
             int tap = 2 * lane_quarter() + i % 2;
-            const bf16 *from = weight + (row * DC_STEM_KERNEL + tap) * DC_STEM_PADDED;
+            const T *from = weight + (row * DC_STEM_KERNEL + tap) * DC_STEM_PADDED;
             f.taps[g][i / 2][i % 2] = tap < DC_STEM_KERNEL ? *(const uint2 *)from : uint2{};
         }
     }
 }
 
-static __device__ __forceinline__ void stage_image(staging &s, const bf16 *images, sizes n,
+template <typename T>
+static __device__ __forceinline__ void stage_image(staging &s, const T *images, sizes n,
                                                    tile at) {
 #pragma unroll
     for (int first = 0; first < IMAGE_ROWS * IMAGE_COLUMNS; first += THREADS) {
@@ -100,6 +125,7 @@ static __device__ __forceinline__ void stage_image(staging &s, const bf16 *image
 }
 
 /* Pixels outside the convolution's result become 0, which after a ReLU never wins a maximum. */
+template <typename T>
 static __device__ __forceinline__ void convolve(staging &s, const filters &f, sizes n, tile at) {
 #pragma unroll 1
     for (int first = threadIdx.x / DC_WARP / 2 * 16; first < CONV_PIXELS; first += WARPS / 2 * 16) {
@@ -120,24 +146,25 @@ static __device__ __forceinline__ void convolve(staging &s, const filters &f, si
             uint4 b = *(const uint4 *)(corner[1] + row * IMAGE_COLUMNS);
 #pragma unroll
             for (int g = 0; g < GROUPS; g++)
-                multiply(sums[g], {a.x, a.y}, {b.x, b.y}, f.taps[g][row][0]);
+                multiply<T>(sums[g], {a.x, a.y}, {b.x, b.y}, f.taps[g][row][0]);
 #pragma unroll
             for (int g = 0; g < GROUPS; g++)
-                multiply(sums[g], {a.z, a.w}, {b.z, b.w}, f.taps[g][row][1]);
+                multiply<T>(sums[g], {a.z, a.w}, {b.z, b.w}, f.taps[g][row][1]);
         }
 #pragma unroll
         for (int i = 0; i < 2 * GROUPS; i++) {
             int g = i / 2, half = i % 2;
             float low = inside[half] ? fmaxf(sums[g][2 * half] + f.bias[g].x, 0) : 0;
             float high = inside[half] ? fmaxf(sums[g][2 * half + 1] + f.bias[g].y, 0) : 0;
-            bf16 *to = &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
-            *(__nv_bfloat162 *)to = __floats2bfloat162_rn(low, high);
+            uint16_t *to = &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
+            store_pair((T *)to, low, high);
         }
     }
 }
 
 /* Floats that are not negative have the order of their bits. */
-static __device__ __forceinline__ void pool(bf16 *pooled, const staging &s, sizes n, tile at) {
+template <typename T>
+static __device__ __forceinline__ void pool(T *pooled, const staging &s, sizes n, tile at) {
     enum { VECTORS = DC_STEM_OUT / 8 };
 #pragma unroll 1
     for (int i = threadIdx.x; i < POOL_ROWS * POOL_COLUMNS * VECTORS; i += THREADS) {
@@ -158,8 +185,9 @@ static __device__ __forceinline__ void pool(bf16 *pooled, const staging &s, size
     }
 }
 
+template <typename T>
 static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    stem(bf16 *pooled, const bf16 *images, const bf16 *weight, const bf16 *bias, sizes n, int down,
+    stem(T *pooled, const T *images, const T *weight, const T *bias, sizes n, int down,
          int across, int tiles) {
     __shared__ staging s;
     filters f;
@@ -168,18 +196,22 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
         tile at = {i / across / down, i / across % down * POOL_ROWS, i % across * POOL_COLUMNS};
         stage_image(s, images, n, at);
         __syncthreads();
-        convolve(s, f, n, at);
+        convolve<T>(s, f, n, at);
         __syncthreads();
         pool(pooled, s, n, at);
     }
 }
 
-void dc_stem_cuda(const dc_launch *k) {
+template <typename T> static void launch(const dc_launch *k) {
     const int *in = k->in_spec[0].dim, *out = k->out_spec[0].dim;
     int down = DC_CEIL_DIV(out[1], POOL_ROWS), across = DC_CEIL_DIV(out[2], POOL_COLUMNS);
     int tiles = in[0] * down * across,
         blocks = DC_MIN(tiles, BLOCKS_PER_SM * k->device->processors);
     stem<<<blocks, THREADS, 0, dc_stream(k)>>>(
-        (bf16 *)k->out[0], (const bf16 *)k->in[0], (const bf16 *)k->in[1], (const bf16 *)k->in[2],
+        (T *)k->out[0], (const T *)k->in[0], (const T *)k->in[1], (const T *)k->in[2],
         sizes{in[1], in[2], out[1], out[2]}, down, across, tiles);
+}
+
+void dc_stem_cuda(const dc_launch *k) {
+    (k->out_spec[0].dtype == DC_F16 ? launch<__half> : launch<__nv_bfloat16>)(k);
 }

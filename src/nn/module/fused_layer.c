@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "autograd/ops/ops.h"
-#include "nn/conv/grouped.h"
 #include "nn/params/update_rule.h"
 
 static void fuse(dc_entry *weight, dc_entry **parts, int count, bool f32_result) {
@@ -56,7 +55,7 @@ const dc_layer *dc_layer_new(dc_parameters *store, dc_layer_options o) {
 static dc_tensor *convolve(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_tensor *weight,
                            dc_tensor *bias, dc_conv_options options) {
     options.groups = layer->options.groups;
-    if (options.groups > 1) return dc_grouped_conv(t, x, weight, bias, layer->options.in, options);
+    if (options.groups > 1) return dc_grouped_conv(t, x, weight, bias, layer->options.in, layer->options.in, options);
     return dc_fused_conv(t, x, weight, bias, options);
 }
 
@@ -65,8 +64,7 @@ static dc_tensor *apply_unfolded(dc_tape *t, const dc_layer *layer, dc_tensor *x
                                  dc_conv_options options) {
     const bool training = dc_grad_is_enabled(t);
     dc_tensor *weight = dc_cast(t, dc_entry_tensor(t, layer->weight), x->spec.dtype);
-    dc_tensor *no_bias = dc_full(t, dc_spec_as(layer->bias->values.spec, x->spec.dtype), 0);
-    x = convolve(t, layer, x, weight, no_bias,
+    x = convolve(t, layer, x, weight, NULL,
                  (dc_conv_options){.stride = options.stride, .pad = options.pad});
     x = dc_batch_norm(t, x, dc_entry_tensor(t, layer->scale), dc_entry_tensor(t, layer->bias),
                       dc_entry_tensor(t, layer->mean), dc_entry_tensor(t, layer->variance),

@@ -1,14 +1,23 @@
-/* Ops that change the size of a feature map [N,H,W,C]. */
+/* Ops that pick cells of a map [N,H,W,C]. dc_max_pool2d is one too; the two here are for maps whose
+ * channels are padded to the device's multiple. */
 #ifndef DC_NN_POOL_RESAMPLE_H
 #define DC_NN_POOL_RESAMPLE_H
 
-#include "autograd/tape.h"
+#include "autograd/op.h"
 
-/* Every stride-th row and column, starting with the first. */
+/* Bounds a window, its stride and its padding, so that no size overflows. */
+enum { DC_MAX_WINDOW = 1 << 12 };
+
+/* Every stride-th row and column, starting with the first. Its attributes are a dc_window. */
 dc_tensor *dc_subsample(dc_tape *t, dc_tensor *x, int stride);
+extern const dc_op dc_subsample_op;
 /* fine + coarse, the latter enlarged to the former's size by nearest neighbour. */
 dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse);
-/* The gradient goes to the first maximum of each window. */
-dc_tensor *dc_max_pool(dc_tape *t, dc_tensor *x, int size, int stride, int pad);
+
+/* What pooling x gives. If x cannot be pooled so, it fails the context and returns false. */
+bool dc_expect_pooling(dc_tape *t, const dc_op *op, const dc_tensor *x, int size, int stride,
+                       int pad, dc_spec *result);
+/* For emitters: the node's output is this map, with the channels of its first input. */
+void dc_export_resampled(dc_exporter *e, const dc_node *node, const char *map);
 
 #endif

@@ -1,5 +1,4 @@
-#include <math.h>
-
+#include "nn/operands.h"
 #include "nn/pool/resample_kernels.h"
 
 enum { PARALLEL_FROM = 1 << 15 };
@@ -8,14 +7,24 @@ static void add_channels(float *to, const float *from, int channels) {
     for (int c = 0; c < channels; c++) to[c] += from[c];
 }
 
-/* Calls `visit` for each pixel of a map. No two calls may write the same value. */
+/* Calls `work` for each pixel of a map. No two calls may write the same value. */
 static void each_pixel(const dc_launch *k, dc_spec spec,
-                       void (*visit)(const dc_launch *k, dc_pixel p, int offset)) {
+                       void (*work)(const dc_launch *k, dc_pixel p, int offset)) {
     dc_map map = dc_map_of(spec);
     int pixels = (int)dc_spec_rows(spec);
 #pragma omp parallel for if (dc_spec_count(spec) > PARALLEL_FROM)
-    for (int i = 0; i < pixels; i++) visit(k, dc_pixel_at(map, i), i * map.channels);
+    for (int i = 0; i < pixels; i++) work(k, dc_pixel_at(map, i), i * map.channels);
 }
+
+/* Defines the launcher that calls `work` for each pixel of the map `over`, on floats. */
+#define DEFINE_LAUNCHER(work, over, carries)                                                       \
+    static void work##_all(const dc_launch *k) {                                                   \
+        each_pixel(k, k->over, work);                                                              \
+    }                                                                                              \
+    void dc_##work##_cpu(const dc_launch *k) {                                                     \
+        dc_run_widened(k, work##_all, carries);                                                    \
+    }                                                                                              \
+    struct dc_kernels_declared
 
 static void subsample(const dc_launch *k, dc_pixel p, int offset) {
     dc_map in = dc_map_of(k->in_spec[0]);
@@ -25,10 +34,6 @@ static void subsample(const dc_launch *k, dc_pixel p, int offset) {
            sizeof(float) * in.channels);
 }
 
-void dc_subsample_cpu(const dc_launch *k) {
-    each_pixel(k, k->out_spec[0], subsample);
-}
-
 static void subsample_grad(const dc_launch *k, dc_pixel p, int offset) {
     dc_map in = dc_map_of(k->out_spec[0]);
     int stride = DC_ATTRS_AS(dc_window, k).stride;
@@ -36,19 +41,11 @@ static void subsample_grad(const dc_launch *k, dc_pixel p, int offset) {
                  (const float *)k->in[1] + offset, in.channels);
 }
 
-void dc_subsample_grad_cpu(const dc_launch *k) {
-    each_pixel(k, k->in_spec[1], subsample_grad);
-}
-
 static void add_upsampled(const dc_launch *k, dc_pixel p, int offset) {
     dc_map fine = dc_map_of(k->out_spec[0]), coarse = dc_map_of(k->in_spec[1]);
     int from = dc_map_offset(coarse, p.image, dc_nearest(p.y, fine.height, coarse.height),
                              dc_nearest(p.x, fine.width, coarse.width));
     add_channels((float *)k->out[0] + offset, (const float *)k->in[1] + from, fine.channels);
-}
-
-void dc_add_upsampled_cpu(const dc_launch *k) {
-    each_pixel(k, k->out_spec[0], add_upsampled);
 }
 
 static void add_upsampled_grad(const dc_launch *k, dc_pixel p, int offset) {
@@ -62,10 +59,6 @@ static void add_upsampled_grad(const dc_launch *k, dc_pixel p, int offset) {
                          fine.channels);
 }
 
-void dc_add_upsampled_grad_cpu(const dc_launch *k) {
-    each_pixel(k, k->out_spec[0], add_upsampled_grad);
-}
-
 static void max_pool(const dc_launch *k, dc_pixel p, int offset) {
     dc_map in = dc_map_of(k->in_spec[0]);
     dc_span rows = dc_window_inputs(DC_ATTRS_AS(dc_window, k), p.y, in.height);
@@ -75,13 +68,9 @@ static void max_pool(const dc_launch *k, dc_pixel p, int offset) {
     for (int y = rows.begin; y < rows.end; y++) {
         for (int x = columns.begin; x < columns.end; x++) {
             const float *value = (const float *)k->in[0] + dc_map_offset(in, p.image, y, x);
-            for (int c = 0; c < in.channels; c++) best[c] = DC_MAX(value[c], best[c]);
+            for (int c = 0; c < in.channels; c++) best[c] = dc_exceeds(value[c], best[c]) ? value[c] : best[c];
         }
     }
-}
-
-void dc_max_pool_cpu(const dc_launch *k) {
-    each_pixel(k, k->out_spec[0], max_pool);
 }
 
 /* Where in x the window at p has its first maximum. */
@@ -92,13 +81,13 @@ static int find_maximum(const float *x, dc_map in, dc_window window, dc_pixel p,
     for (int row = rows.begin; row < rows.end; row++) {
         for (int column = columns.begin; column < columns.end; column++) {
             int at = dc_map_offset(in, p.image, row, column) + channel;
-            best = x[at] > x[best] ? at : best;
+            best = dc_exceeds(x[at], x[best]) ? at : best;
         }
     }
     return best;
 }
 
-void dc_max_pool_grad_cpu(const dc_launch *k) {
+static void max_pool_grad(const dc_launch *k) {
     dc_map in = dc_map_of(k->in_spec[0]), out = dc_map_of(k->in_spec[1]);
     const float *dy = k->in[1];
     float *dx = memset(k->out[0], 0, sizeof(float) * k->count);
@@ -113,3 +102,10 @@ void dc_max_pool_grad_cpu(const dc_launch *k) {
         }
     }
 }
+
+DEFINE_LAUNCHER(subsample, out_spec[0], false);
+DEFINE_LAUNCHER(subsample_grad, in_spec[1], true);
+DEFINE_LAUNCHER(add_upsampled, out_spec[0], true);
+DEFINE_LAUNCHER(add_upsampled_grad, out_spec[0], true);
+DEFINE_LAUNCHER(max_pool, out_spec[0], false);
+DC_DEFINE_WIDENED(dc_max_pool_grad, max_pool_grad);

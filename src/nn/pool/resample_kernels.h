@@ -1,6 +1,8 @@
 #ifndef DC_NN_POOL_RESAMPLE_KERNELS_H
 #define DC_NN_POOL_RESAMPLE_KERNELS_H
 
+#include <math.h>
+
 #include "autograd/launch.h"
 
 typedef struct {
@@ -56,6 +58,11 @@ DC_HOST_DEVICE dc_span dc_windows_over(dc_window w, int index, int windows) {
     dc_span span = {DC_MAX(index + w.pad - w.size + w.stride, 0) / w.stride,
                     DC_MIN((index + w.pad) / w.stride + 1, windows)};
     return span;
+}
+
+/* Whether a value takes the place of a window's maximum so far. As in PyTorch, a NaN always does. */
+DC_HOST_DEVICE bool dc_exceeds(float value, float maximum) {
+    return value > maximum || isnan(value);
 }
 
 DC_DECLARE_KERNELS(dc_subsample);          /* x */

@@ -26,47 +26,58 @@ size_t dc_conv_prepare_cpu(dc_launch *k) {
     return dc_conv_is_product(p) ? 0 : sizeof(float) * band_pixels(p) * window_size(p);
 }
 
-/* The part of one kernel row of a window that lies inside the image, in floats. */
+/* A window is copied in runs of taps that are neighbours in the image: the kernel's rows, or under
+ * dilation its single taps. */
+static int run_taps(const dc_conv_problem *p) {
+    return p->dilation == 1 ? p->kernel_width : 1;
+}
+
+static int run_count(const dc_conv_problem *p) {
+    return p->kernel_height * p->kernel_width / run_taps(p);
+}
+
+/* The part of a run that lies inside the image, in floats. */
 typedef struct {
     int64_t in_image;
     int in_window, length;
 } run;
 
-static run find_run(const dc_conv_problem *p, int pixel, int kernel_row) {
-    int image = pixel / (p->out_height * p->out_width);
-    int y = pixel / p->out_width % p->out_height * p->stride - p->pad + kernel_row;
-    int left = pixel % p->out_width * p->stride - p->pad;
-    int begin = DC_MAX(left, 0), end = DC_MIN(left + p->kernel_width, p->width);
+static run find_run(const dc_conv_problem *p, int pixel, int index) {
+    int image = pixel / (p->out_height * p->out_width), tap = index * run_taps(p);
+    int y = pixel / p->out_width % p->out_height * p->stride - p->pad +
+            tap / p->kernel_width * p->dilation;
+    int left = pixel % p->out_width * p->stride - p->pad + tap % p->kernel_width * p->dilation;
+    int begin = DC_MAX(left, 0), end = DC_MIN(left + run_taps(p), p->width);
     if (y < 0 || y >= p->height || begin >= end) return (run){0};
     return (run){(((int64_t)image * p->height + y) * p->width + begin) * p->in,
-                 (kernel_row * p->kernel_width + begin - left) * p->in, (end - begin) * p->in};
+                 (tap + begin - left) * p->in, (end - begin) * p->in};
 }
 
 static const float *unfold(const dc_conv_problem *p, const float *x, int first, int count,
                            float *windows) {
     if (dc_conv_is_product(p)) return x;
-    int size = window_size(p), row_size = p->kernel_width * p->in;
+    int size = window_size(p), run_size = run_taps(p) * p->in, runs = run_count(p);
 #pragma omp parallel for if (count * size > PARALLEL_FROM)
     for (int i = 0; i < count; i++) {
         float *window = windows + (int64_t)i * size;
-        for (int row = 0; row < p->kernel_height; row++) {
-            run r = find_run(p, first + i, row);
-            if (r.length < row_size) memset(window + row * row_size, 0, sizeof(float) * row_size);
+        for (int index = 0; index < runs; index++) {
+            run r = find_run(p, first + i, index);
+            if (r.length < run_size) memset(window + index * run_size, 0, sizeof(float) * run_size);
             memcpy(window + r.in_window, x + r.in_image, sizeof(float) * r.length);
         }
     }
     return windows;
 }
 
-/* Within one kernel row, different output rows add to different rows of dx, so threads share out
+/* Within one run, different output rows add to different rows of dx, so threads share out
  * the output rows and the order of the sums is fixed. */
 static void fold(const dc_conv_problem *p, const float *windows, int first, int count, float *dx) {
     int size = window_size(p), width = p->out_width, end = first + count;
-    for (int row = 0; row < p->kernel_height; row++) {
+    for (int index = 0; index < run_count(p); index++) {
 #pragma omp parallel for if (count * size > PARALLEL_FROM)
         for (int line = first / width; line < DC_CEIL_DIV(end, width); line++) {
             for (int i = DC_MAX(line * width, first); i < DC_MIN((line + 1) * width, end); i++) {
-                run r = find_run(p, i, row);
+                run r = find_run(p, i, index);
                 const float *from = windows + (int64_t)(i - first) * size + r.in_window;
                 for (int j = 0; j < r.length; j++) dx[r.in_image + j] += from[j];
             }
@@ -77,6 +88,7 @@ static void fold(const dc_conv_problem *p, const float *windows, int first, int 
 /* Applies the bias, the residual and the ReLU. */
 static void finish(const dc_launch *k, const dc_conv_problem *p, int first, int count) {
     const float *bias = k->in[DC_PRODUCT_BIAS], *residual = k->in[DC_PRODUCT_ADDEND];
+    if (!bias) return;
 #pragma omp parallel for if (count * p->out > PARALLEL_FROM)
     for (int i = first; i < first + count; i++) {
         float *row = (float *)k->out[0] + (int64_t)i * p->out;
@@ -86,6 +98,10 @@ static void finish(const dc_launch *k, const dc_conv_problem *p, int first, int 
         if (p->relu)
             for (int c = 0; c < p->out; c++) row[c] = row[c] < 0 ? 0 : row[c];
     }
+}
+
+void dc_conv_epilogue_cpu(const dc_launch *k) {
+    finish(k, k->attrs, 0, pixel_count(k->attrs));
 }
 
 static void forward(const dc_launch *k, const dc_conv_problem *p, int first, int count) {
@@ -118,7 +134,7 @@ void dc_conv_cpu(const dc_launch *k) {
     const dc_conv_problem *p = k->attrs;
     if (dc_winograd_pays(p)) {
         dc_winograd(k);
-        if (p->pass == DC_CONV_FORWARD) finish(k, p, 0, pixel_count(p));
+        if (p->pass == DC_CONV_FORWARD) dc_conv_epilogue_cpu(k);
         return;
     }
     for (int first = 0; first < pixel_count(p); first += band_pixels(p))

@@ -1,13 +1,75 @@
-/* Each group's channels are copied out, and convolved as a problem of their own. */
+/* A depthwise convolution is worked out directly. For other groups, the channels of each are copied
+ * out and convolved as a problem of their own. */
 #include "nn/conv/conv_kernels.h"
-#include "nn/conv/grouped_kernels.h"
+
+enum { PARALLEL_FROM = 1 << 15 };
 
 void dc_merge_groups_cpu(const dc_launch *k) {
-    const float *x = k->in[0];
-    float *y = k->out[0];
+    dc_dtype dtype = k->out_spec[0].dtype;
     for (int i = 0; i < k->count; i++) {
         int from = dc_group_merge_source(k->attrs, i);
-        y[i] = from < 0 ? 0 : x[from];
+        dc_store_float(k->out[0], dtype, i, from < 0 ? 0 : dc_load_float(k->in[0], dtype, from));
+    }
+}
+
+static bool is_depthwise(const dc_conv_problem *p) {
+    return p->groups == p->in && p->groups == p->out;
+}
+
+/* The three tensors, of which the pass adds to one. The weight lies as [taps,C] here. */
+typedef struct {
+    float *x, *weight, *y;
+} factors;
+
+/* The terms of one tap in one row of y, where rows are counted through all images. */
+static void add_terms(const dc_conv_problem *p, factors f, int tap, int row) {
+    int from = row % p->out_height * p->stride - p->pad + tap / p->kernel_width * p->dilation;
+    int left = tap % p->kernel_width * p->dilation - p->pad, channels = p->in;
+    if (from < 0 || from >= p->height) return;
+    float *line = f.x + ((int64_t)(row / p->out_height) * p->height + from) * p->width * channels;
+    for (int column = 0; column < p->out_width; column++) {
+        int at = left + column * p->stride;
+        if (at < 0 || at >= p->width) continue;
+        float *x = line + at * channels, *w = f.weight + tap * channels;
+        float *y = f.y + ((int64_t)row * p->out_width + column) * channels;
+        float *sum = p->pass == DC_CONV_FORWARD ? y : p->pass == DC_CONV_INPUT_GRAD ? x : w;
+        const float *a = p->pass == DC_CONV_FORWARD ? x : y;
+        const float *b = p->pass == DC_CONV_WEIGHT_GRAD ? x : w;
+        for (int c = 0; c < channels; c++) sum[c] += a[c] * b[c];
+    }
+}
+
+static void transpose(float *to, const float *from, int rows, int columns) {
+    for (int i = 0; i < rows * columns; i++) to[i % columns * rows + i / columns] = from[i];
+}
+
+/* Threads share out whichever of taps and rows keeps their sums apart. */
+static void depthwise(const dc_launch *k) {
+    const dc_conv_problem *p = k->attrs;
+    int taps = p->kernel_height * p->kernel_width, rows = p->images * p->out_height;
+    float *first = (float *)k->in[DC_PRODUCT_FIRST], *second = (float *)k->in[DC_PRODUCT_SECOND];
+    float *result = k->out[0], *weight = k->scratch;
+    bool parallel = (int64_t)rows * p->out_width * p->out > PARALLEL_FROM;
+    if (p->pass == DC_CONV_FORWARD || !p->has_addend) memset(result, 0, sizeof(float) * k->count);
+    transpose(weight, p->pass == DC_CONV_WEIGHT_GRAD ? result : second, p->out, taps);
+    if (p->pass == DC_CONV_FORWARD) {
+#pragma omp parallel for if (parallel)
+        for (int row = 0; row < rows; row++)
+            for (int tap = 0; tap < taps; tap++)
+                add_terms(p, (factors){first, weight, result}, tap, row);
+        dc_conv_epilogue_cpu(k);
+    } else if (p->pass == DC_CONV_INPUT_GRAD) {
+        for (int tap = 0; tap < taps; tap++) {
+#pragma omp parallel for if (parallel)
+            for (int row = 0; row < rows; row++)
+                add_terms(p, (factors){result, weight, first}, tap, row);
+        }
+    } else {
+#pragma omp parallel for if (parallel)
+        for (int tap = 0; tap < taps; tap++)
+            for (int row = 0; row < rows; row++)
+                add_terms(p, (factors){second, weight, first}, tap, row);
+        transpose(result, weight, taps, p->out);
     }
 }
 
@@ -41,8 +103,9 @@ static dc_conv_problem one_group(dc_conv_problem p) {
     return p;
 }
 
-size_t dc_conv_groups_prepare_cpu(const dc_launch *k) {
-    dc_conv_problem p = one_group(DC_ATTRS_AS(dc_conv_problem, k));
+size_t dc_grouped_conv_prepare_cpu(const dc_launch *k) {
+    const dc_conv_problem *whole = k->attrs, p = one_group(*whole);
+    if (is_depthwise(whole)) return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
     size_t bytes = dc_conv_prepare_cpu(&(dc_launch){.device = k->device, .attrs = &p});
     for (int i = 0; i < OPERANDS; i++) bytes += bytes_of(slice_of(k, i));
     return bytes;
@@ -61,7 +124,7 @@ static float *take_slice(dc_launch *part, slice s, const float *whole, int group
     return copy;
 }
 
-void dc_conv_groups_cpu(const dc_launch *k) {
+static void group_by_group(const dc_launch *k) {
     const dc_conv_problem *whole = k->attrs, p = one_group(*whole);
     const float *carried = p.pass != DC_CONV_FORWARD && p.has_addend ? k->out[0] : NULL;
     slice result = slice_of(k, RESULT);
@@ -76,4 +139,8 @@ void dc_conv_groups_cpu(const dc_launch *k) {
         copy_rows(result, (float *)k->out[0] + group * result.length, groups * result.length,
                   part.out[0], result.length);
     }
+}
+
+void dc_grouped_conv_cpu(const dc_launch *k) {
+    (is_depthwise(k->attrs) ? depthwise : group_by_group)(k);
 }

@@ -172,7 +172,7 @@ static int64_t plane_size(int rows, int columns) {
 
 bool dc_winograd_pays(const dc_conv_problem *p) {
     return p->kernel_height == KERNEL && p->kernel_width == KERNEL && p->stride == 1 &&
-           p->pad == 1 && DC_MIN(p->height, p->width) >= 2 * STEP &&
+           p->pad == 1 && p->dilation == 1 && DC_MIN(p->height, p->width) >= 2 * STEP &&
            tile_count(p) >= FEWEST_TILES && DC_MIN(p->in, p->out) >= FEWEST_CHANNELS;
 }
 

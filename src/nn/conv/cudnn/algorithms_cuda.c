@@ -44,7 +44,7 @@ static bool run(const void *state, const dc_launch *k, bool report) {
         if (report) dc_cudnn_ok(k->device, status, what);
         return false;
     }
-    if (DC_ATTRS_AS(dc_conv_problem, k).pass == DC_CONV_FORWARD && !e->reads_bias)
+    if (DC_ATTRS_AS(dc_conv_problem, k).has_bias && !e->reads_bias)
         dc_conv_epilogue_cuda(k);
     return true;
 }
@@ -94,7 +94,8 @@ static int list_engines(dc_cudnn_item graph, cudnnBackendHeurMode_t mode, dc_cud
 /* The fallback heuristic's engines are slow, and serve only where the quick one has nothing. */
 static int offer(dc_gpu *gpu, const dc_conv_problem *p, bool fused, int most, dc_algorithm *out) {
     const cudnnBackendHeurMode_t modes[] = {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK};
-    bool needs_fallback = p->pass != DC_CONV_FORWARD || !fused;
+    bool needs_fallback = !p->has_bias || !fused;
+    bool in_fp32 = p->dtype == DC_F32 && gpu->device.options.precision != DC_PRECISION_TF32;
     dc_cudnn_graph graph = dc_cudnn_graph_new(gpu, p, fused);
     int count = 0;
     for (int m = 0; graph.root && !count && m <= needs_fallback; m++) {
@@ -103,7 +104,7 @@ static int offer(dc_gpu *gpu, const dc_conv_problem *p, bool fused, int most, dc
         int listed = list_engines(graph.root, modes[m], configs);
         for (int i = 0; i < listed && count < most; i++) {
             dc_choice choice;
-            if (dc_cudnn_config_suits(&gpu->device, configs[i], &choice) &&
+            if (dc_cudnn_config_suits(in_fp32, configs[i], &choice) &&
                 build(gpu, p, &graph, configs[i], &choice, &out[count]))
                 out[count++].choice = choice;
         }
@@ -128,7 +129,7 @@ static int offer_fused(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) 
 }
 
 static int offer_unfused(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) {
-    return ((const dc_conv_problem *)p)->pass == DC_CONV_FORWARD ? offer(gpu, p, false, most, out)
+    return ((const dc_conv_problem *)p)->has_bias ? offer(gpu, p, false, most, out)
                                                                  : 0;
 }
 

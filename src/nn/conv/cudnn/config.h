@@ -6,9 +6,9 @@
 
 enum { DC_CUDNN_MAX_KNOBS = 14 };
 
-/* Whether it repeats bit for bit, keeps to the device's precision and needs no compiling. If so,
- * *choice describes it. */
-bool dc_cudnn_config_suits(const dc_device *device, dc_cudnn_item config, dc_choice *choice);
+/* Whether it repeats bit for bit, adds in fp32 and needs no compiling. If so, *choice describes it.
+ * `in_fp32` also rules out the tensor cores, which round their operands. */
+bool dc_cudnn_config_suits(bool in_fp32, dc_cudnn_item config, dc_choice *choice);
 
 /* The global index of a choice's engine, or -1 if cuDNN did not say. */
 int dc_cudnn_engine_of(const dc_choice *choice);

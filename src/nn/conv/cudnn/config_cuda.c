@@ -16,12 +16,12 @@ static uint64_t notes_of(dc_cudnn_item engine, cudnnBackendAttributeName_t name,
     return set;
 }
 
-static bool engine_suits(const dc_device *device, dc_cudnn_item engine) {
+static bool engine_suits(bool in_fp32, dc_cudnn_item engine) {
     uint64_t inexact = 1 << CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC |
                        1 << CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION |
                        1 << CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS |
                        1 << CUDNN_NUMERICAL_NOTE_FFT | 1 << CUDNN_NUMERICAL_NOTE_WINOGRAD;
-    if (device->options.precision == DC_PRECISION_FP32)
+    if (in_fp32)
         inexact |= 1 << CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
     /* Compiling takes seconds for each layer and image shape. */
     uint64_t slow = 1 << CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
@@ -53,12 +53,12 @@ static recipe read_recipe(dc_cudnn_item config, dc_cudnn_item engine) {
     return r;
 }
 
-bool dc_cudnn_config_suits(const dc_device *device, dc_cudnn_item config, dc_choice *choice) {
+bool dc_cudnn_config_suits(bool in_fp32, dc_cudnn_item config, dc_choice *choice) {
     dc_cudnn_item engine;
     if (!dc_cudnn_create_all(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine, 1)) return false;
     bool suits = dc_cudnn_get(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
                               &engine) >= 0 &&
-                 engine_suits(device, engine);
+                 engine_suits(in_fp32, engine);
     *choice = (dc_choice){0};
     if (suits) {
         recipe r = read_recipe(config, engine);

@@ -93,7 +93,7 @@ static dc_cudnn_item next_y(builder *b, bool last) {
 }
 
 static dc_cudnn_item geometry(builder *b) {
-    const int64_t axes = 2, pad[] = {b->p->pad, b->p->pad}, dilation[] = {1, 1};
+    const int64_t axes = 2, pad[] = {b->p->pad, b->p->pad}, dilation[] = {b->p->dilation, b->p->dilation};
     const int64_t stride[] = {b->p->stride, b->p->stride};
     const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
     return add_part(b, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
@@ -181,7 +181,7 @@ static void gradient(builder *b) {
 dc_cudnn_graph dc_cudnn_graph_new(dc_gpu *gpu, const dc_conv_problem *p, bool fused) {
     builder b = {.p = p};
     if (p->pass == DC_CONV_FORWARD)
-        forward(&b, fused);
+        forward(&b, fused && p->has_bias);
     else
         gradient(&b);
     b.graph.root = add_part(&b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,

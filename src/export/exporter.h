@@ -1,1 +1,0 @@
-#include "autograd/onnx/exporter.h"
