@@ -5,7 +5,8 @@
 static dc_tensor *loss(dc_tape *t, const dc_pointwise_op *op, dc_tensor *x, dc_tensor *target,
                        double parameter, dc_reduction reduction) {
     if (!dc_expect_any_floats(t, &op->op, x) || !dc_expect_numbers(t, &op->op, target) ||
-        !dc_expect_spec(t, &op->op, target, dc_spec_as(x->spec, target->spec.dtype)) ||
+        !dc_expect_pair(t, &op->op, dc_same_shape(x->spec, target->spec), x->spec, target->spec,
+                        "must have one shape") ||
         !dc_expect(t, &op->op, (unsigned)reduction <= DC_REDUCTION_NONE, "there is no reduction %d",
                    reduction))
         return dc_placeholder(t);

@@ -7,7 +7,7 @@
 typedef struct {
     int axis, start, step;
     double value; /* of the rest of the whole, where an op makes that */
-    int stop;     /* as the caller gave it, for ONNX */
+    int from, to; /* as the caller gave them, for ONNX */
 } window;
 
 /* A part and its place in the whole, as operands of a job over the part's shape. */
@@ -78,7 +78,7 @@ static void pad_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
 static void export_window(dc_exporter *e, const dc_tensor *y, const dc_tensor *x, window w) {
     dc_export_set_plain(e, y,
                         dc_onnx(e->graph, "Slice(%s, [%d], [%d], [%d], [%d])",
-                                dc_export_plain(e, x), w.start, w.stop, w.axis, w.step));
+                                dc_export_plain(e, x), w.from, w.to, w.axis, w.step));
 }
 
 static void slice_onnx(dc_exporter *e, const dc_node *node) {
@@ -99,7 +99,8 @@ dc_tensor *dc_slice(dc_tape *t, dc_tensor *x, int axis, int start, int stop, int
         !dc_expect(t, &op, step > 0, "the step must be at least 1, not %d", step))
         return dc_placeholder(t);
     const int length = x->spec.dim[axis], end = position(stop, length);
-    window w = {.axis = axis, .start = position(start, length), .step = step, .stop = stop};
+    window w = {
+        .axis = axis, .start = position(start, length), .step = step, .from = start, .to = stop};
     if (w.start >= end) {
         dc_expect(t, &op, false, "axis %d of %s has nothing from %d up to %d", axis,
                   dc_spec_format(x->spec).text, start, stop);
@@ -154,7 +155,8 @@ typedef struct {
 static window window_of(const partition *parts, int index) {
     window w = {.axis = parts->axis, .step = 1};
     for (int i = 0; i < index; i++) w.start += parts->size[i];
-    w.stop = w.start + parts->size[index];
+    w.from = w.start;
+    w.to = w.start + parts->size[index];
     return w;
 }
 
