@@ -31,6 +31,7 @@ typedef struct {
 struct dc_exporter {
     dc_onnx_graph *graph;
     dc_exported_image image;
+    bool has_fixed_sizes;      /* the graph takes only the shapes that are on the tape */
     const dc_node **producers; /* by tensor id, as `values` is */
     dc_exported *values;
 };
