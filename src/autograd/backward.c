@@ -43,9 +43,10 @@ void dc_add_grad(dc_tape *t, dc_tensor *x, dc_tensor *dx) {
 
 static void differentiate(dc_tape *t, const dc_node *node) {
     bool arrived = false;
-    for (int i = 0; i < node->out_count; i++) arrived |= node->out[i] && node->out[i]->grad;
+    for (int i = 0; i < node->out_count; i++) arrived |= dc_grad(node->out[i]) != NULL;
     if (node->op->backward_many && arrived) node->op->backward_many(t, node);
-    if (node->op->backward && node->out[0]->grad) node->op->backward(t, node, node->out[0]->grad);
+    dc_tensor *dy = dc_grad(node->out[0]);
+    if (node->op->backward && dy) node->op->backward(t, node, dy);
 }
 
 static const dc_op backward_op = {.name = "backward"};

@@ -131,7 +131,7 @@ float dc_item(dc_tape *t, const dc_tensor *x) {
     union {
         float number;
         int32_t integer;
-    } value;
+    } value = {0};
     if (!dc_expect_numbers(t, &op, x) ||
         !dc_expect(t, &op, dc_tensor_count(x) == 1, "the tensor holds %lld values, not one",
                    (long long)dc_tensor_count(x)) ||

@@ -268,7 +268,7 @@ END_TEST
 
 static void expect_integers(dc_tape *t, const dc_tensor *x, const int32_t *expected) {
     ck_assert_int_eq(dc_tensor_dtype(x), DC_I32);
-    ck_assert_mem_eq(test_read(t, x), expected, dc_tensor_count(x) * sizeof *expected);
+    ck_assert_int_eq(memcmp(test_read(t, x), expected, dc_tensor_count(x) * sizeof *expected), 0);
 }
 
 /* 2^24 + 1 is the first integer that fp32 lacks. */
