@@ -4,14 +4,14 @@
 
 #include "device/backend.h"
 
-static size_t aligned_size(const dc_tensor *x) {
+static size_t room_for(const dc_tensor *x) {
     return DC_ROUND_UP(dc_spec_size(x->spec), 16);
 }
 
 void dc_download_start(dc_download *d, dc_tensor *const *x, int count, const void **values) {
     dc_device *device = d->device;
     size_t size = 0;
-    for (int i = 0; i < count; i++) size += aligned_size(x[i]);
+    for (int i = 0; i < count; i++) size += room_for(x[i]);
     if (size > d->size && dc_ok(device->ctx)) {
         dc_download_release(d);
         d->memory = device->backend->alloc_pinned ? device->backend->alloc_pinned(device, size)
@@ -20,7 +20,7 @@ void dc_download_start(dc_download *d, dc_tensor *const *x, int count, const voi
     }
     if (!dc_ok(device->ctx)) return;
     char *to = d->memory;
-    for (int i = 0; i < count; to += aligned_size(x[i++])) {
+    for (int i = 0; i < count; to += room_for(x[i++])) {
         values[i] = to;
         dc_device_copy(device, to, x[i]->storage->data, dc_spec_size(x[i]->spec));
     }
