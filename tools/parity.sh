@@ -47,7 +47,7 @@ stage_checkpoint() {
 
 stage_fixture() {
     "$python" tools/oracles/parity_images.py $cases
-    for name in small_{bottleneck,basic,retinanet,cascade,resnext,mask,caffe}; do
+    for name in small_{bottleneck,basic,retinanet,cascade,resnext,mask,caffe,batch_norm}; do
         "$python" tools/oracles/parity.py "$cases/$name.json" "$cases/$name.safetensors" --sketch 24
     done
     "$python" tools/oracles/caffe_checkpoint.py $cases

@@ -68,6 +68,11 @@ START_TEST(caffe_style_and_bgr_input_match) {
 }
 END_TEST
 
+START_TEST(a_batch_norm_that_trains_matches) {
+    expect_parity("small_batch_norm");
+}
+END_TEST
+
 START_TEST(mask_rcnn_matches_on_polygons_and_rles) {
     expect_parity("small_mask");
 }
@@ -138,7 +143,7 @@ START_TEST(each_depth_has_as_many_parameters_as_in_mmdetection) {
 }
 END_TEST
 
-TEST_SUITE(parity, caffe_style_and_bgr_input_match, mask_rcnn_matches_on_polygons_and_rles,
+TEST_SUITE(parity, caffe_style_and_bgr_input_match, a_batch_norm_that_trains_matches, mask_rcnn_matches_on_polygons_and_rles,
            a_slightly_different_mask_head_is_noticed,
            bottlenecks_roi_align_l1_and_sgd_match_on_unequal_images,
            basic_blocks_roi_pool_giou_and_adamw_match_on_drawn_anchors, retinanet_matches,

@@ -30,6 +30,7 @@ KEEP_EMPTY = -1  # as a min_bbox_size: our 0 keeps empty proposals in training, 
 Keys = dict[str, Any]  # by dotted path
 
 RENAMED = {
+    "backbone.norm_eval": "backbone.norm_eval",
     "backbone.base_channels": "backbone.base_channels",
     "backbone.style": "backbone.style",
     "backbone.groups": "backbone.groups",

@@ -46,6 +46,7 @@ def clear_relus(model: Any, inputs: Any, samples: Any) -> dict[str, Any]:
             nudge(conv.bias, torch.cat([by_channel(conv(x)) for x in levels], 1))
             levels = [conv(x).relu() for x in levels]
 
+    statistics = [buffer.clone() for buffer in model.buffers()]  # which this pass must not move
     hooks = []
     for name, module in model.named_modules():
         of_masks = "mask_head" in name and hasattr(module, "bias")
@@ -68,4 +69,6 @@ def clear_relus(model: Any, inputs: Any, samples: Any) -> dict[str, Any]:
                 clear_shared([layer.conv for layer in tower], levels)
     for hook in hooks:
         hook.remove()
+    for buffer, before in zip(model.buffers(), statistics, strict=True):
+        buffer.copy_(before)
     return nudges
