@@ -7,6 +7,7 @@
 #   MODEL/*.pt                  a run's checkpoints, from shortly before its end
 #   MODEL/end.safetensors       the weights that the run ends with
 #   MODEL/FILE.txt              what each of those files detects
+#   program/                    what its program.c stores and prints, and the library's symbols
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 [ $# = 2 ] || die "usage: tools/release_fixtures.sh BUILD FOLDER"
@@ -42,3 +43,13 @@ for model in faster_rcnn mask_rcnn cascade_rcnn retinanet; do
         "$detc" detect "$file" shapes/JPEGImages/000007.jpg --json --score 0 >"$file.txt"
     done
 done
+
+heading program
+find program -mindepth 1 ! -name program.c -delete
+source_folder=$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$build/CMakeCache.txt")
+"${CC:-cc}" -I "$source_folder/include" program/program.c -L "$build" -Wl,-rpath,"$build" -ldetc -lm -o run
+./run start >program/start.txt
+./run resume >program/resume.txt
+rm run
+find program -mindepth 1 ! -name program.c ! -name '*.txt' ! -name network.pt ! -name epoch_1.pt -delete
+nm --dynamic --defined-only --format=just-symbols "$build/libdetc.so" >program/symbols.txt

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What a release stored still opens, detects and resumes as it did in that release. The files and
+# What a release stored still opens, detects and resumes as it did, and its program runs. The files and
 # the results are the release's own: tools/release_fixtures.sh has it write them.
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"
@@ -44,6 +44,25 @@ expect_resume() {
         fail "$1 ends with other weights"
 }
 
+# expect_printed MODE: each line has the name that the release printed, and nearly its number.
+expect_printed() {
+    ./run "$1" >printed.txt || fail "the program fails to $1"
+    paste printed.txt "program/$1.txt" |
+        awk '$1 != $3 || ($2 - $4) ^ 2 > 1e-7 * (1 + $4 ^ 2) { bad = 1 } END { exit bad }' ||
+        fail "the program prints $(cat printed.txt), not $(cat "program/$1.txt")"
+}
+
+expect_program() {
+    local flags=(-Wall -Wextra -Werror -I "$root/include" -L "$build" "-Wl,-rpath,$build")
+    ! grep -q DETC_SANITIZE:BOOL=ON "$build/CMakeCache.txt" || flags+=("-fsanitize=address,undefined")
+    "${CC:-cc}" program/program.c "${flags[@]}" -ldetc -lm -o run
+    expect_printed resume
+    rm program/*.pt
+    expect_printed start
+    nm --dynamic --defined-only --format=just-symbols "$build/libdetc.so" >symbols.txt
+    ! grep -vxFf symbols.txt program/symbols.txt || fail "the library has lost those functions"
+}
+
 for release in "$root"/tests/fixtures/released/*/; do
     cp -r "$release" "$scratch/files"
     cd "$scratch/files"
@@ -51,6 +70,7 @@ for release in "$root"/tests/fixtures/released/*/; do
         expect_detections "${expected%.txt}" "$expected"
     done
     for end in */end.safetensors; do expect_resume "${end%/*}"; done
+    expect_program
     cd "$scratch"
     rm -r files
 done
