@@ -5,15 +5,18 @@
 #include "autograd/onnx/exporter.h"
 #include "base/json.h"
 
-/* Records the model on the largest image. Nothing runs, so the inputs need no memory. */
+/* Records the model on the largest image, grown by so many of the padding's steps down and across.
+ * Nothing runs, so the inputs need no memory. */
 static dc_boxes record(const dc_model *model, const dc_onnx_options *o, dc_tape *t,
-                       const dc_buffer *pixels, const dc_buffer *frames) {
+                       const dc_buffer *pixels, const dc_buffer *frames, const int growth[2]) {
     dc_geometry largest =
         dc_transform_geometry(&o->transform, o->transform.long_side, o->transform.short_side, 0);
+    const int step = DC_MAX(o->transform.pad_divisor, 1);
     dc_enable_grad(t, false);
     dc_scene scene = {.frames = dc_input(t, frames)};
-    scene.images = dc_preprocess(t, dc_input(t, pixels), scene.frames, largest.padded_height,
-                                 largest.padded_width, &o->normalisation);
+    scene.images = dc_preprocess(t, dc_input(t, pixels), scene.frames,
+                                 largest.padded_height + growth[0] * step,
+                                 largest.padded_width + growth[1] * step, &o->normalisation);
     return dc_model_detect(model, t, &scene);
 }
 
@@ -75,10 +78,16 @@ dc_status dc_export_onnx(const dc_model *model, const dc_onnx_options *options, 
     if (!t) return dc_ctx_status(ctx);
     const dc_buffer pixels = {device, .spec = DC_SPEC(DC_U8, 3)},
                     frames = {device, .spec = DC_FRAMES_SPEC(1)};
-    dc_boxes found = record(model, options, t, &pixels, &frames);
+    dc_boxes found = record(model, options, t, &pixels, &frames, (const int[]){0, 0});
 
     dc_onnx_graph g = dc_onnx_graph_new(ctx);
     dc_exporter e = dc_exporter_new(&g, t, add_image(&g, &options->transform));
+    dc_tape *probes[DC_MAX_PROBES];
+    for (int i = 0; i < DC_MAX_PROBES; i++) {
+        static const int growths[DC_MAX_PROBES][2] = {{1, 6}, {11, 3}, {22, 37}};
+        e.probes[i] = probes[i] = dc_tape_new(device);
+        if (probes[i]) record(model, options, probes[i], &pixels, &frames, growths[i]);
+    }
     if (dc_ok(ctx)) add_results(&e, found);
     if (dc_ok(ctx) && found.mask)
         dc_onnx_output(&g, "masks", DC_ONNX_U8, "detections,height,width",
@@ -88,6 +97,7 @@ dc_status dc_export_onnx(const dc_model *model, const dc_onnx_options *options, 
     free(names);
     dc_onnx_write(&g, path);
     dc_onnx_graph_release(&g);
+    for (int i = 0; i < DC_MAX_PROBES; i++) dc_tape_free(probes[i]);
     dc_tape_free(t);
     return dc_ctx_status(ctx);
 }

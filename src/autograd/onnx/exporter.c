@@ -6,6 +6,7 @@ dc_exporter dc_exporter_new(dc_onnx_graph *graph, const dc_tape *t, dc_exported_
     int count = 0;
     while (dc_tape_tensor(t, count)) count++;
     dc_exporter e = {.graph = graph,
+                     .tape = t,
                      .image = image,
                      .producers = dc_pool_alloc(graph->ctx, &graph->pool, count, sizeof(dc_node *)),
                      .values = dc_pool_alloc(graph->ctx, &graph->pool, count, sizeof(dc_exported))};
@@ -117,14 +118,4 @@ const char *dc_export_plain(dc_exporter *e, const dc_tensor *x) {
     const char *y = dc_onnx(e->graph, "Transpose<perm=[0, 2, 3, 1]>(%s)", dc_export_map(e, x));
     int padding = value.channels ? x->spec.dim[3] - value.channels : 0;
     return padding ? dc_onnx(e->graph, "Pad(%s, [0, 0, 0, 0, 0, 0, 0, %d])", y, padding) : y;
-}
-
-const char *dc_export_size(dc_exporter *e, const dc_tensor *x, int axis) {
-    return dc_onnx(e->graph, "[%d]", x->spec.dim[axis]);
-}
-
-const char *dc_export_shape(dc_exporter *e, const dc_tensor *x) {
-    const char *sizes[DC_MAX_RANK];
-    for (int i = 0; i < x->spec.rank; i++) sizes[i] = dc_export_size(e, x, i);
-    return dc_onnx_join(e->graph, sizes, x->spec.rank);
 }

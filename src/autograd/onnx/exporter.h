@@ -28,8 +28,13 @@ typedef struct {
     const char *source_size, *size, *padded_size;
 } dc_exported_image;
 
+enum { DC_MAX_PROBES = 3 };
+
 struct dc_exporter {
     dc_onnx_graph *graph;
+    const dc_tape *tape;
+    /* The same model on images of other sizes, or NULL where the tape's sizes are fixed. */
+    const dc_tape *probes[DC_MAX_PROBES];
     dc_exported_image image;
     bool has_fixed_sizes;      /* the graph takes only the shapes that are on the tape */
     const dc_node **producers; /* by tensor id, as `values` is */
