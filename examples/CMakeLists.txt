@@ -1,4 +1,4 @@
-foreach(name classifier custom regression)
+foreach(name classifier custom regression vit)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE detc::static)
 endforeach()

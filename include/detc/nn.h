@@ -47,6 +47,14 @@ DC_API dc_module *dc_nn_sequential(dc_module *parent, const char *name);
 DC_API dc_module *dc_nn_linear(dc_module *parent, const char *name, int in, int out, bool bias);
 DC_API dc_module *dc_nn_conv2d(dc_module *parent, const char *name, int in, int out, int size,
                                int stride, int pad, bool bias);
+/* With as many groups as inputs, it is depthwise. */
+DC_API dc_module *dc_nn_conv2d_general(dc_module *parent, const char *name, int in, int out,
+                                       int size, int stride, int pad, int dilation, int groups,
+                                       bool bias);
+/* Turns int32 indices [...] into their rows of a table, [...,width]. */
+DC_API dc_module *dc_nn_embedding(dc_module *parent, const char *name, int count, int width);
+/* MultiheadAttention over x [batch,positions,width], with x as the queries, keys and values. */
+DC_API dc_module *dc_nn_self_attention(dc_module *parent, const char *name, int width, int heads);
 /* Over the last axis of [N,C] or [N,H,W,C], with an eps of 1e-5 and a momentum of 0.1. With several
  * ranks, the batch is that of all of them. */
 DC_API dc_module *dc_nn_batch_norm(dc_module *parent, const char *name, int channels);

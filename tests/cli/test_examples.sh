@@ -15,6 +15,10 @@ expect_last out.txt "x < 0.001"
 expect_last out.txt "x > 0.95"
 expect_error 1 "missing/classifier.pt" "$build/examples/classifier" missing/classifier.pt
 
+# Chance has a loss of 1.39. cli/onnx runs the file.
+"$build/examples/vit" vit.onnx >out.txt
+expect_last out.txt "x < 0.1"
+
 # The two numbers are PyTorch's.
 make_tiny
 "$build/examples/custom" "$tiny" w >out.txt
@@ -23,7 +27,7 @@ expect_text w/epoch_2.pt "backbone.4.conv.weight"
 expect_error 1 'unknown value "MishNet"' "$build/detc" detect w/epoch_2.pt data/shapes/JPEGImages
 
 "${CC:-cc}" -std=c99 -pedantic-errors -fsyntax-only -I "$root/include" \
-    "$root"/examples/{classifier,custom,regression}.c
+    "$root"/examples/{classifier,custom,regression,vit}.c
 if command -v "${CXX:-c++}" >/dev/null; then
     "${CXX:-c++}" -std=c++11 -pedantic-errors -fsyntax-only -I "$root/include" -x c++ \
         "$root"/examples/{classifier,regression}.c -include detc/extend.h

@@ -21,6 +21,18 @@ expect_weights two/epoch_2.pt accumulated/epoch_2.pt 1e-5
 train alone broken-alone "${run[@]}" --resume --set total_epochs=3
 expect_text broken-alone.txt "total_epochs is 3, but was 2"
 
+# BatchNorm's statistics, the groups' rates and, on a GPU, the loss's scale all go on from a file.
+deep=(--set model.backbone.norm_eval=false --set precision=fp16 --set optimizer.layer_decay=0.8
+    --set 'optimizer.groups={"*.bias": {"lr_mult": 2, "decay_mult": 0}}' --set ema.momentum=0.1)
+for way in alone two; do
+    train $way deep-$way "${deep[@]}"
+    mv deep-$way/epoch_2.pt deep-$way.pt
+    train $way deep-$way "${deep[@]}" --resume
+    expect_weights deep-$way.pt deep-$way/epoch_2.pt
+done
+expect_error 1 'optimizer.groups: no parameter' "$build/detc" train "$tiny" --work-dir none \
+    --set 'optimizer.groups={"nek.*": {"lr_mult": 2}}'
+
 # Here the trained weights score far from their average.
 long=(--set total_epochs=24 --set save_ckpt_period=24 --set val_period=24
     --set optimizer.type=AdamW --set optimizer.lr=0.003

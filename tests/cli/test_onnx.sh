@@ -21,7 +21,16 @@ echo '{"base": "'"$tiny"'", "data": {"channel_order": "bgr"},
 "${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" caffe caffe.json \
     caffe/epoch_2.pt cases
 
+echo '{"base": "'"$tiny"'", "optimizer": {"clip_norm": 1},
+  "model": {"backbone": {"type": "Hybrid", "base_channels": null, "norm_eval": false}}}' >hybrid.json
+"$build/tests/detc_hybrid" train hybrid.json --work-dir hybrid >/dev/null
+"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/tests/detc_hybrid" hybrid \
+    hybrid.json hybrid/epoch_2.pt cases
+
 "$build/make_shapes" data/shapes 8 5 --masks >/dev/null
 masks=$root/tests/engine/tiny_masks.json
 "$build/train" "$masks" --work-dir m >/dev/null
 "${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_masks.py" "$build/detc" "$masks" m/epoch_2.pt masks
+
+"$build/examples/vit" vit.onnx >/dev/null
+"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_vit.py" vit.onnx

@@ -120,6 +120,23 @@ START_TEST(clipping_limits_the_norm_of_the_stored_gradients) {
 }
 END_TEST
 
+/* The backbone's layers are its stem and its four stages. */
+START_TEST(groups_and_layer_decay_multiply_the_rate) {
+    bench *b = new_bench(tiny_setup(PLAIN));
+    float *expected = (float *)gradient(b, 0), *at = expected;
+    DC_EACH_PARAMETER(p, b->setup->model->root) {
+        const char *stage = strstr(p->name, "backbone.layer");
+        double factor =
+            strstr(p->name, "backbone.") ? 3 * pow(0.5, 5 - (stage ? stage[14] - '0' : 0)) : 1;
+        if (strstr(p->name, "neck.") && strstr(p->name, ".bias")) factor = 0;
+        for (int64_t i = 0; i < dc_spec_count(p->spec); i++) *at++ *= (float)factor;
+    }
+    b = new_bench(tiny_setup(PLAIN, "optimizer.layer_decay=0.5", "optimizer.backbone_lr_mult=3",
+                             "optimizer.groups={\"neck.*.bias\": {\"lr_mult\": 0}}"));
+    test_expect_values(gradient(b, 0), expected, b->count, 1e-6f);
+}
+END_TEST
+
 START_TEST(a_fault_names_its_batch_and_spares_the_weights) {
     bench *b = new_bench(tiny_setup(PLAIN, "grad_accum=2"));
     float *box = b->images.samples[1].boxes, right = box[2];
@@ -149,4 +166,5 @@ START_TEST(the_rate_follows_the_total_batch) {
 END_TEST
 
 TEST_SUITE(stepper, accumulation_takes_the_mean, clipping_limits_the_norm_of_the_stored_gradients,
-           a_fault_names_its_batch_and_spares_the_weights, the_rate_follows_the_total_batch)
+           groups_and_layer_decay_multiply_the_rate, a_fault_names_its_batch_and_spares_the_weights,
+           the_rate_follows_the_total_batch)

@@ -1,6 +1,7 @@
 /* Modules and optimisers: against PyTorch's training, as plans, and through files. */
 #include "autograd/oracle.h"
 
+#include <detc/functional.h>
 #include <detc/nn.h>
 #include <math.h>
 
@@ -293,6 +294,42 @@ START_TEST(a_custom_module_trains_its_own_parameter) {
 }
 END_TEST
 
+/* The ops themselves are checked against PyTorch elsewhere. */
+START_TEST(modules_hand_their_tensors_and_settings_to_their_ops) {
+    dc_tape *t = test_tape(DC_F32);
+    dc_module *net = new_root(0);
+    dc_nn_embedding(net, "table", 5, 6);
+    dc_nn_conv2d_general(net, "conv", 6, 12, 3, 2, 2, 2, 3, false);
+    dc_nn_group_norm(net, "norm", 4, 12, 0.5);
+    dc_tensor *table = dc_module_tensor(t, net, "table.weight"),
+              *weight = dc_module_tensor(t, net, "conv.weight");
+    ck_assert(dc_spec_equal(table->spec, DC_SPEC(DC_F32, 5, 6)));
+    ck_assert(dc_spec_equal(weight->spec, DC_SPEC(DC_F32, 12, 2, 3, 3)));
+    dc_tensor *x =
+        dc_tensor_new_as(t, DC_I32, DC_SHAPE(1, 3, 3), (int32_t[]){0, 4, 1, 2, 2, 3, 4, 0, 1});
+    dc_tensor *y = dc_conv2d_general(t, dc_embedding(t, x, table), weight, NULL, 2, 2, 2, 3);
+    test_expect_near(t, dc_forward(t, net, x),
+                     test_read(t, dc_group_norm(t, y, 4, NULL, NULL, 0.5)), 1e-6f);
+    ck_assert_ptr_null(dc_nn_conv2d_general(net, NULL, 6, 8, 3, 1, 1, 1, 3, false));
+    test_expect_error("3 groups do not divide its 6 inputs and 8 outputs");
+    ck_assert_ptr_null(dc_nn_self_attention(net, NULL, 10, 4));
+    test_expect_error("4 heads do not divide a width of 10");
+}
+END_TEST
+
+START_TEST(drop_path_drops_whole_samples) {
+    dc_tape *t = test_tape(DC_F32);
+    dc_tensor *ones = dc_exp(t, dc_tensor_new(t, DC_SHAPE(MASK_SIZE, 2, 1), NULL));
+    const float *y = test_read(t, dc_forward(t, dc_nn_drop_path(new_root(0), NULL, 0.2), ones));
+    int dropped = 0;
+    for (int i = 0; i < MASK_SIZE; i++) {
+        ck_assert(y[2 * i] == y[2 * i + 1] && (y[2 * i] == 0 || y[2 * i] == 1.25f));
+        dropped += y[2 * i] == 0;
+    }
+    ck_assert_float_eq_tol(dropped, 0.2f * MASK_SIZE, 127);
+}
+END_TEST
+
 START_TEST(wrong_networks_are_named) {
     dc_tape *t = test_tape(DC_F32);
     dc_module *net = new_root(0), *inner = dc_nn_sequential(net, "inner");
@@ -336,4 +373,5 @@ TEST_SUITE(modules, training_follows_pytorchs, a_plan_follows_pytorchs,
            dropout_draws_a_new_mask_at_each_run_of_a_plan,
            a_result_that_another_plan_overwrote_is_refused,
            weights_start_uniform_within_pytorchs_bound, a_custom_module_trains_its_own_parameter,
+           modules_hand_their_tensors_and_settings_to_their_ops, drop_path_drops_whole_samples,
            wrong_networks_are_named)

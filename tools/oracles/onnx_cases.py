@@ -61,6 +61,7 @@ MODELS: dict[str, dict[str, Json]] = {
     "faster_rcnn": CASES | EMPTY_CASES,
     "cascade": {"every level": LEVELS, "no proposals": EMPTY_CASES["no proposals"]},
     "caffe": {"plain": {}},
+    "hybrid": {name: CASES[name] for name in ("plain", "no padding")},
     "retinanet": {
         "plain": {},
         "no limits": {f"{DENSE}.nms_pre": 0, f"{DENSE}.max_per_img": -1},

@@ -91,13 +91,12 @@ static dc_tensor *conv2d(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
     const settings *s = user;
     if (!dc_module_expect_width(m, x, s->weight->values.spec.dim[1] * s->groups))
         return dc_placeholder(t);
-    return dc_conv2d(t, x, dc_entry_tensor(t, s->weight), dc_entry_tensor(t, s->bias), s->stride,
-                     s->pad);
+    return dc_conv2d_general(t, x, dc_entry_tensor(t, s->weight), dc_entry_tensor(t, s->bias),
+                             s->stride, s->pad, s->dilation, s->groups);
 }
 
-static dc_module *dc_nn_conv2d_general(dc_module *parent, const char *name, int in, int out,
-                                       int size, int stride, int pad, int dilation, int groups,
-                                       bool bias) {
+dc_module *dc_nn_conv2d_general(dc_module *parent, const char *name, int in, int out, int size,
+                                int stride, int pad, int dilation, int groups, bool bias) {
     dc_module *m;
     settings *s = add(&m, parent, name, conv2d);
     if (set_window(m, s, size, stride, pad) &&
@@ -115,6 +114,55 @@ static dc_module *dc_nn_conv2d_general(dc_module *parent, const char *name, int 
 dc_module *dc_nn_conv2d(dc_module *parent, const char *name, int in, int out, int size, int stride,
                         int pad, bool bias) {
     return dc_nn_conv2d_general(parent, name, in, out, size, stride, pad, 1, 1, bias);
+}
+
+static dc_tensor *embedding(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
+    (void)m;
+    return dc_embedding(t, x, dc_entry_tensor(t, ((const settings *)user)->weight));
+}
+
+dc_module *dc_nn_embedding(dc_module *parent, const char *name, int count, int width) {
+    dc_module *m;
+    settings *s = add(&m, parent, name, embedding);
+    if (s)
+        s->weight = dc_module_add_entry(m, "weight", DC_TRAINED, DC_SHAPE(count, width),
+                                        dc_normal(1), false);
+    return completed(m);
+}
+
+static dc_tensor *self_attention(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
+    const settings *s = user;
+    const int width = s->weight->values.spec.dim[1], *dim = x->spec.dim;
+    if (!dc_module_expect(m, x->spec.rank == 3, "it needs an input [batch,positions,%d]", width) ||
+        !dc_module_expect_width(m, x, width))
+        return dc_placeholder(t);
+    dc_tensor *all = dc_linear(t, x, dc_entry_tensor(t, s->weight), dc_entry_tensor(t, s->bias));
+    all = dc_reshape(t, all, DC_SHAPE(dim[0], dim[1], 3 * s->groups, width / s->groups));
+    dc_tensor *qkv[3];
+    dc_chunk(t, all, 2, 3, qkv);
+    dc_tensor *mixed = dc_attention(t, qkv[0], qkv[1], qkv[2], NULL, false, 0);
+    return dc_forward(t, m->children, dc_reshape(t, mixed, 3, dim));
+}
+
+dc_module *dc_nn_self_attention(dc_module *parent, const char *name, int width, int heads) {
+    dc_module *m;
+    settings *s = add(&m, parent, name, self_attention);
+    if (!s || !dc_module_expect(m, heads > 0 && width > 0 && width <= 1 << 20 && width % heads == 0,
+                                "%d heads do not divide a width of %d", heads, width))
+        return completed(m);
+    s->groups = heads;
+    s->weight = dc_module_add_entry(m, "in_proj_weight", DC_TRAINED, DC_SHAPE(3 * width, width),
+                                    dc_uniform(sqrt(6.0 / (4 * width))), true);
+    s->bias = add_vector(m, "in_proj_bias", DC_TRAINED, 3 * width, dc_filled(0));
+    m->kind = DC_MODULE_CUSTOM; /* for as long as it takes a child */
+    dc_module *out;
+    settings *projection = add(&out, m, "out_proj", linear);
+    m->kind = DC_MODULE_OTHER;
+    if (projection) {
+        add_weights(out, projection, DC_SHAPE(width, width), false);
+        projection->bias = add_vector(out, "bias", DC_TRAINED, width, dc_filled(0));
+    }
+    return completed(m);
 }
 
 /* Norms */
