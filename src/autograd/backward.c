@@ -32,7 +32,7 @@ static void accumulate(dc_tape *t, dc_tensor *x, dc_tensor *dx) {
 
 void dc_add_grad(dc_tape *t, dc_tensor *x, dc_tensor *dx) {
     static const dc_op op = {.name = "add_grad"};
-    if (!dc_expect_tensor(t, &op, x) || !x->needs_grad || !dc_expect_any_floats(t, &op, dx) ||
+    if (!dc_expect_tensor(t, &op, x) || !x->needs_grad || !dc_expect_floats(t, &op, dx) ||
         !dc_expect_spec(t, &op, dx, dc_spec_as(x->spec, dx->spec.dtype)))
         return;
     if (x->grad)

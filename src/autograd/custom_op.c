@@ -16,7 +16,7 @@ dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kern
     dc_tensors in = DC_NO_INPUTS;
     for (; in.count < input_count && dc_tape_ok(t); in.count++) {
         dc_tensor *x = inputs ? inputs[in.count] : NULL;
-        dc_expect_any_floats(t, op, x);
+        dc_expect_floats(t, op, x);
         in.items[in.count] = dc_cast(t, x, DC_F32);
     }
     if (!dc_tape_ok(t)) return dc_placeholder(t);

@@ -29,10 +29,6 @@ bool dc_expect_tensor(dc_tape *t, const dc_op *op, const dc_tensor *x) {
 }
 
 bool dc_expect_floats(dc_tape *t, const dc_op *op, const dc_tensor *x) {
-    return dc_expect_tensor(t, op, x) && dc_expect_spec(t, op, x, dc_spec_as(x->spec, DC_F32));
-}
-
-bool dc_expect_any_floats(dc_tape *t, const dc_op *op, const dc_tensor *x) {
     if (!dc_expect_tensor(t, op, x) || dc_is_float(x->spec.dtype)) return dc_tape_ok(t);
     return dc_expect(t, op, false, "expected floats, not %s", dc_spec_format(x->spec).text);
 }
@@ -42,8 +38,7 @@ bool dc_expect_ints(dc_tape *t, const dc_op *op, const dc_tensor *x) {
 }
 
 bool dc_expect_numbers(dc_tape *t, const dc_op *op, const dc_tensor *x) {
-    return dc_expect_tensor(t, op, x) &&
-           (x->spec.dtype == DC_I32 || dc_expect_any_floats(t, op, x));
+    return dc_expect_tensor(t, op, x) && (x->spec.dtype == DC_I32 || dc_expect_floats(t, op, x));
 }
 
 bool dc_expect_dtype(dc_tape *t, const dc_op *op, dc_dtype dtype) {
@@ -55,12 +50,6 @@ bool dc_expect_pair(dc_tape *t, const dc_op *op, bool fits, dc_spec a, dc_spec b
     if (fits) return dc_tape_ok(t);
     dc_spec_name first = dc_spec_format(a), second = dc_spec_format(b);
     return dc_expect(t, op, false, "%s and %s %s", first.text, second.text, complaint);
-}
-
-bool dc_expect_rank(dc_tape *t, const dc_op *op, const dc_tensor *x, int rank, const char *what) {
-    if (!dc_expect_floats(t, op, x) || x->spec.rank == rank) return dc_tape_ok(t);
-    dc_spec_name given = dc_spec_format(x->spec);
-    return dc_expect(t, op, false, "expected %s, not %s", what, given.text);
 }
 
 bool dc_expect_axis(dc_tape *t, const dc_op *op, const dc_tensor *x, int *axis) {

@@ -85,9 +85,8 @@ DC_PRINTF(4) bool dc_expect(dc_tape *t, const dc_op *op, bool condition, const c
 bool dc_expect_spec(dc_tape *t, const dc_op *op, const dc_tensor *x, dc_spec spec);
 /* For what comes from outside the library, and may be NULL or of another tape. */
 bool dc_expect_tensor(dc_tape *t, const dc_op *op, const dc_tensor *x);
-/* A tensor of f32; of any float type; of int32; and of floats or int32. */
+/* A tensor of any float type; of int32; and of floats or int32. */
 bool dc_expect_floats(dc_tape *t, const dc_op *op, const dc_tensor *x);
-bool dc_expect_any_floats(dc_tape *t, const dc_op *op, const dc_tensor *x);
 bool dc_expect_ints(dc_tape *t, const dc_op *op, const dc_tensor *x);
 bool dc_expect_numbers(dc_tape *t, const dc_op *op, const dc_tensor *x);
 /* A type that a program may name. */
@@ -95,8 +94,6 @@ bool dc_expect_dtype(dc_tape *t, const dc_op *op, dc_dtype dtype);
 /* Its message is "A and B " and then the complaint, such as "do not broadcast". */
 bool dc_expect_pair(dc_tape *t, const dc_op *op, bool fits, dc_spec a, dc_spec b,
                     const char *complaint);
-/* Floats of this rank, which `what` describes. */
-bool dc_expect_rank(dc_tape *t, const dc_op *op, const dc_tensor *x, int rank, const char *what);
 /* Makes a negative axis count from the start. */
 bool dc_expect_axis(dc_tape *t, const dc_op *op, const dc_tensor *x, int *axis);
 /* As dc_spec_of_shape. */

@@ -99,7 +99,7 @@ dc_tensor *dc_int_constant(dc_tape *t, int32_t value) {
 
 dc_tensor *dc_require_grad(dc_tape *t, dc_tensor *x) {
     static const dc_op op = {.name = "require_grad"};
-    if (!dc_expect_any_floats(t, &op, x)) return dc_placeholder(t);
+    if (!dc_expect_floats(t, &op, x)) return dc_placeholder(t);
     x->needs_grad = true;
     return x;
 }

@@ -23,7 +23,7 @@ grep -qaF '{"__metadata__":{"format":"pt","detc_format":"1","epoch":"2",' light.
 # Nothing is lost on the way through safetensors, and the same model gives the same bytes.
 "$detc" export light.safetensors --weights again.pt --onnx a.onnx
 cmp again.pt new/light.pt
-"$detc" export w/epoch_2.pt --onnx /dev/stdout | cmp - a.onnx
+"$detc" export w/epoch_2.pt --onnx /dev/fd/1 | cmp - a.onnx
 grep -qaF '["circle","square","triangle"]' a.onnx || fail "a.onnx does not name the classes"
 
 # A changed key goes with the weights.

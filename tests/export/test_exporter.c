@@ -45,10 +45,26 @@ START_TEST(an_op_that_the_result_does_not_need_is_left_out) {
 }
 END_TEST
 
-START_TEST(a_reshape_of_a_map_is_refused) {
-    dc_tape *t = test_tape(DC_F32);
-    export(t, dc_reshape_to(t, new_map(t), DC_SPEC(DC_F32, 4, 4)));
-    test_expect_error("f32[4,4], from \"reshape\", has no ONNX form");
+/* Each of these needs a number that is no sum, product or share of earlier sizes. */
+static dc_tensor *record_by_size(dc_tape *t, int kind, int side) {
+    dc_tensor *x = dc_full(t, DC_SPEC(DC_F32, 2), 1);
+    if (kind == 0) return dc_mul(t, x, dc_constant(t, 1.0 / side));
+    if (kind == 1) return dc_pad(t, x, 0, 0, 7 - side % 7, 0);
+    if (kind == 2) return dc_exp(t, dc_tensor_new(t, DC_SHAPE(side), NULL));
+    return dc_expand(t, x, DC_SHAPE(side, 2));
+}
+
+START_TEST(what_follows_the_images_size_in_no_known_way_is_refused) {
+    for (int kind = 0; kind < 4; kind++) {
+        dc_tape *t = test_tape(DC_F32), *probe = test_tape(DC_F32);
+        const dc_tensor *y = record_by_size(t, kind, 3);
+        record_by_size(probe, kind, 5);
+        ck_assert_str_ne(export(t, y), "");
+        dc_exporter e = dc_exporter_new(new_graph(), t, (dc_exported_image){0});
+        e.probes[0] = probe;
+        dc_export_value(&e, y);
+        test_expect_error("follows the image's size in a way that has no ONNX form");
+    }
 }
 END_TEST
 
@@ -65,5 +81,5 @@ START_TEST(a_faulty_formula_is_an_error) {
 END_TEST
 
 TEST_SUITE(exporter, an_op_without_an_emitter_is_named,
-           an_op_that_the_result_does_not_need_is_left_out, a_reshape_of_a_map_is_refused,
-           a_faulty_formula_is_an_error)
+           an_op_that_the_result_does_not_need_is_left_out,
+           what_follows_the_images_size_in_no_known_way_is_refused, a_faulty_formula_is_an_error)

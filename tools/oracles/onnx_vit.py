@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import onnxruntime
 
-SIDE = 16
+SIDE, PATCH = 16, 4
 
 
 def main() -> None:
@@ -17,7 +17,8 @@ def main() -> None:
     right = 0
     for y, x in np.ndindex(SIDE, SIDE):
         image = random.uniform(-0.5, 0.5, (1, SIDE, SIDE, 3)).astype(np.float32)
-        image[0, y, x] += 4
+        top, left = y // PATCH * PATCH, x // PATCH * PATCH
+        image[0, top : top + PATCH, left : left + PATCH] += 1
         logits = session.run(None, {"input": image})[0]
         right += int(logits.argmax()) == 2 * (2 * y // SIDE) + 2 * x // SIDE
     print(f"{right} of {SIDE * SIDE} are right")

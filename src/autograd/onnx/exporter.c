@@ -79,6 +79,7 @@ dc_exported dc_export_in_form(dc_exporter *e, const dc_tensor *x, dc_exported fo
     dc_exported *value = &e->values[x->id];
     const dc_node *producer = e->producers[x->id];
     if (!value->name && dc_ok(ctx)) {
+        if (!producer) dc_export_expect_fixed_leaf(e, x);
         if (producer)
             emit(e, producer);
         else if (dc_is_float(x->spec.dtype))

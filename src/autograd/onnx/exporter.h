@@ -36,7 +36,6 @@ struct dc_exporter {
     /* The same model on images of other sizes, or NULL where the tape's sizes are fixed. */
     const dc_tape *probes[DC_MAX_PROBES];
     dc_exported_image image;
-    bool has_fixed_sizes;      /* the graph takes only the shapes that are on the tape */
     const dc_node **producers; /* by tensor id, as `values` is */
     dc_exported *values;
 };
@@ -58,6 +57,12 @@ const char *dc_export_plain(dc_exporter *e, const dc_tensor *x);
  * emitted, so it may be the emitter's output. An emitter takes sizes from here, not from specs. */
 const char *dc_export_size(dc_exporter *e, const dc_tensor *x, int axis);
 const char *dc_export_shape(dc_exporter *e, const dc_tensor *x);
+/* Likewise for an int among the node's attributes, which a model may have worked out from sizes. */
+const char *dc_export_attribute(dc_exporter *e, const dc_node *node, const int *attribute);
+/* For what enters the graph as a constant: they fail if it differs for images of other sizes. */
+void dc_export_expect_fixed(dc_exporter *e, const dc_node *node, const void *attribute,
+                            size_t size);
+void dc_export_expect_fixed_leaf(dc_exporter *e, const dc_tensor *x);
 
 /* For emitters: says what stands for an output. Those that nothing reads need no value. */
 void dc_export_set(dc_exporter *e, const dc_tensor *y, dc_exported value);

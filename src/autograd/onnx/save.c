@@ -37,7 +37,6 @@ dc_status dc_save_onnx(dc_tape *t, int input_count, dc_tensor *const *inputs, in
         return dc_tape_status(t);
     dc_onnx_graph g = dc_onnx_graph_new(dc_tape_device(t)->ctx);
     dc_exporter e = dc_exporter_new(&g, t, (dc_exported_image){0});
-    e.has_fixed_sizes = true;
     for (int i = 0; i < input_count && dc_tape_ok(t); i++) {
         port p = port_of(&g, "input", i, inputs[i]);
         if (!dc_expect(t, &op, !e.values[inputs[i]->id].name, "input %d is given twice", i)) break;

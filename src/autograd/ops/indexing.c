@@ -128,8 +128,8 @@ dc_tensor *dc_scatter_add(dc_tape *t, dc_tensor *x, int axis, dc_tensor *indices
                              .prepare = prepare_scatter,
                              .backward = scatter_backward,
                              .onnx = scatter_onnx};
-    if (!dc_expect_any_floats(t, &op, x) || !dc_expect_ints(t, &op, indices) ||
-        !dc_expect_any_floats(t, &op, values) || !dc_expect_axis(t, &op, x, &axis))
+    if (!dc_expect_floats(t, &op, x) || !dc_expect_ints(t, &op, indices) ||
+        !dc_expect_floats(t, &op, values) || !dc_expect_axis(t, &op, x, &axis))
         return dc_placeholder(t);
     dc_spec filled = values->spec;
     filled.dim[axis] = x->spec.dim[axis];
@@ -156,8 +156,9 @@ static void topk_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
 
 static void topk_onnx(dc_exporter *e, const dc_node *node) {
     const dc_indexing_attrs *a = node->attrs;
-    const char *values = dc_onnx(e->graph, "TopK:2<axis=%d, largest=%d>(%s, [%d])", a->axis,
-                                 !a->smallest, dc_export_plain(e, node->in[0]), a->count);
+    const char *x = dc_export_plain(e, node->in[0]);
+    const char *values = dc_onnx(e->graph, "TopK:2<axis=%d, largest=%d>(%s, %s)", a->axis,
+                                 !a->smallest, x, dc_export_attribute(e, node, &a->count));
     dc_export_set_plain(e, node->out[0], values);
     dc_export_set_plain(e, node->out[1], dc_onnx(e->graph, "%s.1", values));
 }

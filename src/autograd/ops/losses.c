@@ -4,7 +4,7 @@
 
 static dc_tensor *loss(dc_tape *t, const dc_pointwise_op *op, dc_tensor *x, dc_tensor *target,
                        double parameter, dc_reduction reduction) {
-    if (!dc_expect_any_floats(t, &op->op, x) || !dc_expect_numbers(t, &op->op, target) ||
+    if (!dc_expect_floats(t, &op->op, x) || !dc_expect_numbers(t, &op->op, target) ||
         !dc_expect_pair(t, &op->op, dc_same_shape(x->spec, target->spec), x->spec, target->spec,
                         "must have one shape") ||
         !dc_expect(t, &op->op, (unsigned)reduction <= DC_REDUCTION_NONE, "there is no reduction %d",
@@ -63,7 +63,7 @@ static dc_tensor *count_valid(dc_tape *t, dc_tensor *labels, int classes) {
 
 dc_tensor *dc_cross_entropy(dc_tape *t, dc_tensor *logits, dc_tensor *labels) {
     static const dc_op op = {.name = "cross_entropy"};
-    if (!dc_expect_any_floats(t, &op, logits) || !dc_expect_ints(t, &op, labels))
+    if (!dc_expect_floats(t, &op, logits) || !dc_expect_ints(t, &op, labels))
         return dc_placeholder(t);
     const int classes = labels->classes ? labels->classes : dc_spec_columns(logits->spec);
     dc_spec wanted = dc_spec_as(labels->spec, logits->spec.dtype), picks = labels->spec;

@@ -63,7 +63,7 @@ static bool broadcast(dc_tape *t, const dc_op *op, dc_tensors in, dc_spec *out) 
 }
 
 static bool expect_input(dc_tape *t, const dc_pointwise_op *op, const dc_tensor *x) {
-    if (op->typing == DC_TAKES_FLOATS) return dc_expect_any_floats(t, &op->op, x);
+    if (op->typing == DC_TAKES_FLOATS) return dc_expect_floats(t, &op->op, x);
     if (op->typing == DC_TAKES_INTS) return dc_expect_ints(t, &op->op, x);
     return dc_expect_numbers(t, &op->op, x);
 }
@@ -138,7 +138,7 @@ void dc_pointwise_onnx(dc_exporter *e, const dc_node *node) {
             dc_append(text, sizeof text, "%c", *c);
             continue;
         }
-        c++;
+        if (*++c >= 'p') dc_export_expect_fixed(e, node, a->parameter, sizeof a->parameter);
         dc_append(text, sizeof text, "%s",
                   *c == '0'   ? dc_export_number(e, 0, dtype)
                   : *c >= 'p' ? dc_export_number(e, a->parameter[*c - 'p'], dtype)
@@ -149,8 +149,9 @@ void dc_pointwise_onnx(dc_exporter *e, const dc_node *node) {
 
 static void full_onnx(dc_exporter *e, const dc_node *node) {
     const dc_tensor *y = node->out[0];
-    const char *value =
-        dc_export_number(e, DC_ATTRS_AS(attributes, node).parameter[0], y->spec.dtype);
+    const attributes *a = node->attrs;
+    dc_export_expect_fixed(e, node, a->parameter, sizeof a->parameter);
+    const char *value = dc_export_number(e, a->parameter[0], y->spec.dtype);
     dc_export_set_plain(e, y, dc_onnx(e->graph, "Expand(%s, %s)", value, dc_export_shape(e, y)));
 }
 

@@ -99,7 +99,7 @@ dc_tensor *dc_sum_to(dc_tape *t, dc_tensor *x, dc_spec spec, double factor) {
 static dc_tensor *reduce(dc_tape *t, const dc_op *op, dc_reduce_kind kind, dc_tensor *x, int axis,
                          bool keep) {
     const bool all = axis == DC_ALL_AXES;
-    if (!(op == &mean_op ? dc_expect_any_floats : dc_expect_numbers)(t, op, x) ||
+    if (!(op == &mean_op ? dc_expect_floats : dc_expect_numbers)(t, op, x) ||
         !(all || dc_expect_axis(t, op, x, &axis)))
         return dc_placeholder(t);
     dc_reduce_attrs a = {.kind = kind,
@@ -163,8 +163,7 @@ static const dc_op log_softmax_op = {.name = "log_softmax",
                                      .onnx = softmax_onnx};
 
 static dc_tensor *softmax(dc_tape *t, const dc_op *op, dc_tensor *x, int axis, dc_dtype dtype) {
-    if (!dc_expect_any_floats(t, op, x) || !dc_expect_axis(t, op, x, &axis))
-        return dc_placeholder(t);
+    if (!dc_expect_floats(t, op, x) || !dc_expect_axis(t, op, x, &axis)) return dc_placeholder(t);
     dc_softmax_attrs a = {dc_axis_shape_of(x->spec, axis, axis + 1), axis, op == &log_softmax_op};
     return dc_record(t, op, dc_spec_as(x->spec, dtype), DC_INPUTS(x), DC_ATTRS(a));
 }

@@ -7,7 +7,7 @@
 typedef struct {
     int axis, start, step;
     double value; /* of the rest of the whole, where an op makes that */
-    int from, to; /* as the caller gave them, for ONNX */
+    int from, to; /* as the caller gave them, for ONNX; a pad's `to` is what it adds at the end */
 } window;
 
 /* A part and its place in the whole, as operands of a job over the part's shape. */
@@ -75,14 +75,16 @@ static void pad_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     give_window(t, node->in[0], dy, DC_ATTRS_AS(window, node));
 }
 
-static void export_window(dc_exporter *e, const dc_tensor *y, const dc_tensor *x, window w) {
-    dc_export_set_plain(e, y,
-                        dc_onnx(e->graph, "Slice(%s, [%d], [%d], [%d], [%d])",
-                                dc_export_plain(e, x), w.from, w.to, w.axis, w.step));
+static void export_slice(dc_exporter *e, const dc_tensor *y, const char *x, const char *from,
+                         const char *to, window w) {
+    dc_export_set_plain(
+        e, y, dc_onnx(e->graph, "Slice(%s, %s, %s, [%d], [%d])", x, from, to, w.axis, w.step));
 }
 
 static void slice_onnx(dc_exporter *e, const dc_node *node) {
-    export_window(e, node->out[0], node->in[0], DC_ATTRS_AS(window, node));
+    const window *w = node->attrs;
+    const char *x = dc_export_plain(e, node->in[0]), *from = dc_export_attribute(e, node, &w->from);
+    export_slice(e, node->out[0], x, from, dc_export_attribute(e, node, &w->to), *w);
 }
 
 static int position(int index, int length) {
@@ -114,9 +116,11 @@ dc_tensor *dc_slice(dc_tape *t, dc_tensor *x, int axis, int start, int stop, int
 static void pad_onnx(dc_exporter *e, const dc_node *node) {
     const window *w = node->attrs;
     const dc_tensor *x = node->in[0], *y = node->out[0];
+    dc_export_expect_fixed(e, node, &w->start, sizeof w->start);
+    dc_export_expect_fixed(e, node, &w->to, sizeof w->to);
     int pads[2 * DC_MAX_RANK] = {0};
     pads[w->axis] = w->start;
-    pads[x->spec.rank + w->axis] = y->spec.dim[w->axis] - x->spec.dim[w->axis] - w->start;
+    pads[x->spec.rank + w->axis] = w->to;
     const char *values = dc_export_plain(e, x);
     dc_export_set_plain(e, y,
                         dc_onnx(e->graph, "Pad(%s, %s, %s)", values,
@@ -143,7 +147,7 @@ dc_tensor *dc_pad(dc_tape *t, dc_tensor *x, int axis, int before, int after, dou
     dc_spec spec = x->spec;
     if (!expect_size(t, &op, &spec, axis, (int64_t)before + spec.dim[axis] + after))
         return dc_placeholder(t);
-    window w = {.axis = axis, .start = before, .step = 1, .value = value};
+    window w = {.axis = axis, .start = before, .step = 1, .value = value, .to = after};
     return before || after ? dc_record(t, &op, spec, DC_INPUTS(x), DC_ATTRS(w)) : x;
 }
 
@@ -155,8 +159,6 @@ typedef struct {
 static window window_of(const partition *parts, int index) {
     window w = {.axis = parts->axis, .step = 1};
     for (int i = 0; i < index; i++) w.start += parts->size[i];
-    w.from = w.start;
-    w.to = w.start + parts->size[index];
     return w;
 }
 
@@ -274,8 +276,14 @@ static void split_backward(dc_tape *t, const dc_node *node) {
 }
 
 static void split_onnx(dc_exporter *e, const dc_node *node) {
-    for (int i = 0; i < node->out_count; i++)
-        export_window(e, node->out[i], node->in[0], window_of(node->attrs, i));
+    const char *x = dc_export_plain(e, node->in[0]), *from = dc_onnx(e->graph, "[0]");
+    for (int i = 0; i < node->out_count; i++) {
+        const window w = window_of(node->attrs, i);
+        const char *to =
+            dc_onnx(e->graph, "%s + %s", from, dc_export_size(e, node->out[i], w.axis));
+        export_slice(e, node->out[i], x, from, to, w);
+        from = to;
+    }
 }
 
 static const dc_op split_op = {.name = "split",

@@ -16,18 +16,20 @@ static bool is_rows(dc_spec spec) {
     return spec.rank == 2 || (spec.rank == 4 && spec.dim[1] * spec.dim[2] == 1);
 }
 
-/* Where images vary, the tape does not tell which sizes depend on them. Such a graph takes only a
- * dense layer's reshapes, between [R,C] and [R,1,1,C]. */
+/* A dense layer's reshapes, between [R,C] and [R,1,1,C], keep the rows as they are: those may be
+ * boxes, whose number only the graph knows. */
 static void reshape_onnx(dc_exporter *e, const dc_node *node) {
     const dc_tensor *x = node->in[0], *y = node->out[0];
-    if (dc_spec_equal(x->spec, y->spec))
+    if (dc_spec_equal(x->spec, y->spec)) {
         dc_export_set(e, y, dc_export_value(e, x));
-    else if (e->has_fixed_sizes)
-        dc_export_set_plain(
-            e, y,
-            dc_onnx(e->graph, "Reshape(%s, %s)", dc_export_plain(e, x), dc_export_shape(e, y)));
-    else if (is_rows(x->spec) && is_rows(y->spec) && x->spec.dim[0] == y->spec.dim[0])
+    } else if (e->probes[0] && is_rows(x->spec) && is_rows(y->spec) &&
+               x->spec.dim[0] == y->spec.dim[0]) {
         dc_export_set(e, y, (dc_exported){.name = dc_export_rows(e, x), .flat = y->spec.rank == 4});
+    } else {
+        const char *name = dc_export_plain(e, x);
+        dc_export_set_plain(e, y,
+                            dc_onnx(e->graph, "Reshape(%s, %s)", name, dc_export_shape(e, y)));
+    }
 }
 
 dc_tensor *dc_reshape_to(dc_tape *t, dc_tensor *x, dc_spec spec) {

@@ -90,14 +90,20 @@ static void interpolate_onnx(dc_exporter *e, const dc_node *node) {
     const char *coordinates = a->filter == DC_FILTER_NEAREST ? "asymmetric"
                               : a->align_corners             ? "align_corners"
                                                              : "half_pixel";
+    for (int i = 0; a->antialias && i < 2; i++) {
+        dc_export_expect_fixed(e, node, &a[i].in, sizeof a->in);
+        dc_export_expect_fixed(e, node, &a[i].out, sizeof a->out);
+    }
+    const char *height = dc_export_attribute(e, node, &a[0].out),
+               *width = dc_export_attribute(e, node, &a[1].out);
     if (a->antialias)
         y = dc_onnx(g, "MatMul(MatMul(%s, %s), Transpose(%s))", matrix_of(g, &a[0]), x,
                     matrix_of(g, &a[1]));
     else
         y = dc_onnx(g,
                     "Resize<mode=%s, coordinate_transformation_mode=%s>"
-                    "(%s, _, _, Concat<axis=0>(Shape<end=2>(%s), [%d, %d]))",
-                    modes[a->filter], coordinates, x, x, a[0].out, a[1].out);
+                    "(%s, _, _, Concat<axis=0>(Shape<end=2>(%s), %s, %s))",
+                    modes[a->filter], coordinates, x, x, height, width);
     dc_export_resampled(e, node, y);
 }
 
