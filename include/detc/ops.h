@@ -153,10 +153,10 @@ DC_API dc_tensor *dc_global_avg_pool2d(dc_tape *t, dc_tensor *x);
 typedef enum { DC_REDUCTION_MEAN, DC_REDUCTION_SUM, DC_REDUCTION_NONE } dc_reduction;
 /* The mean of (x - target)^2. */
 DC_API dc_tensor *dc_mse_loss(dc_tape *t, dc_tensor *x, dc_tensor *target);
-DC_API dc_tensor *dc_l1(dc_tape *t, dc_tensor *x, dc_tensor *target, dc_reduction reduction);
+DC_API dc_tensor *dc_l1_loss(dc_tape *t, dc_tensor *x, dc_tensor *target, dc_reduction reduction);
 /* Quadratic where |x - target| is below beta. */
-DC_API dc_tensor *dc_smooth_l1(dc_tape *t, dc_tensor *x, dc_tensor *target, double beta,
-                               dc_reduction reduction);
+DC_API dc_tensor *dc_smooth_l1_loss(dc_tape *t, dc_tensor *x, dc_tensor *target, double beta,
+                                    dc_reduction reduction);
 /* The binary cross-entropy of sigmoid(logits). */
 DC_API dc_tensor *dc_bce_with_logits(dc_tape *t, dc_tensor *logits, dc_tensor *target,
                                      dc_reduction reduction);

@@ -115,7 +115,7 @@ void dc_objective_read(dc_objective *o, dc_config *head, bool background_logit) 
     o->logits.weight = dc_read_loss_weight(c);
 
     dc_box_loss_options box = dc_read_box_loss(head);
-    o->box_loss = box.kind == DC_LOSS_GIOU ? dc_giou_loss : dc_l1_loss;
+    o->box_loss = box.kind == DC_LOSS_GIOU ? dc_giou_loss : dc_box_l1_loss;
     o->deltas.beta = box.beta;
     o->deltas.weight = box.weight;
 }

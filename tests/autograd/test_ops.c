@@ -111,7 +111,7 @@ static dc_tensor *giou(dc_tape *t, dc_tensor *a, dc_tensor *b) {
     X(hardsigmoid, dc_hardsigmoid(t, x[0]))                                                        \
     X(hardswish, dc_hardswish(t, x[0]))                                                            \
     X(index_select, dc_index_select(t, x[0], 1, x[1]))                                             \
-    X(l1, dc_l1(t, x[0], x[1], DC_REDUCTION_SUM))                                                  \
+    X(l1, dc_l1_loss(t, x[0], x[1], DC_REDUCTION_SUM))                                             \
     X(le, dc_le(t, x[0], x[1]))                                                                    \
     X(le_ints, dc_le(t, x[0], x[1]))                                                               \
     X(leaky_relu, dc_leaky_relu(t, x[0], 0.2))                                                     \
@@ -161,8 +161,8 @@ static dc_tensor *giou(dc_tape *t, dc_tensor *a, dc_tensor *b) {
     X(slice, dc_slice(t, x[0], 1, 1, -1, 1))                                                       \
     X(slice_ints, dc_slice(t, x[0], 0, -99, 3, 1))                                                 \
     X(slice_step, dc_slice(t, x[0], -1, -6, DC_TO_END, 2))                                         \
-    X(smooth_l1, dc_smooth_l1(t, x[0], x[1], 0.5, DC_REDUCTION_NONE))                              \
-    X(smooth_l1_sharp, dc_smooth_l1(t, x[0], x[1], 0, DC_REDUCTION_MEAN))                          \
+    X(smooth_l1, dc_smooth_l1_loss(t, x[0], x[1], 0.5, DC_REDUCTION_NONE))                         \
+    X(smooth_l1_sharp, dc_smooth_l1_loss(t, x[0], x[1], 0, DC_REDUCTION_MEAN))                     \
     X(softmax, dc_softmax(t, x[0], 1))                                                             \
     X(split, first_times_third(t, x[0]))                                                           \
     X(sqrt, dc_sqrt(t, x[0]))                                                                      \
@@ -437,8 +437,8 @@ START_TEST(shapes_that_do_not_fit_are_both_named) {
     expect_refusal(dc_embedding(t, m, m), "embedding: expected i32[2,3], not f32[2,3]");
     expect_refusal(dc_scatter_add(t, m, 1, i, h), "scatter_add: i32[3,1] and bf16[3,2] must have");
     expect_refusal(dc_topk(t, m, 4, 1, true, NULL), "topk: it cannot take 4 along axis 1 of f32");
-    expect_refusal(dc_l1(t, m, h, DC_REDUCTION_SUM), "l1: f32[2,3] and bf16[3,2] must have");
-    expect_refusal(dc_smooth_l1(t, m, m, -1, DC_REDUCTION_SUM), "smooth_l1: beta must be");
+    expect_refusal(dc_l1_loss(t, m, h, DC_REDUCTION_SUM), "l1: f32[2,3] and bf16[3,2] must have");
+    expect_refusal(dc_smooth_l1_loss(t, m, m, -1, DC_REDUCTION_SUM), "smooth_l1: beta must be");
     expect_refusal(dc_cross_entropy(t, m, i), "cross_entropy: f32[2,3] and i32[3,1] are not");
 }
 END_TEST

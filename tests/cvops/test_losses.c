@@ -76,7 +76,7 @@ START_TEST(class_losses_match_hand_worked_values_and_do_not_overflow) {
 END_TEST
 
 START_TEST(box_losses_match_hand_worked_values) {
-    loss l = {.of_box = dc_l1_loss, .coder = &plain, .options = two_samples(1, 0)};
+    loss l = {.of_box = dc_box_l1_loss, .coder = &plain, .options = two_samples(1, 0)};
     expect_by_hand(l, (const float[3][4]){{0.25f, 2, 0, -1}, {NAN}, {NAN}}, 3.25f,
                    (const float[3][4]){{-1, 1, 0, -1}});
     l.options.beta = 2; /* d^2 / 4 up to 2, and |d| - 1 from there */
@@ -146,7 +146,7 @@ static double box_reference(const loss *l, const float *x, dc_box box, dc_box ta
         hull *= fmax(centre + size / 2, to[j]) - fmin(centre - size / 2, to[i]);
     }
     double either = area + target_area - shared;
-    return l->of_box == dc_l1_loss ? l1 : 2 - shared / either - either / hull;
+    return l->of_box == dc_box_l1_loss ? l1 : 2 - shared / either - either / hull;
 }
 
 static float reference(const loss *l, const batch *b, const float *x) {
@@ -176,7 +176,10 @@ static const loss losses[][2] = {
       NULL,
       NULL,
       {0, 3, DC_GROUP_BY_SHAPE, 1, DC_NORMALISE_BY_BOTH_KINDS, 1, 0}},
-     {NULL, dc_l1_loss, &plain, {3, 3, DC_GROUP_BY_SHAPE, 0, DC_NORMALISE_BY_BOTH_KINDS, 0.5f, 0}}},
+     {NULL,
+      dc_box_l1_loss,
+      &plain,
+      {3, 3, DC_GROUP_BY_SHAPE, 0, DC_NORMALISE_BY_BOTH_KINDS, 0.5f, 0}}},
     {{dc_sampled_cross_entropy,
       NULL,
       NULL,
@@ -189,7 +192,7 @@ static const loss losses[][2] = {
       NULL,
       NULL,
       {4, 1, DC_GROUP_FIXED, CLASSES, DC_NORMALISE_BY_SAMPLES, 1, 0}},
-     {NULL, dc_l1_loss, &scaled, {0, 1, DC_GROUP_FIXED, 0, DC_NORMALISE_BY_SAMPLES, 1, 0}}},
+     {NULL, dc_box_l1_loss, &scaled, {0, 1, DC_GROUP_FIXED, 0, DC_NORMALISE_BY_SAMPLES, 1, 0}}},
 };
 
 START_TEST(the_size_of_training_matches_the_reference) {

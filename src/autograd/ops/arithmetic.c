@@ -68,18 +68,12 @@ dc_tensor *dc_remainder(dc_tape *t, dc_tensor *a, dc_tensor *b) {
 }
 
 /* The op is linear, so it is its own gradient. */
-static void times_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+static void neg_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     dc_pointwise_grad(t, node, node->in[0], DC_TIMES, DC_INPUTS(dy));
 }
 
-dc_tensor *dc_times(dc_tape *t, dc_tensor *x, double factor) {
-    static const dc_pointwise_op op = {DC_POINTWISE("times", times_backward), .formula = DC_TIMES,
-                                       .typing = DC_GIVES_FLOATS, .onnx = "$a * $p"};
-    return dc_pointwise(t, &op, DC_INPUTS(x), factor, 0);
-}
-
 dc_tensor *dc_neg(dc_tape *t, dc_tensor *x) {
-    static const dc_pointwise_op op = {DC_POINTWISE("neg", times_backward), .formula = DC_NEG,
+    static const dc_pointwise_op op = {DC_POINTWISE("neg", neg_backward), .formula = DC_NEG,
                                        .typing = DC_KEEPS_TYPE, .onnx = "Neg($a)"};
     return dc_pointwise(t, &op, DC_INPUTS(x), -1, 0);
 }

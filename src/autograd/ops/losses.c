@@ -22,15 +22,15 @@ dc_tensor *dc_mse_loss(dc_tape *t, dc_tensor *x, dc_tensor *target) {
     return loss(t, &op, x, target, 0, DC_REDUCTION_MEAN);
 }
 
-dc_tensor *dc_l1(dc_tape *t, dc_tensor *x, dc_tensor *target, dc_reduction reduction) {
+dc_tensor *dc_l1_loss(dc_tape *t, dc_tensor *x, dc_tensor *target, dc_reduction reduction) {
     static const dc_pointwise_op op = {DC_POINTWISE("l1", dc_symmetric_backward),
                                        .formula = DC_SMOOTH_L1, .typing = DC_GIVES_F32,
                                        .onnx = "Abs($a - $b)", .grad = DC_SMOOTH_L1_GRAD};
     return loss(t, &op, x, target, 0, reduction);
 }
 
-dc_tensor *dc_smooth_l1(dc_tape *t, dc_tensor *x, dc_tensor *target, double beta,
-                        dc_reduction reduction) {
+dc_tensor *dc_smooth_l1_loss(dc_tape *t, dc_tensor *x, dc_tensor *target, double beta,
+                             dc_reduction reduction) {
     static const dc_pointwise_op op = {
         DC_POINTWISE("smooth_l1", dc_symmetric_backward), .formula = DC_SMOOTH_L1,
         .typing = DC_GIVES_F32,

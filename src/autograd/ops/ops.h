@@ -12,7 +12,6 @@ dc_tensor *dc_full(dc_tape *t, dc_spec spec, double value);
 /* x's gradient so far, as dc_take_grad gives it, or zeros: for an op that scatters into it. */
 dc_tensor *dc_take_grad_or_zeros(dc_tape *t, dc_tensor *x);
 
-dc_tensor *dc_times(dc_tape *t, dc_tensor *x, double factor);
 /* a + b, of one shape, in that type. It has no gradient. */
 dc_tensor *dc_add_as(dc_tape *t, dc_tensor *a, dc_tensor *b, dc_dtype dtype);
 /* factor * x, broadcast to the shape of `spec`, and in its type. */

@@ -67,8 +67,8 @@ dc_tensor *dc_sampled_cross_entropy(dc_tape *t, dc_tensor *predictions, dc_sampl
                   class_loss(t, DC_LOSS_CROSS_ENTROPY, options, options->classes + 1));
 }
 
-dc_tensor *dc_l1_loss(dc_tape *t, dc_tensor *predictions, dc_samples samples,
-                      const dc_box_coder *coder, const dc_loss_options *options) {
+dc_tensor *dc_box_l1_loss(dc_tape *t, dc_tensor *predictions, dc_samples samples,
+                          const dc_box_coder *coder, const dc_loss_options *options) {
     return record(t, predictions, samples, box_loss(DC_LOSS_L1, options, coder));
 }
 

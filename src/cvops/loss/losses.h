@@ -27,7 +27,7 @@ typedef struct {
     int classes; /* for class losses, without background; with 1, every positive is of that class */
     dc_loss_normaliser normaliser;
     float weight;
-    float beta; /* above 0, it makes dc_l1_loss smooth */
+    float beta; /* above 0, it makes dc_box_l1_loss smooth */
 } dc_loss_options;
 
 /* Class losses count every sample. */
@@ -42,7 +42,7 @@ dc_class_loss_fn dc_sampled_cross_entropy;
 typedef dc_tensor *dc_box_loss_fn(dc_tape *t, dc_tensor *predictions, dc_samples samples,
                                   const dc_box_coder *coder, const dc_loss_options *options);
 /* The distance from the encoded target. */
-dc_box_loss_fn dc_l1_loss;
+dc_box_loss_fn dc_box_l1_loss;
 /* One less the generalised IoU of the decoded box and the target. */
 dc_box_loss_fn dc_giou_loss;
 
