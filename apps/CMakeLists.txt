@@ -1,6 +1,6 @@
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
-add_library(detc_cli STATIC advice.c cli.c interrupt.c job.c model_options.c progress.c
-                            spawn.c test_split.c ${commands})
+add_library(detc_cli STATIC advice.c benchmark.c cli.c interrupt.c job.c model_options.c preview.c
+                            progress.c spawn.c test_split.c ${commands})
 target_include_directories(detc_cli PUBLIC .)
 target_link_libraries(detc_cli PUBLIC detc_core)
 

@@ -2,7 +2,7 @@
 #ifndef DC_APPS_JOB_H
 #define DC_APPS_JOB_H
 
-#include "engine/tester.h"
+#include "engine/infer/tester.h"
 #include "model_options.h"
 #include "ranks/link.h"
 

@@ -3,7 +3,7 @@
 #define DC_APPS_MODEL_OPTIONS_H
 
 #include "cli.h"
-#include "engine/setup.h"
+#include "engine/setup/setup.h"
 
 enum { CLI_LAST_GPU = 1023 };
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "engine/stepper.h"
-#include "engine/training_data.h"
+#include "engine/train/stepper.h"
+#include "engine/train/training_data.h"
 #include "model_options.h"
 
 enum { MOST_BATCHES = 32, MOST_BUCKETS = 256 };

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "benchmark.h"
 #include "cli.h"
-#include "engine/benchmark.h"
 #include "model_options.h"
 
 /* A CPU takes seconds for a step, and decoded test images all wait in memory. */

@@ -9,9 +9,9 @@
 #include "cvops/boxes/anchors.h"
 #include "data/audit/audit.h"
 #include "data/dataset/listing.h"
-#include "engine/preview.h"
-#include "engine/recipe.h"
-#include "engine/settings.h"
+#include "engine/setup/recipe.h"
+#include "engine/setup/settings.h"
+#include "preview.h"
 
 typedef struct {
     dc_ctx *ctx;

@@ -8,7 +8,7 @@
 #include "cli.h"
 #include "data/dataset/listing.h"
 #include "draw/draw.h"
-#include "engine/inference.h"
+#include "engine/infer/inference.h"
 #include "eval/results.h"
 #include "model_options.h"
 

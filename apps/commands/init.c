@@ -10,8 +10,8 @@
 #include "cli.h"
 #include "data/splits/splits.h"
 #include "device/inventory.h"
-#include "engine/backbone_file.h"
-#include "engine/recipe.h"
+#include "engine/setup/backbone_file.h"
+#include "engine/setup/recipe.h"
 
 typedef struct {
     dc_ctx *ctx;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli.h"
-#include "engine/trainer.h"
+#include "engine/train/trainer.h"
 #include "io/logs/scalars.h"
 #include "job.h"
 

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 
 #include "data/image/image.h"
-#include "engine/inference.h"
-#include "engine/restored.h"
-#include "engine/tester.h"
+#include "engine/checkpoint/restored.h"
+#include "engine/infer/inference.h"
+#include "engine/infer/tester.h"
 
 /* Whether the context is free of errors and the argument is not NULL. */
 static inline bool dc_given(dc_ctx *ctx, const void *argument, const char *function,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/internal.h"
-#include "engine/inference.h"
+#include "engine/infer/inference.h"
 
 enum { MOST_IN_A_BATCH = 1024 };
 /* Plans make room for one another, but a GPU keeps the algorithms that it built for every size. */

@@ -3,7 +3,7 @@
 
 #include "api/internal.h"
 #include "base/guard.h"
-#include "engine/trainer.h"
+#include "engine/train/trainer.h"
 
 dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides, int gpu,
                    const char *work_dir, int flags, dc_progress_fn *progress, void *user) {

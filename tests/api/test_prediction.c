@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "engine/inference.h"
-#include "engine/tester.h"
-#include "engine/weights.h"
+#include "engine/infer/inference.h"
+#include "engine/infer/tester.h"
+#include "engine/setup/weights.h"
 #include "eval/results.h"
 #include "nn/state/state.h"
 

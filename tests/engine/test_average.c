@@ -1,8 +1,8 @@
 /* The average of the weights: its arithmetic, and what checkpoints hold. */
 #include "tiny.h"
 
-#include "engine/trainer.h"
-#include "engine/weights.h"
+#include "engine/setup/weights.h"
+#include "engine/train/trainer.h"
 #include "support/tensors.h"
 
 static void free_optimizer(void *optimizer) {

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "engine/tester.h"
-#include "engine/trainer.h"
+#include "engine/infer/tester.h"
+#include "engine/train/trainer.h"
 
 enum { MOST_REPORTS = 64 };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "engine/follow.h"
+#include "engine/checkpoint/follow.h"
 #include "io/torch/python_config.h"
 
 #define CASES "tests/fixtures/parity/"

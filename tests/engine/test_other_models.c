@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/shipped.h"
-#include "engine/setup.h"
-#include "engine/weights.h"
+#include "engine/setup/setup.h"
+#include "engine/setup/weights.h"
 #include "nn/state/state.h"
 
 static const char retinanet[] = "tests/engine/tiny_retinanet.json";

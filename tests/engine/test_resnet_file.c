@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/text.h"
-#include "engine/resnet_file.h"
+#include "engine/setup/backbone_file.h"
 #include "io/weights/checkpoint.h"
 
 enum { MOST_TENSORS = 256, NAME_SIZE = 64 };

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "engine/weights.h"
+#include "engine/setup/weights.h"
 #include "nn/state/state.h"
 
 static const char *const colours[] = {"blue", "green", "rosé"};

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "engine/stepper.h"
-#include "engine/training_data.h"
+#include "engine/train/stepper.h"
+#include "engine/train/training_data.h"
 #include "support/tensors.h"
 
 /* A step then subtracts just the gradient. */

@@ -6,7 +6,7 @@
 
 #include "base/memo.h"
 #include "base/random.h"
-#include "engine/training_data.h"
+#include "engine/train/training_data.h"
 
 #define TRAIN "data.train_transforms."
 

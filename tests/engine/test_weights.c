@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "engine/weights.h"
+#include "engine/setup/weights.h"
 #include "nn/state/state.h"
 
 static dc_model *drawn(uint64_t seed, const char *override) {

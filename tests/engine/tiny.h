@@ -5,7 +5,7 @@
 
 #include "support/test.h"
 
-#include "engine/setup.h"
+#include "engine/setup/setup.h"
 
 enum { TINY_TRAIN_IMAGES = 8, TINY_TEST_IMAGES = 5 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/settings.h"
+#include "engine/setup/settings.h"
 
 /* The input is a file, and then perhaps a NUL and an override. */
 void fuzz(dc_ctx *ctx, const uint8_t *bytes, size_t size) {

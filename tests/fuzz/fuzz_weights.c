@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/trained_as.h"
+#include "engine/checkpoint/follow.h"
 #include "io/weight_file.h"
 
 enum { MAX_ELEMENTS = 1 << 16 }; /* a stride of 0 lets a tiny file hold a huge tensor */

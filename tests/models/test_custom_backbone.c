@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "autograd/ops/ops.h"
-#include "engine/trainer.h"
-#include "engine/weights.h"
+#include "engine/setup/weights.h"
+#include "engine/train/trainer.h"
 
 enum { STAGES = 4 };
 

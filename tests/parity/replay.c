@@ -4,7 +4,7 @@
 
 #include "autograd/ops/ops.h"
 #include "base/random.h"
-#include "engine/weights.h"
+#include "engine/setup/weights.h"
 #include "parity/stages.h"
 
 typedef struct {

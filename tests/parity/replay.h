@@ -3,7 +3,7 @@
 #ifndef DC_TESTS_PARITY_REPLAY_H
 #define DC_TESTS_PARITY_REPLAY_H
 
-#include "engine/setup.h"
+#include "engine/setup/setup.h"
 #include "parity/table.h"
 
 /* Fills an empty table, and leaves the model as it was trained. */

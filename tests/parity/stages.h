@@ -2,7 +2,7 @@
 #ifndef DC_TESTS_PARITY_STAGES_H
 #define DC_TESTS_PARITY_STAGES_H
 
-#include "engine/inference.h"
+#include "engine/infer/inference.h"
 #include "parity/oracle.h"
 #include "parity/table.h"
 

@@ -1,0 +1,90 @@
+#include "engine/run/batch_inputs.h"
+
+#include <string.h>
+
+dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room) {
+    int n = room.batch_size, boxes = DC_MAX(room.max_targets, 1);
+    size_t bytes = DC_MAX(room.image_bytes, 1) * n;
+    if (bytes > INT32_MAX)
+        dc_fail(device->ctx, DC_ERR_DATA,
+                "%d decoded images may take %zu MiB, and a batch is limited to 2048; lower the "
+                "batch size, or shrink the largest images",
+                n, bytes >> 20);
+    const dc_spec specs[DC_BATCH_INPUTS] = {
+        [DC_INPUT_RATE] = DC_SPEC(DC_F32, 1),
+        [DC_INPUT_FRAMES] = DC_FRAMES_SPEC(n),
+        [DC_INPUT_TRUTH_COUNT] = DC_SPEC(DC_I32, n),
+        [DC_INPUT_TRUTH_LABEL] = DC_SPEC(DC_I32, n, boxes),
+        [DC_INPUT_TRUTH_XYXY] = DC_SPEC(DC_F32, n, boxes, 4),
+        [DC_INPUT_PIXELS] = DC_SPEC(DC_U8, (int)DC_MIN(bytes, INT32_MAX)),
+    };
+    return dc_feed_new(device, specs, DC_BATCH_INPUTS);
+}
+
+static size_t bytes_of(const dc_sample *s) {
+    return (size_t)s->image.width * s->image.height * 3;
+}
+
+/* With its masks, which follow the pixels at a multiple of their words' size. */
+size_t dc_sample_bytes(const dc_sample *sample) {
+    return bytes_of(sample) +
+           (sample->masks.count ? (sample->masks.count + 1) * sizeof(uint32_t) : 0);
+}
+
+/* Both `used` and the result count the bytes that the batch has taken. */
+static size_t write_masks(dc_feed *feed, dc_frame *frame, const dc_bitmaps *masks, size_t used) {
+    if (!masks->count) return used;
+    size_t first = DC_CEIL_DIV(used, sizeof(uint32_t));
+    frame->first_mask_word = (int32_t)first;
+    memcpy((uint32_t *)dc_feed_next(feed, DC_INPUT_PIXELS) + first, masks->words,
+           masks->count * sizeof(uint32_t));
+    return (first + masks->count) * sizeof(uint32_t);
+}
+
+static void write_truth(dc_ctx *ctx, dc_feed *feed, int capacity, int slot, const dc_sample *s) {
+    int count = capacity ? s->target_count : 0;
+    if (count > capacity) {
+        dc_fail(ctx, DC_ERR_USAGE, "an image has %d boxes, but there is room for %d", count,
+                capacity);
+        return;
+    }
+    int32_t *labels = (int32_t *)dc_feed_next(feed, DC_INPUT_TRUTH_LABEL) + slot * capacity;
+    float *boxes = (float *)dc_feed_next(feed, DC_INPUT_TRUTH_XYXY) + 4 * slot * capacity;
+    ((int32_t *)dc_feed_next(feed, DC_INPUT_TRUTH_COUNT))[slot] = count;
+    for (int i = 0; i < capacity; i++) labels[i] = i < count ? s->labels[i] : 0;
+    for (int i = 0; i < 4 * capacity; i++) boxes[i] = i < 4 * count ? s->boxes[i] : 0;
+}
+
+static dc_frame frame_of(const dc_sample *s, size_t offset, const dc_colour_jitter *jitter) {
+    const dc_geometry *g = &s->geometry;
+    return (dc_frame){
+        .key = s->key,
+        .offset = (int64_t)offset,
+        .source_width = g->source_width,
+        .source_height = g->source_height,
+        .width = g->width,
+        .height = g->height,
+        .padded_width = g->padded_width,
+        .padded_height = g->padded_height,
+        .flip = g->flip,
+        .cut_left = g->left,
+        .cut_top = g->top,
+        .cut_right = g->resized_width - g->left - g->width,
+        .cut_bottom = g->resized_height - g->top - g->height,
+        .colour = dc_colour_draw(jitter, s->key),
+    };
+}
+
+void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batch,
+                   const dc_colour_jitter *jitter) {
+    dc_frame *frames = dc_feed_next(feed, DC_INPUT_FRAMES);
+    size_t used = 0;
+    for (int i = 0; i < room.batch_size; i++) {
+        const dc_sample *s = &batch.samples[DC_MIN(i, batch.count - 1)];
+        frames[i] = frame_of(s, used, jitter);
+        write_truth(ctx, feed, room.max_targets, i, s);
+        memcpy((char *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, s->image.pixels, bytes_of(s));
+        used = write_masks(feed, &frames[i], &s->masks, used + bytes_of(s));
+    }
+    dc_feed_send(feed, used);
+}

@@ -1,0 +1,117 @@
+#include "engine/setup/weights.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "engine/setup/class_map.h"
+#include "nn/state/state.h"
+
+static const char backbone[] = "backbone.";
+
+/* What a file's tensors may need on their way into a model. */
+typedef struct {
+    const dc_model_facts *facts;
+    const dc_class_map *classes; /* NULL if they are the model's */
+} adaptation;
+
+/* libtorch-faster-rcnn's anchors go by scale and then by ratio, and ours the other way round. */
+static void load_anchor_rows(const dc_state_source *s, const dc_parameter *p, const dc_weight *w) {
+    const dc_model_facts *facts = ((const adaptation *)s->user)->facts;
+    const int scales = facts->anchor_scales, ratios = facts->anchor_ratios;
+    const int64_t each = w->count / scales / ratios;
+    float *from = dc_load_values(s, p, w, p->spec);
+    float *to = from ? dc_alloc(dc_module_ctx(s->module), w->count, sizeof *to) : NULL;
+    for (int i = 0; to && i < ratios * scales; i++)
+        memcpy(to + i * each, from + (i % scales * ratios + i / scales) * each, each * sizeof *to);
+    if (to) dc_parameter_write(p, &p->entry->values, to);
+    free(to);
+    free(from);
+}
+
+/* Writes the stored rows that the model has a use for, and leaves its others as they are. */
+static void load_class_rows(const dc_state_source *s, const dc_parameter *p, const dc_weight *w) {
+    const dc_class_map *map = ((const adaptation *)s->user)->classes;
+    const int classes = map->count, block_rows = p->spec.dim[0] / p->class_blocks;
+    const int64_t row_size = dc_spec_count(p->spec) / p->spec.dim[0];
+    dc_spec spec = p->spec;
+    spec.dim[0] += (map->stored_count - classes) * p->class_rows * p->class_blocks;
+    float *stored = dc_load_values(s, p, w, spec);
+    for (int block = 0; stored && block < p->class_blocks; block++) {
+        for (int i = 0; i <= classes; i++) {
+            int from = i < classes ? map->stored_as[i] : map->stored_count;
+            int stored_row = block * (spec.dim[0] / p->class_blocks) + from * p->class_rows;
+            dc_parameter part = *p;
+            part.first_row += block * block_rows + i * p->class_rows;
+            part.spec.dim[0] = i < classes ? p->class_rows : block_rows - classes * p->class_rows;
+            if (from >= 0 && part.spec.dim[0])
+                dc_parameter_write(&part, &p->entry->values, stored + row_size * stored_row);
+        }
+    }
+    free(stored);
+}
+
+static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weight *w) {
+    bool by_class = ((const adaptation *)s->user)->classes && p->class_rows;
+    bool by_anchor = dc_weight_file_origin(s->file) == DC_ORIGIN_LIBTORCH &&
+                     (dc_starts_with(p->name, "rpn_head.rpn_cls") ||
+                      dc_starts_with(p->name, "rpn_head.rpn_reg"));
+    if (by_class || by_anchor) (by_class ? load_class_rows : load_anchor_rows)(s, p, w);
+    return by_class || by_anchor;
+}
+
+static void load(const dc_model *model, dc_weight_file *file, const char *path,
+                 const dc_class_map *classes, const char *prefix) {
+    const adaptation how = {&model->facts, classes};
+    dc_load_model(&(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how},
+                  prefix);
+}
+
+static void load_backbone(const dc_model *model) {
+    dc_ctx *ctx = dc_module_ctx(model->root);
+    const dc_model_facts *facts = &model->facts;
+    dc_weight_file *file;
+    if (dc_weight_file_open(ctx, &file, facts->pretrained) != DC_OK) return;
+    load(model, file, facts->pretrained, NULL, backbone);
+    int total = dc_weight_file_count(file, DC_WEIGHTS_MODEL), used = 0;
+    for (int i = 0; i < total; i++)
+        used += dc_starts_with(dc_weight_file_at(file, DC_WEIGHTS_MODEL, i)->name, backbone);
+    if (used < total && dc_ok(ctx))
+        dc_note(
+            ctx,
+            "%s holds more than a backbone: its backbone's %d tensors were loaded, and none of its "
+            "%d others; to start from a whole detector, name it in load_from",
+            facts->pretrained, used, total - used);
+    dc_weight_file_free(file);
+    if (facts->adapt_pretrained && dc_ok(ctx)) facts->adapt_pretrained(facts->backbone);
+}
+
+dc_status dc_weights_initialise(dc_model *model, uint64_t seed) {
+    const char *pretrained = model->facts.pretrained;
+    if (pretrained) load_backbone(model);
+    DC_EACH_PARAMETER(p, model->root)
+    if (dc_module_ok(model->root) && (!pretrained || !dc_starts_with(p->name, backbone)))
+        dc_parameter_initialise(p, seed);
+    return dc_parameters_refresh(&model->parameters);
+}
+
+dc_status dc_weights_fine_tune(dc_model *model, uint64_t seed, const char *path,
+                               const dc_class *classes) {
+    dc_ctx *ctx = dc_module_ctx(model->root);
+    DC_EACH_PARAMETER(p, model->root)
+    if (p->class_rows) dc_parameter_initialise(p, seed);
+    dc_weight_file *file;
+    if (dc_weight_file_open(ctx, &file, path) != DC_OK) return dc_ctx_status(ctx);
+    if (dc_weight_file_expect_detector(file) == DC_OK) {
+        dc_class_map map = dc_class_map_new(model, classes, file);
+        if (map.stored_as) load(model, file, path, &map, "");
+        if (dc_ok(ctx)) dc_class_map_note(ctx, &map, classes, path);
+        free(map.stored_as);
+    }
+    dc_weight_file_free(file);
+    return dc_parameters_refresh(&model->parameters);
+}
+
+dc_status dc_weights_load(dc_model *model, dc_weight_file *file, const char *path) {
+    if (dc_weight_file_expect_detector(file) == DC_OK) load(model, file, path, NULL, "");
+    return dc_parameters_refresh(&model->parameters);
+}
