@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/advice.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 static const struct {
     const char *library, *command;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/memo.h"
+#include "base/os/system.h"
 #include "data/loader/order.h"
 #include "engine/infer/inference.h"
 #include "engine/infer/tester.h"

@@ -10,10 +10,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/guard.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "base/utf8.h"
 
 static bool is_option(const char *word) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cvops/preprocess/preprocess_kernels.h"
 #include "data/dataset/listing.h"
 #include "draw/draw.h"

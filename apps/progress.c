@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/os/system.h"
+#include "base/text/text.h"
 #include "ranks/link.h"
 
 enum { WIDEST = 50, ROOM_FOR_TEXT = 50 };

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "cli.h"
 
 typedef struct {

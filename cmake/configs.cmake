@@ -1,4 +1,4 @@
-# Compiles configs/*.json into the library, for src/base/shipped.c.
+# Compiles configs/*.json into the library, for src/base/config/config_tree.c.
 file(GLOB configs CONFIGURE_DEPENDS configs/*.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${configs})
 set(entries "")

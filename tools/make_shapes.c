@@ -2,7 +2,7 @@
  * every run gives the same files. */
 #include <stdlib.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "base/random.h"
 #include "cli.h"
 #include "data/image/image.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "engine/train/stepper.h"
 #include "engine/train/training_data.h"
 #include "model_options.h"

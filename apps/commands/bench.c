@@ -1,8 +1,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/system.h"
 #include "benchmark.h"
 #include "cli.h"
 #include "model_options.h"

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/json.h"
-#include "base/shipped.h"
+#include "base/config/config_tree.h"
+#include "base/os/file.h"
+#include "base/text/json.h"
 #include "cli.h"
 #include "cvops/boxes/anchors.h"
 #include "data/audit/audit.h"

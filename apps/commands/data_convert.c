@@ -1,7 +1,7 @@
 /* detc data convert: any source of labels as one COCO file. */
 #include <stdio.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "base/utf8.h"
 #include "cli.h"
 #include "data/formats/formats.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "api/internal.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "base/os/file.h"
+#include "base/text/json.h"
 #include "base/utf8.h"
 #include "cli.h"
 #include "data/dataset/listing.h"

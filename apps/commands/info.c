@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli.h"
 #include "device/inventory.h"
 #include "ranks/link.h"

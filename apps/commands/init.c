@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/guard.h"
-#include "base/output.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/output.h"
+#include "base/text/text.h"
 #include "base/utf8.h"
 #include "cli.h"
 #include "data/splits/splits.h"

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "cli.h"
 #include "job.h"
 #include "model_options.h"

@@ -1,5 +1,5 @@
 #include "api/internal.h"
-#include "base/output.h"
+#include "base/os/output.h"
 #include "cli.h"
 #include "job.h"
 

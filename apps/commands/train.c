@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/os/system.h"
+#include "base/text/text.h"
 #include "cli.h"
 #include "engine/train/trainer.h"
 #include "io/logs/scalars.h"

@@ -2,7 +2,7 @@
 
 #include "api/internal.h"
 #include "base/advice.h"
-#include "base/guard.h"
+#include "base/os/file.h"
 
 enum { ALL_FLAGS = DC_DATASET_MASKS | DC_DATASET_CHECK_IMAGES | DC_DATASET_SKIP_BAD_IMAGES };
 

@@ -2,10 +2,10 @@
 
 #include "api/internal.h"
 #include "base/advice.h"
-#include "base/guard.h"
-#include "base/output.h"
-#include "nn/state/state.h"
+#include "base/os/file.h"
+#include "base/os/output.h"
 #include "export/onnx.h"
+#include "nn/state/state.h"
 
 static void write_files(const dc_restored *r, const char *onnx, const char *weights) {
     dc_ctx *ctx = r->setup->ctx;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/internal.h"
-#include "base/guard.h"
+#include "base/os/file.h"
 #include "engine/train/trainer.h"
 
 dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides, int gpu,

@@ -1,6 +1,6 @@
 /* Reverse-mode differentiation: walking the tape backwards appends the gradient's nodes to it. */
+#include "autograd/core/tape_internal.h"
 #include "autograd/ops/ops.h"
-#include "autograd/tape_internal.h"
 
 dc_tensor *dc_grad(const dc_tensor *x) {
     return x ? x->grad : NULL;

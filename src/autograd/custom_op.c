@@ -1,5 +1,5 @@
 /* Ops from outside the library, which see launches and nodes through functions alone. */
-#include "autograd/tape_internal.h"
+#include "autograd/core/tape_internal.h"
 
 dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kernel_fn *gpu,
                         dc_backward_fn *backward, int input_count, dc_tensor *const *inputs,

@@ -1,8 +1,8 @@
 /* Tensors as programs see them: making them from host values, and getting values back. */
 #include <math.h>
 
+#include "autograd/core/tape_internal.h"
 #include "autograd/ops/ops.h"
-#include "autograd/tape_internal.h"
 
 dc_device *dc_device_new(dc_ctx *ctx, int gpu) {
     return dc_device_new_at(ctx, gpu, DC_PRECISION_FP32);

@@ -30,7 +30,7 @@ static inline bool dc_ok(const dc_ctx *ctx) {
     return dc_ctx_status(ctx) == DC_OK;
 }
 
-/* See base/guard.h. A context borrows its guard, and starts with none. Setting one returns the
+/* See base/os/file.h. A context borrows its guard, and starts with none. Setting one returns the
  * last, so that a command can read files of its own, which it may rewrite, with no guard for a
  * while. */
 typedef struct dc_guard dc_guard;

@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_PYRAMID_H
 #define DC_CVOPS_PYRAMID_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "cvops/types.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef DC_CVOPS_TYPES_H
 #define DC_CVOPS_TYPES_H
 
-#include "autograd/tape.h"
+#include "autograd/core/tape.h"
 #include "cvops/preprocess/preprocess.h"
 
 /* Feature maps [N,H,W,C] of one width and type, finest first. */

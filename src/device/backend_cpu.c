@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "device/backend.h"
 #include "device/device.h"
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* NVML comes with the driver. Its calls return 0 for success. The library stays loaded. */
 static void find_driver(char *version, unsigned size) {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "draw/draw.h"
 
 enum { SAVED_QUALITY = 92 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
-#include "base/output.h"
+#include "base/os/output.h"
+#include "base/os/system.h"
 
 /* Nine digits tell every two floats apart, so writing makes no new ties. */
 #define NUMBER "%.9g"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/plain_text.h"
+#include "base/text/text.h"
 #include "data/dataset/findings.h"
 #include "data/formats/json_items.h"
 #include "eval/results.h"

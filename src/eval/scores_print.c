@@ -1,4 +1,4 @@
-#include "base/c_locale.h"
+#include "base/os/system.h"
 #include "base/utf8.h"
 #include "eval/scores.h"
 

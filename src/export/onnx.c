@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/onnx/exporter.h"
-#include "base/json.h"
+#include "base/text/json.h"
 
 /* Records the model on the largest image, grown by so many of the padding's steps down and across.
  * Nothing runs, so the inputs need no memory. */

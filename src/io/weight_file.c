@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/utf8.h"
 #include "io/torch/zip.h"
 #include "io/weights/weight_source.h"

@@ -3,7 +3,7 @@
 #ifndef DC_MODELS_BUILDER_H
 #define DC_MODELS_BUILDER_H
 
-#include "base/config.h"
+#include "base/config/config.h"
 #include "nn/module/fused_layer.h"
 #include "nn/module/module.h"
 

@@ -3,7 +3,7 @@
 #ifndef DC_NN_ALGORITHM_H
 #define DC_NN_ALGORITHM_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "device/gpu.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Chooses an algorithm for each problem, once for the device. */
 #include <math.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "nn/algorithm.h"
 
 enum { MOST_TIMED = 6 };

@@ -3,7 +3,7 @@
 #ifndef DC_NN_OPERANDS_H
 #define DC_NN_OPERANDS_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 
 enum { DC_ANY_RANK = 0 };
 

@@ -1,6 +1,6 @@
 #include "nn/relu_backward.h"
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "nn/operands.h"
 
 /* `y` and `values` may be NULL. */

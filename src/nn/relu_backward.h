@@ -3,8 +3,8 @@
 #ifndef DC_NN_RELU_BACKWARD_H
 #define DC_NN_RELU_BACKWARD_H
 
-#include "autograd/launch.h"
-#include "autograd/tape.h"
+#include "autograd/core/launch.h"
+#include "autograd/core/tape.h"
 
 typedef struct {
     dc_tensor *values;      /* dy where y > 0, and 0 elsewhere, as `dtype` */

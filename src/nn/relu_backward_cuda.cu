@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "nn/relu_backward.h"
 
 enum { ROWS_IN_FLIGHT = 4 };

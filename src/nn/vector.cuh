@@ -3,7 +3,7 @@
 #ifndef DC_NN_VECTOR_CUH
 #define DC_NN_VECTOR_CUH
 
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 
 /* Runs the statement with `T` as the float type, and `V` as the width for so many channels. */
 #define DC_WITH_VECTORS(dtype, channels, T, V, ...)                                                \

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/advice.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "ranks/link.h"
 
 static const char module_name[] = "libdetc_mpi.so";

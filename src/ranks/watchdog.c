@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/advice.h"
-#include "base/clock.h"
+#include "base/os/system.h"
 
 typedef struct {
     int64_t meetings, work;

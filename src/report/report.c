@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/c_locale.h"
-#include "base/output.h"
+#include "base/os/output.h"
+#include "base/os/system.h"
 #include "report/page.h"
 
 static void put_tile(dc_page *page, const char *name, dc_page_number value, const char *meaning) {

@@ -5,7 +5,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
 #include "engine/infer/inference.h"
 #include "engine/infer/tester.h"

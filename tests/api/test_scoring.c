@@ -5,7 +5,7 @@
 #include <detc/detc.h>
 #include <math.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* Two images of 6 x 4. The first cat's mask is its box, columns 1 and 2 of the top two rows. */
 static const char labels[] =

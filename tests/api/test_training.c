@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef struct {
     double cancel_at, first_step, last_step, loss, terms, map;

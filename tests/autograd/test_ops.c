@@ -4,7 +4,7 @@
 #include <detc/extend.h>
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "autograd/ops/ops.h"
 
 static dc_tensor *first_times_third(dc_tape *t, dc_tensor *x) {

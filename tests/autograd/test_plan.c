@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 
-#include "autograd/download.h"
-#include "autograd/feed.h"
-#include "autograd/memory_plan.h"
 #include "autograd/ops/ops.h"
-#include "autograd/plan.h"
+#include "autograd/plan/memory_plan.h"
+#include "autograd/plan/plan.h"
+#include "autograd/plan/transfer.h"
 #include "base/random.h"
 #include "nn/pool/resample.h"
 

@@ -1,8 +1,8 @@
 #include "support/test.h"
 
-#include "base/config.h"
-#include "base/shipped.h"
-#include "base/text.h"
+#include "base/config/config.h"
+#include "base/config/config_tree.h"
+#include "base/text/text.h"
 
 static void free_config(void *config) {
     dc_config_free(config);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 
 static const char *content(const char *path) {
     return test_defer(free, dc_file_read(test_ctx(), path, 1000, NULL));

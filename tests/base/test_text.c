@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 START_TEST(edit_distance_has_its_textbook_values) {
     ck_assert_int_eq(dc_edit_distance("kitten", "sitting"), 3);

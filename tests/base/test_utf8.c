@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "base/utf8.h"
 
 START_TEST(characters_of_each_length_are_read) {

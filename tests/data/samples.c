@@ -3,8 +3,8 @@
 #include <png.h>
 #include <stdlib.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 
 enum { TEXT_SIZE = 8192 };
 

@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "data/formats/formats.h"
 
 #define IMAGE "{'id':1,'file_name':'a.jpg','width':64,'height':48}"

@@ -4,7 +4,7 @@
 #include <png.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
 
 static void release(void *image) {

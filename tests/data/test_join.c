@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/formats/formats.h"
 #include "voc_text.h"

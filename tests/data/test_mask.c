@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "data/dataset/dataset.h"
 #include "data/masks/mask.h"
 

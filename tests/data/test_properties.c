@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "data/audit/audit.h"
 #include "data/splits/splits.h"
 

@@ -1,6 +1,6 @@
 #include "voc_text.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "data/formats/folders.h"
 #include "data/formats/formats.h"
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define FOUR(text) text text text text
 #define SIZED(...) sized((const char *[]){__VA_ARGS__, NULL})

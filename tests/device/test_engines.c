@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "device/engines.h"
 
 /* Those of the first hundred that a pass may not use. */

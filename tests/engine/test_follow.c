@@ -4,7 +4,7 @@
 #include <detc/detect.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "engine/checkpoint/follow.h"
 #include "io/torch/python_config.h"
 

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "base/file.h"
-#include "base/shipped.h"
+#include "base/config/config_tree.h"
+#include "base/os/file.h"
 #include "engine/setup/setup.h"
 #include "engine/setup/weights.h"
 #include "nn/state/state.h"

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "engine/setup/backbone_file.h"
 #include "io/weights/checkpoint.h"
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "engine/setup/weights.h"
 #include "nn/state/state.h"
 

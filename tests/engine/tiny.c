@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "data/image/image.h"
 
 enum { LONG_SIDE = 64, SHORT_SIDE = 48, BOX_SIDE = 24, MOST_OVERRIDES = 32 };

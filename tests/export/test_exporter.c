@@ -2,6 +2,7 @@
 #include "support/tensors.h"
 
 #include "autograd/onnx/exporter.h"
+#include "autograd/ops/ops.h"
 #include "nn/pool/resample.h"
 
 static void release(void *graph) {

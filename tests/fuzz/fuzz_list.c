@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "data/formats/formats.h"
 
 void fuzz(dc_ctx *ctx, const uint8_t *bytes, size_t size) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "host.h"
 
 static void print_note(void *user, const char *text) {

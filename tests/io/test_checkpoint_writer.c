@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "io/torch/zip.h"
 #include "io/weight_fixtures.h"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "io/logs/run_log.h"
 #include "io/logs/scalars.h"
 

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "io/weight_fixtures.h"
 
 #define open_names(...) open_list((const char *[]){__VA_ARGS__, NULL})

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/test.h"
 
 enum { MAX_VALUES = 32 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "parity/replay.h"
 
 #define CASES "tests/fixtures/parity/"
@@ -143,8 +143,8 @@ START_TEST(each_depth_has_as_many_parameters_as_in_mmdetection) {
 }
 END_TEST
 
-TEST_SUITE(parity, caffe_style_and_bgr_input_match, a_batch_norm_that_trains_matches, mask_rcnn_matches_on_polygons_and_rles,
-           a_slightly_different_mask_head_is_noticed,
+TEST_SUITE(parity, caffe_style_and_bgr_input_match, a_batch_norm_that_trains_matches,
+           mask_rcnn_matches_on_polygons_and_rles, a_slightly_different_mask_head_is_noticed,
            bottlenecks_roi_align_l1_and_sgd_match_on_unequal_images,
            basic_blocks_roi_pool_giou_and_adamw_match_on_drawn_anchors, retinanet_matches,
            cascade_rcnn_matches, resnext_one_box_for_all_classes_and_soft_nms_match,

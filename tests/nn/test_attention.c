@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "autograd/plan.h"
+#include "autograd/plan/plan.h"
 
 START_TEST(attention_is_pytorchs) {
     functional_expect_pytorchs("attention");

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "autograd/ops/ops.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "device/engines.h"
 #include "nn/conv/conv.h"
 

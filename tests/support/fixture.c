@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "base/pool.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 typedef struct deferred {
     void (*release)(void *);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "base/random.h"
 
 static dc_device *devices[DC_PRECISION_FP16 + 1];

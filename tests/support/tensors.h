@@ -5,7 +5,7 @@
 
 #include "support/test.h"
 
-#include "autograd/tape.h"
+#include "autograd/core/tape.h"
 
 /* The device at the precision whose feature maps have this type. */
 dc_device *test_device(dc_dtype features);

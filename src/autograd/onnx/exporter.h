@@ -10,7 +10,7 @@
 #ifndef DC_AUTOGRAD_ONNX_EXPORTER_H
 #define DC_AUTOGRAD_ONNX_EXPORTER_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "io/onnx/formula.h"
 
 /* What stands for a tensor in the graph. */

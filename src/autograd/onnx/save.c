@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "autograd/onnx/exporter.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 static const dc_op op = {.name = "save_onnx"};
 

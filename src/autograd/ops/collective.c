@@ -1,7 +1,7 @@
 /* Ops in which every rank takes part. A plan that holds one runs without a graph. */
 #include <detc/ranks.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "device/reducer.h"
 
 static void sum(const dc_launch *k) {

@@ -3,7 +3,7 @@
 #ifndef DC_AUTOGRAD_OPS_INDEXING_KERNELS_H
 #define DC_AUTOGRAD_OPS_INDEXING_KERNELS_H
 
-#include "autograd/each.h"
+#include "autograd/core/each.h"
 #include "autograd/ops/values.h"
 
 typedef struct {

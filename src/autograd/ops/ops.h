@@ -2,7 +2,7 @@
 #ifndef DC_AUTOGRAD_OPS_OPS_H
 #define DC_AUTOGRAD_OPS_OPS_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 
 /* The type that holds the values of both: any float before int32, and f32 if two floats differ. */
 dc_dtype dc_promote(dc_dtype a, dc_dtype b);

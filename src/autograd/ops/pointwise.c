@@ -3,7 +3,7 @@
 
 #include "autograd/onnx/exporter.h"
 #include "autograd/ops/ops.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 typedef struct {
     double parameter[2];

@@ -2,7 +2,7 @@
 #ifndef DC_AUTOGRAD_OPS_POINTWISE_H
 #define DC_AUTOGRAD_OPS_POINTWISE_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "autograd/ops/pointwise_kernels.h"
 
 /* What becomes of the type to which the inputs promote. */

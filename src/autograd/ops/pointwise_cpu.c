@@ -1,5 +1,5 @@
 /* Turning a job into a loop, and running that on the CPU. */
-#include "autograd/each.h"
+#include "autograd/core/each.h"
 #include "autograd/ops/pointwise_kernels.h"
 
 dc_strided dc_strided_of(const void *data, dc_spec spec, int rank) {

@@ -2,7 +2,7 @@
 #ifndef DC_AUTOGRAD_OPS_REDUCE_KERNELS_H
 #define DC_AUTOGRAD_OPS_REDUCE_KERNELS_H
 
-#include "autograd/each.h"
+#include "autograd/core/each.h"
 #include "autograd/ops/values.h"
 
 typedef enum { DC_REDUCE_SUM, DC_REDUCE_MAX, DC_REDUCE_MIN } dc_reduce_kind;

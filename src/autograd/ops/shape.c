@@ -2,7 +2,7 @@
 #include "autograd/onnx/exporter.h"
 #include "autograd/ops/ops.h"
 #include "autograd/ops/pointwise_kernels.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 dc_onnx_list dc_onnx_list_of(const int *values, int count) {
     dc_onnx_list list = {"["};

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 
 /* Towards zero. What int32 cannot hold becomes its nearest, and NaN becomes 0. */
 DC_HOST_DEVICE int32_t dc_truncate(float value) {
@@ -66,7 +66,7 @@ DC_HOST_DEVICE int dc_key_position(uint64_t key) {
 }
 
 #ifdef __CUDACC__
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 
 /* Eight neighbouring values as they lie in memory. Fetching and converting are apart, so that a
  * kernel can have several loads in flight. The first value's address is a multiple of 16. */

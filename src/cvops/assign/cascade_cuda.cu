@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/assign/cascade_kernels.h"
 
 static __global__ void refine(const __grid_constant__ dc_refine_job job) {

@@ -1,7 +1,7 @@
 #ifndef DC_CVOPS_ASSIGN_CASCADE_KERNELS_H
 #define DC_CVOPS_ASSIGN_CASCADE_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/assign/cascade.h"
 
 /* Launches by name. */

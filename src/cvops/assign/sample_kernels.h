@@ -3,7 +3,7 @@
 #ifndef DC_CVOPS_ASSIGN_SAMPLE_KERNELS_H
 #define DC_CVOPS_ASSIGN_SAMPLE_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "base/random.h"
 #include "cvops/assign/sample.h"
 #include "cvops/boxes/box.h"

@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_BOXES_EXPECT_BOXES_H
 #define DC_CVOPS_BOXES_EXPECT_BOXES_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "cvops/boxes/anchors.h"
 #include "cvops/types.h"
 

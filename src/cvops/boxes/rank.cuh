@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_BOXES_RANK_CUH
 #define DC_CVOPS_BOXES_RANK_CUH
 
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/boxes/rank.h"
 
 /* The threads of a block that scans or selects: a warp of warps. */

@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/loss/dense_losses_kernels.h"
 
 /* The shape alone decides, so the order of the sums is the same on every card. */

@@ -1,6 +1,6 @@
 #include "cvops/loss/losses.h"
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "cvops/loss/losses_kernels.h"
 
 /* The gradient does not wait for the loss, and adds to that of the matrix's other losses. */

@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/loss/losses_kernels.h"
 
 enum { SUM_THREADS = 1024, WARPS = 4 };

@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_LOSS_LOSSES_KERNELS_H
 #define DC_CVOPS_LOSS_LOSSES_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/loss/loss_terms.h"
 #include "cvops/loss/losses.h"
 

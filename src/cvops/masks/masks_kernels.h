@@ -1,8 +1,8 @@
-/* Each op here computes its values independently of one another: see autograd/each.h. */
+/* Each op here computes its values independently of one another: see autograd/core/each.h. */
 #ifndef DC_CVOPS_MASKS_MASKS_KERNELS_H
 #define DC_CVOPS_MASKS_MASKS_KERNELS_H
 
-#include "autograd/each.h"
+#include "autograd/core/each.h"
 #include "base/bitmap.h"
 #include "cvops/boxes/box.h"
 #include "cvops/preprocess/preprocess.h"

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "cvops/boxes/boxes_onnx.h"
 #include "cvops/nms/nms_kernels.h"
 

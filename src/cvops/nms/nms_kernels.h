@@ -1,7 +1,7 @@
 #ifndef DC_CVOPS_NMS_NMS_KERNELS_H
 #define DC_CVOPS_NMS_NMS_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/boxes/box.h"
 #include "cvops/nms/nms.h"
 

@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_NMS_PROPOSALS_KERNELS_H
 #define DC_CVOPS_NMS_PROPOSALS_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/nms/detections.h"
 #include "cvops/nms/nms.h"
 

@@ -1,6 +1,6 @@
 #include "cvops/nms/nms.h"
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "cvops/boxes/boxes_onnx.h"
 #include "cvops/nms/soft_nms_kernels.h"
 

@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/nms/soft_nms_kernels.h"
 
 /* Every thread of the block calls, and gets the smallest key. */

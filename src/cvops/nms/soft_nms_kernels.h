@@ -2,7 +2,7 @@
 #ifndef DC_CVOPS_NMS_SOFT_NMS_KERNELS_H
 #define DC_CVOPS_NMS_SOFT_NMS_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/nms/nms.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "cvops/preprocess/preprocess.h"
 
+#include "autograd/core/op.h"
 #include "autograd/onnx/exporter.h"
-#include "autograd/op.h"
 #include "cvops/preprocess/preprocess_kernels.h"
 
 /* The ONNX form is the fixed-point resize of preprocess_kernels.h, step for step. ONNX's own Resize

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "autograd/tape.h"
+#include "autograd/core/tape.h"
 #include "cvops/preprocess/colour.h"
 
 typedef struct {

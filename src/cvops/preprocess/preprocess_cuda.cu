@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/preprocess/preprocess_kernels.h"
 
 enum { TILE = DC_WARP, WARPS = DC_BLOCK / DC_WARP };

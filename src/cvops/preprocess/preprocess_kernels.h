@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "cvops/preprocess/preprocess.h"
 
 /* The two source rows, or columns, that an output one mixes. The weights add up to 2048. */

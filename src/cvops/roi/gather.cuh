@@ -5,7 +5,7 @@
 #ifndef DC_CVOPS_ROI_GATHER_CUH
 #define DC_CVOPS_ROI_GATHER_CUH
 
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 
 enum { DC_WARP_CHANNELS = 8 * DC_WARP, DC_SELECT_LIMIT = 512 };
 

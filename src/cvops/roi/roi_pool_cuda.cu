@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "cvops/roi/roi_kernels.h"
 #include "cvops/roi/roi_trace.h"
 

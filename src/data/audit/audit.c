@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/memo.h"
+#include "base/os/file.h"
 #include "data/dataset/dataset.h"
 
 static int compare_boxes(const dc_object *a, const dc_object *b) {

@@ -3,8 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
-#include "base/guard.h"
+#include "base/os/file.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/guard.h"
+#include "base/os/file.h"
 
 void dc_dataset_free(dc_dataset *set) {
     if (!set) return;

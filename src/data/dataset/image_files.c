@@ -4,10 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/guard.h"
 #include "base/memo.h"
-#include "base/output.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/output.h"
+#include "base/text/text.h"
 
 enum { DEEPEST = 64 };
 

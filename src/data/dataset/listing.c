@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* Formats that cannot be decoded are here too, so that the error names them. */
 static const char *const image_extensions[][2] = {

@@ -6,11 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/guard.h"
 #include "base/memo.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/findings.h"
 
 typedef struct {

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "data/formats/draft.h"
 
 static const char *const voc_names[] = {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/plain_text.h"
+#include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 #include "data/formats/draft.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
-#include "base/output.h"
+#include "base/os/output.h"
+#include "base/os/system.h"
 #include "base/utf8.h"
 #include "data/formats/formats.h"
 

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/guard.h"
+#include "base/os/file.h"
 #include "data/image/image.h"
 
 static dc_id keep_id(dc_ctx *ctx, dc_dataset *set, dc_id id) {

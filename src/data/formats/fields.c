@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/plain_text.h"
+#include "base/text/text.h"
 
 static bool is_among(const char *text, const char *const *words, int count) {
     text += strspn(text, DC_SPACES);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "data/dataset/listing.h"
 
 static const char *const image_folders[] = {"JPEGImages", "images", "imgs", "img",

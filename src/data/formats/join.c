@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/dataset.h"
 
 static bool append(dc_ctx *ctx, void *items, int *count, const void *more, int more_count,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/plain_text.h"
+#include "base/text/text.h"
 
 enum { MAX_DEPTH = 256 };
 

@@ -3,7 +3,7 @@
 #ifndef DC_DATA_FORMATS_JSON_ITEMS_H
 #define DC_DATA_FORMATS_JSON_ITEMS_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 
 typedef struct {
     dc_ctx *ctx;

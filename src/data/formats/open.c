@@ -3,9 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/c_locale.h"
-#include "base/file.h"
-#include "base/plain_text.h"
+#include "base/os/file.h"
+#include "base/os/system.h"
+#include "base/text/text.h"
 #include "data/dataset/walk.h"
 #include "data/formats/draft.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/plain_text.h"
+#include "base/text/text.h"
 #include "data/dataset/listing.h"
 
 #define SEPARATORS " \t,;"

@@ -2,7 +2,7 @@
 #ifndef DC_DATA_FORMATS_SPLIT_LIST_H
 #define DC_DATA_FORMATS_SPLIT_LIST_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* Start with the text, which reading changes, and zeros. */
 typedef struct {

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/formats/folders.h"
 #include "data/formats/split_list.h"
 #include "data/formats/voc.h"

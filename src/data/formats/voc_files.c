@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static const dc_listing_match none = {-1, -1};
 

@@ -7,9 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "base/utf8.h"
 #include "data/formats/draft.h"
 

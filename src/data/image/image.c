@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "data/image/codec.h"
 
 #define MAX_FILE_BYTES ((size_t)2 << 30)

@@ -6,7 +6,7 @@
 #include <jerror.h>
 #include <jpeglib.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "data/image/codec.h"
 
 /* libjpeg's own handlers print and exit. These record the error and jump back. */

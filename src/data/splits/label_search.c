@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/guard.h"
 #include "base/memo.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/listing.h"
 #include "data/formats/folders.h"
 #include "data/formats/formats.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memo.h"
-#include "base/plain_text.h"
+#include "base/text/text.h"
 #include "data/dataset/listing.h"
 #include "data/formats/folders.h"
 #include "data/formats/split_list.h"

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/advice.h"
-#include "base/guard.h"
 #include "base/memo.h"
-#include "base/plain_text.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 #include "data/formats/folders.h"

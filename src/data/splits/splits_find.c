@@ -1,7 +1,7 @@
 /* Decides which of the labels in a folder make each split, and names the rest. */
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "data/dataset/listing.h"
 #include "data/splits/search.h"
 #include "data/splits/splits.h"

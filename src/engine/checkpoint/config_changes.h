@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_CHECKPOINT_CONFIG_CHANGES_H
 #define DC_ENGINE_CHECKPOINT_CONFIG_CHANGES_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 
 /* The value at a dotted key. NULL if it is absent or null, or the tree is NULL. */
 const cJSON *dc_json_at(const cJSON *tree, const char *key);

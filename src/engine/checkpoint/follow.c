@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum { MOST_TAKEN = 8, SETTING_SIZE = 256 };
 

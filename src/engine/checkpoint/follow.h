@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_CHECKPOINT_FOLLOW_H
 #define DC_ENGINE_CHECKPOINT_FOLLOW_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "engine/checkpoint/config_changes.h"
 #include "engine/setup/setup.h"
 #include "io/weights/checkpoint.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/config_tree.h"
+#include "base/config/config_tree.h"
 #include "base/pool.h"
 #include "engine/checkpoint/config_changes.h"
 #include "io/torch/python_config.h"

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "base/advice.h"
-#include "base/guard.h"
-#include "base/output.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/os/output.h"
+#include "base/text/text.h"
 #include "io/logs/scalars.h"
 
 static const char *const prefixes[] = {

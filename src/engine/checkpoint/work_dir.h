@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* epoch_N.pt, step_N.pt from within an epoch, and best.pt, from which no run resumes. */
 typedef struct {

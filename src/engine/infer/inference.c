@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "autograd/download.h"
+#include "autograd/plan/transfer.h"
 #include "eval/results.h"
 
 struct dc_inference {

@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_RUN_BATCH_INPUTS_H
 #define DC_ENGINE_RUN_BATCH_INPUTS_H
 
-#include "autograd/feed.h"
+#include "autograd/plan/transfer.h"
 #include "cvops/preprocess/preprocess.h"
 #include "data/loader/loader.h"
 

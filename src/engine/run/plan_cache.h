@@ -3,7 +3,7 @@
 #ifndef DC_ENGINE_RUN_PLAN_CACHE_H
 #define DC_ENGINE_RUN_PLAN_CACHE_H
 
-#include "autograd/plan.h"
+#include "autograd/plan/plan.h"
 #include "cvops/types.h"
 
 enum { DC_MAX_CACHED_PLANS = 256 };

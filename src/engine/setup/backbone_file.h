@@ -3,7 +3,7 @@
 #define DC_ENGINE_SETUP_BACKBONE_FILE_H
 
 #include "base/context.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define DC_BACKBONE_URL                                                                            \
     "https://huggingface.co/timm/resnet50.tv_in1k/resolve/main/model.safetensors"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/memo.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The tensors decide, since mmdetection lists COCO's names in a model that was never given any. */
 static int count_stored(const dc_model *model, const dc_weight_file *file) {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/c_locale.h"
-#include "base/shipped.h"
+#include "base/config/config_tree.h"
+#include "base/os/system.h"
 #include "engine/setup/backbone_file.h"
 
 enum { BATCH_SIZE = 4, WANTED_STEPS = 600, FEWEST_EPOCHS = 12, MOST_EPOCHS = 100 };

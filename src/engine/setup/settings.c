@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "base/guard.h"
+#include "base/os/file.h"
 #include "engine/setup/transform_settings.h"
 
 enum { MOST_IMAGES = 1024, MOST_WORKERS = 256, MOST_EPOCHS = 1000000 };

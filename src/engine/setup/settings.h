@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_SETUP_SETTINGS_H
 #define DC_ENGINE_SETUP_SETTINGS_H
 
-#include "base/config.h"
+#include "base/config/config.h"
 #include "cvops/preprocess/preprocess.h"
 #include "data/augment/transform.h"
 #include "data/formats/formats.h"

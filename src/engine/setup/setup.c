@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/config_tree.h"
+#include "base/config/config_tree.h"
 #include "data/dataset/dataset.h"
 #include "engine/setup/weights.h"
 

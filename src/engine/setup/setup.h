@@ -2,7 +2,7 @@
 #ifndef DC_ENGINE_SETUP_SETUP_H
 #define DC_ENGINE_SETUP_SETUP_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "engine/setup/settings.h"
 #include "io/weight_file.h"
 #include "models/model.h"

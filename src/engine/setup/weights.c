@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "engine/setup/class_map.h"
 #include "nn/state/state.h"
 

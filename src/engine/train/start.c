@@ -1,6 +1,6 @@
 /* Starting a training run: afresh, or from what an earlier one left. */
-#include "base/clock.h"
 #include "base/memo.h"
+#include "base/os/system.h"
 #include "engine/checkpoint/follow.h"
 #include "engine/train/run_state.h"
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "engine/train/run_state.h"
 
 static bool goes_on(const dc_run *r) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 static dc_status make_order(dc_training_data *d, int epoch) {
     const dc_settings *s = &d->setup->settings;

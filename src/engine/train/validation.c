@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "base/os/system.h"
 #include "engine/infer/tester.h"
 #include "engine/train/run_state.h"
 

@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/c_locale.h"
-#include "base/output.h"
+#include "base/os/output.h"
+#include "base/os/system.h"
 #include "io/logs/scalars.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
-#include "base/output.h"
+#include "base/os/output.h"
+#include "base/text/json.h"
 
 enum { SIZE_LIMIT = 1 << 30 };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
+#include "base/os/system.h"
 
 enum { LONGEST_FORMULA = 1024, LONGEST_LIST = 32 };
 

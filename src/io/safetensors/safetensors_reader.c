@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json.h"
+#include "base/text/json.h"
 
 enum { MAX_HEADER_SIZE = 16 << 20 };
 

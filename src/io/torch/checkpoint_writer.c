@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "io/torch/pickle_opcodes.h"
 #include "io/torch/zip.h"
 

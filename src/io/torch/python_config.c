@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
+#include "base/os/system.h"
 
 enum { MOST_DEPTH = 32, MOST_ITEMS = 256, MOST_COPIED = 100000, WORD_SIZE = 128 };
 

@@ -2,7 +2,7 @@
 #ifndef DC_IO_TORCH_PYTHON_CONFIG_H
 #define DC_IO_TORCH_PYTHON_CONFIG_H
 
-#include "base/json.h"
+#include "base/text/json.h"
 
 /* An object of the text's variables, for cJSON_Delete; or NULL with an error. What is more than a
  * literal or an earlier variable reads as null, and very long lists and dicts are cut short. A

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* Replaces the start of a name. In `from`, # matches a number. In `to`, # is the next of those
  * numbers and + is that number plus one; NULL drops the tensor. In a list of rules the first match

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 
 typedef struct {
     int batches, heads, queries, keys, size;

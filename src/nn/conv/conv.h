@@ -4,7 +4,7 @@
 #ifndef DC_NN_CONV_CONV_H
 #define DC_NN_CONV_CONV_H
 
-#include "autograd/tape.h"
+#include "autograd/core/tape.h"
 
 typedef struct {
     int stride; /* 0 means 1 */
@@ -38,8 +38,8 @@ dc_tensor *dc_grouped_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tenso
  * not overlap: x [N,H,W,I], weight [O,k,k,I] and bias [O] give [N,kH,kW,O]. */
 dc_tensor *dc_deconv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias, bool relu);
 
-/* A ResNet's first steps: a convolution at stride 2, a ReLU, and a 3x3 max pool at stride 2. All but
- * the first three of the weight's input channels must be padding. */
+/* A ResNet's first steps: a convolution at stride 2, a ReLU, and a 3x3 max pool at stride 2. All
+ * but the first three of the weight's input channels must be padding. */
 dc_tensor *dc_stem(dc_tape *t, dc_tensor *images, dc_tensor *weight, dc_tensor *bias);
 
 #endif

@@ -1,5 +1,5 @@
 /* The small kernels around the libraries' convolutions. */
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "nn/conv/conv_kernels.h"
 
 template <typename T>
@@ -31,9 +31,10 @@ static __global__ void merge_groups(T *y, const T *x, const dc_group_merge merge
 }
 
 void dc_merge_groups_cuda(const dc_launch *k) {
-    DC_WITH_TYPE(k->out_spec[0].dtype, T,
-                 merge_groups<<<dc_grid(k->count), DC_BLOCK, 0, dc_stream(k)>>>(
-                     (T *)k->out[0], (const T *)k->in[0], DC_ATTRS_AS(dc_group_merge, k), k->count));
+    DC_WITH_TYPE(
+        k->out_spec[0].dtype, T,
+        merge_groups<<<dc_grid(k->count), DC_BLOCK, 0, dc_stream(k)>>>(
+            (T *)k->out[0], (const T *)k->in[0], DC_ATTRS_AS(dc_group_merge, k), k->count));
 }
 
 static __global__ void swap_axes(uint4 *y, const uint4 *x, dc_swap_attrs a, int count) {

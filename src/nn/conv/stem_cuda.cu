@@ -6,7 +6,7 @@
  * weights are zero, fills up each row of the kernel. The weights stay in registers. */
 #include <type_traits>
 
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "nn/conv/conv_kernels.h"
 
 enum {
@@ -50,7 +50,8 @@ struct filters {
 #define MMA_16(type)                                                                               \
     MMA("m16n8k16", type, "{%4,%5,%6,%7}, {%8,%9}", "r"(upper.x), "r"(lower.x), "r"(upper.y),      \
         "r"(lower.y), "r"(b.x), "r"(b.y))
-#define MMA_8(half) MMA("m16n8k8", "f16", "{%4,%5}, {%6}", "r"(upper.half), "r"(lower.half), "r"(b.half))
+#define MMA_8(half)                                                                                \
+    MMA("m16n8k8", "f16", "{%4,%5}, {%6}", "r"(upper.half), "r"(lower.half), "r"(b.half))
 
 /* sums += a b, where `upper` and `lower` are the lane's parts of a's rows 0 to 7 and 8 to 15.
  * dc_stem keeps each type from code that lacks its instruction. */
@@ -92,8 +93,7 @@ static __device__ int first_filter(int group) {
 }
 
 template <typename T>
-static __device__ __forceinline__ void load_filters(filters &f, const T *weight,
-                                                    const T *bias) {
+static __device__ __forceinline__ void load_filters(filters &f, const T *weight, const T *bias) {
 #pragma unroll
     for (int g = 0; g < GROUPS; g++) {
         const T *pair = bias + first_filter(g) + 2 * lane_quarter();
@@ -109,8 +109,7 @@ static __device__ __forceinline__ void load_filters(filters &f, const T *weight,
 }
 
 template <typename T>
-static __device__ __forceinline__ void stage_image(staging &s, const T *images, sizes n,
-                                                   tile at) {
+static __device__ __forceinline__ void stage_image(staging &s, const T *images, sizes n, tile at) {
 #pragma unroll
     for (int first = 0; first < IMAGE_ROWS * IMAGE_COLUMNS; first += THREADS) {
         int row = (first + threadIdx.x) / IMAGE_COLUMNS,
@@ -156,7 +155,8 @@ static __device__ __forceinline__ void convolve(staging &s, const filters &f, si
             int g = i / 2, half = i % 2;
             float low = inside[half] ? fmaxf(sums[g][2 * half] + f.bias[g].x, 0) : 0;
             float high = inside[half] ? fmaxf(sums[g][2 * half + 1] + f.bias[g].y, 0) : 0;
-            uint16_t *to = &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
+            uint16_t *to =
+                &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
             store_pair((T *)to, low, high);
         }
     }
@@ -187,8 +187,8 @@ static __device__ __forceinline__ void pool(T *pooled, const staging &s, sizes n
 
 template <typename T>
 static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    stem(T *pooled, const T *images, const T *weight, const T *bias, sizes n, int down,
-         int across, int tiles) {
+    stem(T *pooled, const T *images, const T *weight, const T *bias, sizes n, int down, int across,
+         int tiles) {
     __shared__ staging s;
     filters f;
     load_filters(f, weight, bias);

@@ -1,7 +1,7 @@
 #ifndef DC_NN_MATMUL_MATMUL_KERNELS_H
 #define DC_NN_MATMUL_MATMUL_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 
 /* The inputs of a product, and of a convolution. The addend and the bias may be NULL. */
 enum { DC_PRODUCT_ADDEND, DC_PRODUCT_FIRST, DC_PRODUCT_SECOND, DC_PRODUCT_BIAS };

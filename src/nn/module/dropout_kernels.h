@@ -3,7 +3,7 @@
 #ifndef DC_NN_MODULE_DROPOUT_KERNELS_H
 #define DC_NN_MODULE_DROPOUT_KERNELS_H
 
-#include "autograd/each.h"
+#include "autograd/core/each.h"
 #include "base/random.h"
 
 enum { DC_EXACT_FLOATS = 1 << 24 };

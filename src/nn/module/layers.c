@@ -2,7 +2,7 @@
 #include <detc/functional.h>
 #include <detc/ranks.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "autograd/ops/ops.h"
 #include "nn/module/dropout_kernels.h"
 #include "nn/module/module.h"

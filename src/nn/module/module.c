@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "autograd/op.h"
-#include "base/text.h"
+#include "autograd/core/op.h"
+#include "base/text/text.h"
 
 /* Checks */
 

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 
 typedef struct {
     int images, rows, channels, groups;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "device/reducer.h"
 #include "nn/optim/control_kernels.h"
 
@@ -15,9 +15,9 @@ typedef struct {
 struct dc_buckets {
     dc_device *device;
     dc_buffer memory;
-    entry_sum *sums;     /* by the entries' indices; parts of the memory */
-    dc_buffer *buckets;  /* the losses' own memory, and then parts of the other */
-    dc_buffer *losses;   /* parts of the first bucket */
+    entry_sum *sums;    /* by the entries' indices; parts of the memory */
+    dc_buffer *buckets; /* the losses' own memory, and then parts of the other */
+    dc_buffer *losses;  /* parts of the first bucket */
     int entry_count, bucket_count, loss_count;
     int batches, batches_done;
     dc_buffer adds; /* 0 for a step's first batch, which replaces what was there */
@@ -29,7 +29,8 @@ static dc_spec floats_in(size_t bytes) {
 }
 
 /* Without memory, it only finds the sizes. A folded scale's gradient follows from its weight's. */
-static void lay_out(dc_buckets *b, const dc_parameters *all, const bool *chosen, size_t bucket_size) {
+static void lay_out(dc_buckets *b, const dc_parameters *all, const bool *chosen,
+                    size_t bucket_size) {
     size_t end = 0, start = 0;
     b->bucket_count = 1;
     for (int i = b->entry_count - 1; i >= 0; i--) {
@@ -94,8 +95,8 @@ static void accumulate(const dc_buckets *b, dc_tape *t, const dc_buffer *sum, dc
     static const dc_op op = {.name = "accumulate", DC_KERNELS(dc_accumulate)};
     float factor = 1.0f / (float)(b->batches * dc_rank_count(b->device->ranks));
     if (x) dc_expect_spec(t, &op, x, dc_spec_as(sum->spec, x->spec.dtype));
-    dc_record_update(t, &op, DC_INPUTS(dc_input(t, sum)), DC_INPUTS(x, dc_input(t, &b->adds), monitor),
-                     DC_ATTRS(factor));
+    dc_record_update(t, &op, DC_INPUTS(dc_input(t, sum)),
+                     DC_INPUTS(x, dc_input(t, &b->adds), monitor), DC_ATTRS(factor));
 }
 
 typedef struct {
@@ -120,7 +121,8 @@ static void record_marks(const dc_buckets *b, dc_tape *t) {
 
 bool dc_buckets_fill(dc_buckets *b, dc_tape *t, dc_summed batch, dc_tensor *monitor) {
     if (batch.loss_count && !b->losses) add_losses(b, batch.loss_count);
-    for (int i = 0; i < b->loss_count; i++) accumulate(b, t, &b->losses[i], batch.losses[i], monitor);
+    for (int i = 0; i < b->loss_count; i++)
+        accumulate(b, t, &b->losses[i], batch.losses[i], monitor);
     bool grew = false;
     for (int i = b->entry_count - 1; i >= 0; i--) {
         entry_sum *sum = &b->sums[i];
@@ -135,7 +137,8 @@ bool dc_buckets_fill(dc_buckets *b, dc_tape *t, dc_summed batch, dc_tensor *moni
 
 bool dc_buckets_end_batch(dc_buckets *b) {
     b->batches_done = (b->batches_done + 1) % b->batches;
-    if (b->batches > 1) dc_device_fill(b->device, b->adds.data, b->batches_done > 0, sizeof(int32_t));
+    if (b->batches > 1)
+        dc_device_fill(b->device, b->adds.data, b->batches_done > 0, sizeof(int32_t));
     if (b->batches_done) return false;
     dc_reducer *r = b->reducer;
     for (int i = !b->loss_count; i < b->bucket_count && dc_ok(b->device->ctx); i++)

@@ -1,4 +1,4 @@
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "nn/optim/control_kernels.h"
 
 struct inputs {

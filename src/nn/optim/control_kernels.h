@@ -3,7 +3,7 @@
 #ifndef DC_NN_OPTIM_CONTROL_KERNELS_H
 #define DC_NN_OPTIM_CONTROL_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "nn/params/update_rule.h"
 
 /* Output: the monitor. Inputs: the losses from number `first` on, which is the attribute. */

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 
 enum { DEFAULT_BUCKET_SIZE = 25 << 20, MOST_BATCHES = 1 << 20 };
 

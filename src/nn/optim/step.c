@@ -3,7 +3,7 @@
  * them. */
 #include <stdlib.h>
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "autograd/ops/ops.h"
 #include "nn/optim/optimizer.h"
 

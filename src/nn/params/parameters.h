@@ -3,7 +3,7 @@
 #ifndef DC_NN_PARAMS_PARAMETERS_H
 #define DC_NN_PARAMS_PARAMETERS_H
 
-#include "autograd/tape.h"
+#include "autograd/core/tape.h"
 #include "base/memo.h"
 
 typedef enum {

@@ -1,11 +1,12 @@
 #include "nn/params/update.h"
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 #include "nn/params/update_kernels.h"
 
 static const dc_op op = {.name = "update", DC_KERNELS(dc_update)};
 
-/* A fused weight's rows are its output channels. Any other entry is cut into runs of this length. */
+/* A fused weight's rows are its output channels. Any other entry is cut into runs of this length.
+ */
 enum { PLAIN_ROW = 2048 };
 
 static int row_size_of(const dc_entry *e) {
@@ -35,14 +36,16 @@ static void record(dc_tape *t, const dc_entry *e, const dc_update *u, dc_entry_g
         buffers[DC_PART_COMPUTE] = leaf(t, &parts[i]->compute);
         if (!u) continue;
         const dc_entry_state *state = &u->states[parts[i]->index];
-        for (dc_slot slot = 0; slot < DC_SLOTS; slot++) buffers[slot] = leaf(t, &state->slots[slot]);
+        for (dc_slot slot = 0; slot < DC_SLOTS; slot++)
+            buffers[slot] = leaf(t, &state->slots[slot]);
         attrs.groups[i] = state->group;
         attrs.indices[i] = parts[i]->index;
         attrs.rule = u->rule;
     }
     dc_record_update(t, &op, out,
-                     DC_INPUTS(grads.own, grads.bias, values_of(t, e->mean), values_of(t, e->variance),
-                               u ? u->control : NULL, u ? u->counts : NULL, u ? u->monitor : NULL),
+                     DC_INPUTS(grads.own, grads.bias, values_of(t, e->mean),
+                               values_of(t, e->variance), u ? u->control : NULL,
+                               u ? u->counts : NULL, u ? u->monitor : NULL),
                      DC_ATTRS(attrs));
 }
 
@@ -59,12 +62,14 @@ void dc_entry_update(dc_tape *t, const dc_entry *e, const dc_update *update, dc_
     if (expect_grads(t, e, grads)) record(t, e, update, grads);
 }
 
-void dc_entry_square_grads(dc_tape *t, const dc_entry *e, dc_entry_grads grads, dc_tensor *squares) {
+void dc_entry_square_grads(dc_tape *t, const dc_entry *e, dc_entry_grads grads,
+                           dc_tensor *squares) {
     static const dc_op square_op = {.name = "square_grads", DC_KERNELS(dc_square_grads)};
     dc_update_attrs attrs = {.row_size = row_size_of(e)};
     if (expect_grads(t, e, grads))
         dc_record_update(t, &square_op, DC_INPUTS(squares),
                          DC_INPUTS(grads.own, grads.bias, values_of(t, e->mean),
-                                   values_of(t, e->variance), values_of(t, e), values_of(t, e->scale)),
+                                   values_of(t, e->variance), values_of(t, e),
+                                   values_of(t, e->scale)),
                          DC_ATTRS(attrs));
 }

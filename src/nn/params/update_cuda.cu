@@ -1,5 +1,5 @@
 /* A block owns a row. Its threads take eight values at a time, and then any that are left. */
-#include "autograd/kernel.cuh"
+#include "autograd/core/kernel.cuh"
 #include "nn/params/update_kernels.h"
 
 struct row_span {
@@ -33,8 +33,8 @@ static __device__ float2 sum_row(const dc_update_operands &o, row_span span) {
 }
 
 /* Steps eight values, and returns them. */
-static __device__ dc_vec8 step_eight(const dc_update_operands &o, const dc_part_step &s, unsigned at,
-                                     float factor) {
+static __device__ dc_vec8 step_eight(const dc_update_operands &o, const dc_part_step &s,
+                                     unsigned at, float factor) {
     const dc_update_part &p = o.parts[DC_OWN_PART];
     float *const *slots = p.slots;
     dc_vec8 grad = load_grad(o, at), value = dc_load8(p.values + at), first = {}, second = {};

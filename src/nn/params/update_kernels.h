@@ -4,7 +4,7 @@
 #ifndef DC_NN_PARAMS_UPDATE_KERNELS_H
 #define DC_NN_PARAMS_UPDATE_KERNELS_H
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 #include "nn/params/update_rule.h"
 
 enum { DC_OWN_PART, DC_BIAS_PART, DC_SCALE_PART, DC_UPDATE_PARTS };
@@ -91,7 +91,8 @@ DC_HOST_DEVICE dc_row_fold dc_fold_row(const dc_update_operands *o, int row) {
 }
 
 /* `dot` is the row's sum(dW' W). */
-DC_HOST_DEVICE float dc_scale_grad(const dc_update_operands *o, int row, dc_row_fold fold, float dot) {
+DC_HOST_DEVICE float dc_scale_grad(const dc_update_operands *o, int row, dc_row_fold fold,
+                                   float dot) {
     return o->variance ? (dot - fold.mean * o->bias_grad[row]) / fold.sigma : 0;
 }
 
@@ -114,8 +115,10 @@ typedef struct {
 DC_HOST_DEVICE dc_part_step dc_step_of(const dc_update_operands *o, int part) {
     const dc_step_control *c = o->control;
     dc_group group = o->attrs.groups[part];
-    dc_part_step s = {o->attrs.rule,    c->rate * group.rate_factor, group.decay, c->grad_factor,
-                      c->average_share, {0, 1, 1},                   o->monitor};
+    dc_part_step s = {o->attrs.rule,    c->rate * group.rate_factor,
+                      group.decay,      c->grad_factor,
+                      c->average_share, {0, 1, 1},
+                      o->monitor};
     if (o->counts) {
         s.count.first_correction = o->counts[o->attrs.indices[part]].first_correction;
         s.count.second_correction = o->counts[o->attrs.indices[part]].second_correction;
@@ -140,7 +143,8 @@ DC_HOST_DEVICE void dc_step_at(const dc_part_step *s, const dc_update_part *p, i
     p->values[i] = x.value;
     if (first) first[i] = x.first;
     if (second) second[i] = x.second;
-    if (average && s->average_share != 0) average[i] = dc_averaged(average[i], x.value, s->average_share);
+    if (average && s->average_share != 0)
+        average[i] = dc_averaged(average[i], x.value, s->average_share);
 }
 
 /* The factors by which a row was folded, and is now to be. */

@@ -3,7 +3,7 @@
 #ifndef DC_NN_POOL_RESAMPLE_H
 #define DC_NN_POOL_RESAMPLE_H
 
-#include "autograd/op.h"
+#include "autograd/core/op.h"
 
 /* Bounds a window, its stride and its padding, so that no size overflows. */
 enum { DC_MAX_WINDOW = 1 << 12 };

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "autograd/launch.h"
+#include "autograd/core/launch.h"
 
 typedef struct {
     int size, stride, pad;
@@ -60,7 +60,8 @@ DC_HOST_DEVICE dc_span dc_windows_over(dc_window w, int index, int windows) {
     return span;
 }
 
-/* Whether a value takes the place of a window's maximum so far. As in PyTorch, a NaN always does. */
+/* Whether a value takes the place of a window's maximum so far. As in PyTorch, a NaN always does.
+ */
 DC_HOST_DEVICE bool dc_exceeds(float value, float maximum) {
     return value > maximum || isnan(value);
 }

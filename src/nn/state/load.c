@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "nn/state/state.h"
 
 enum { SHAPE_TEXT = 256 };

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "autograd/download.h"
-#include "autograd/op.h"
+#include "autograd/core/op.h"
+#include "autograd/plan/transfer.h"
 #include "io/weights/checkpoint.h"
 #include "nn/state/state.h"
 
