@@ -62,6 +62,11 @@ static void choose_precision(dc_device *device, const dc_card *card) {
     if (given == DC_PRECISION_FP32)
         dc_note(device->ctx, "%s has no %s arithmetic, so it computes in fp32", device->name,
                 dc_precision_names[wanted]);
+    else if (given == DC_PRECISION_FP16)
+        dc_note(device->ctx,
+                "%s has no bf16 arithmetic, so it computes in fp16; a run that began in fp32 goes "
+                "on in fp32 only if its precision is set to that",
+                device->name);
     else
         dc_note(device->ctx, "%s runs code for sm_%d, which has no bf16, so it computes in tf32%s",
                 device->name, card->code, remedy);

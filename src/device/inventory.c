@@ -29,10 +29,12 @@ void dc_card_append_remedy(const dc_card *card, char *text, size_t size) {
               card->major, card->minor);
 }
 
-/* tf32 is the libraries' business alone, but some of our kernels need sm_80's instructions for
- * bf16. */
+/* Tensor cores came with sm_70, for fp16 alone. tf32 is the libraries' business, but some of our
+ * kernels need sm_80's instructions for bf16. */
 dc_precision dc_card_precision(const dc_card *card, dc_precision wanted) {
-    if (card->major < 8) return DC_PRECISION_FP32;
+    bool in_16_bits = wanted == DC_PRECISION_BF16 || wanted == DC_PRECISION_FP16;
+    if (card->major < 8)
+        return card->major == 7 && in_16_bits ? DC_PRECISION_FP16 : DC_PRECISION_FP32;
     return card->code < 80 && wanted == DC_PRECISION_BF16 ? DC_PRECISION_TF32 : wanted;
 }
 
