@@ -76,6 +76,14 @@ static dc_tensor *apply(dc_tape *t, const oracle_case *c, dc_dtype activations, 
     if (is_op(c, "group_norm")) return dc_group_norm(t, x[0], (int)o[1], x[1], x[2], o[0]);
     if (is_op(c, "batch_norm"))
         return dc_batch_norm(t, x[0], x[1], x[2], x[3], x[4], o[1] != 0, o[2], o[0]);
+    if (is_op(c, "conv2d"))
+        return dc_conv2d_general(t, x[0], x[1], x[2], (int)o[0], (int)o[1], (int)o[2], (int)o[3]);
+    if (is_op(c, "max_pool2d")) return dc_max_pool2d(t, x[0], (int)o[0], (int)o[1], (int)o[2]);
+    if (is_op(c, "avg_pool2d")) return dc_avg_pool2d(t, x[0], (int)o[0], (int)o[1], (int)o[2]);
+    if (is_op(c, "global_avg_pool2d")) return dc_global_avg_pool2d(t, x[0]);
+    if (is_op(c, "interpolate"))
+        return dc_interpolate(t, x[0], (int)o[0], (int)o[1], (dc_interpolation)o[2], o[3] != 0,
+                              o[4] != 0);
     return dc_attention(t, x[0], x[1], x[2], x[3], o[1] != 0, o[0]);
 }
 
@@ -114,7 +122,8 @@ static int count_differences(const oracle_case *c, setting s) {
     test_expect_ok();
     dc_spec wanted = spec_of(oracle_tensor(c->file, "%s.y.shape", c->name));
     wanted.dtype = dc_compute_dtype(dc_tape_device(t));
-    if (wanted.dtype == DC_F32 || strstr(c->op, "norm")) wanted.dtype = s.activations;
+    bool keeps_type = strstr(c->op, "norm") || strstr(c->op, "pool") || is_op(c, "interpolate");
+    if (wanted.dtype == DC_F32 || keeps_type) wanted.dtype = s.activations;
     ck_assert_str_eq(dc_spec_format(y->spec).text, dc_spec_format(wanted).text);
     dc_backward_from(t, y, test_input(t, y->spec, test_random(dc_tensor_count(y), DY_SEED)));
     char what[128];

@@ -17,7 +17,7 @@ typedef struct {
     int64_t y_count, x_count;
 } outcome;
 
-/* Convolves twice, so that the second use adds to the gradients of the first. */
+/* Convolves twice, so that the second use adds to the result and the gradients of the first. */
 static outcome convolve(dc_tape *t, const shape *s, dc_spec spec, const float *values, bool plain) {
     int channels = spec.dim[0];
     dc_spec map = DC_SPEC(spec.dtype, IMAGES, HEIGHT, WIDTH, channels);
@@ -26,9 +26,9 @@ static outcome convolve(dc_tape *t, const shape *s, dc_spec spec, const float *v
     dc_tensor *bias = test_param(t, DC_SPEC(spec.dtype, channels), test_random(channels, 2));
     dc_conv_options options = {.stride = s->stride, .pad = 1, .groups = plain ? 1 : s->groups};
     for (int use = 0; use < 2; use++) {
-        dc_tensor *y = plain ? dc_fused_conv(t, x, weight, bias, options)
-                             : dc_grouped_conv(t, x, weight, bias, s->width, s->width, options);
-        sum = use ? dc_add(t, sum, y) : y;
+        options.residual = sum;
+        sum = plain ? dc_fused_conv(t, x, weight, bias, options)
+                    : dc_grouped_conv(t, x, weight, bias, s->width, s->width, options);
     }
     int64_t count = dc_spec_count(sum->spec);
     dc_backward_from(t, sum, test_input(t, sum->spec, test_random(count, 3)));

@@ -273,16 +273,16 @@ START_TEST(weights_start_uniform_within_pytorchs_bound) {
 }
 END_TEST
 
-static dc_tensor *gated_residual(dc_tape *t, dc_module *m, dc_tensor *x, void *child) {
+static dc_tensor *scaled_residual(dc_tape *t, dc_module *m, dc_tensor *x, void *child) {
     dc_tensor *branch = dc_forward(t, dc_module_child(m, child), x);
-    return dc_add(t, x, dc_mul(t, dc_module_tensor(t, m, "gate"), branch));
+    return dc_add(t, x, dc_mul(t, dc_module_tensor(t, m, "gain"), branch));
 }
 
 START_TEST(a_custom_module_trains_its_own_parameter) {
     dc_tape *t = test_tape(DC_F32);
-    dc_module *net = new_root(0), *block = dc_nn_custom(net, "block", gated_residual, "branch");
+    dc_module *net = new_root(0), *block = dc_nn_custom(net, "block", scaled_residual, "branch");
     dc_nn_function(block, "branch", dc_abs);
-    dc_nn_parameter(block, "gate", DC_SHAPE(1), (float[]){2});
+    dc_nn_parameter(block, "gain", DC_SHAPE(1), (float[]){2});
     dc_optimizer *sgd = test_defer(free_optimizer, dc_sgd_new(net, 0.5, 0, 0));
     dc_tensor *y = dc_forward(t, net, dc_tensor_new(t, DC_SHAPE(2), (float[]){-3, 4}));
     dc_optimizer_step(t, sgd);
@@ -290,7 +290,7 @@ START_TEST(a_custom_module_trains_its_own_parameter) {
     dc_backward(t, y);
     dc_optimizer_step(t, sgd);
     test_expect_near(t, y, (float[]){3, 12}, 0);
-    ck_assert_float_eq(dc_item(t, dc_module_tensor(t, net, "block.gate")), 2 - 0.5f * 7);
+    ck_assert_float_eq(dc_item(t, dc_module_tensor(t, net, "block.gain")), 2 - 0.5f * 7);
 }
 END_TEST
 

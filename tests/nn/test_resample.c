@@ -4,12 +4,13 @@
 
 enum { CHANNELS = 16 };
 
-/* Two images of a map that is worked by hand. Each image and channel has it times a power of 2. */
+/* Two images of a map that is worked by hand. Each image and channel has it times a power of 2,
+ * within the range of fp16. */
 static float *spread(const float *map, int pixels) {
     float *values = test_alloc(2 * pixels * CHANNELS, sizeof *values);
     for (int i = 0; i < 2 * pixels * CHANNELS; i++)
-        values[i] =
-            map[i / CHANNELS % pixels] * (float)(1 << (i % CHANNELS + i / CHANNELS / pixels));
+        values[i] = map[i / CHANNELS % pixels] *
+                    (float)(1 << (i % CHANNELS + i / CHANNELS / pixels)) / 1024;
     return values;
 }
 
@@ -26,7 +27,7 @@ static void expect_map(dc_tape *t, const dc_tensor *x, int height, int width, co
 static const float map_3x4[] = {1, 9, 2, -3, -4, 9, 6, -7, 8, 0, 3, -1};
 
 START_TEST(subsampling_takes_even_rows_and_columns) {
-    TEST_EACH_DTYPE (dtype) {
+    for (dc_dtype dtype = DC_F32; dtype <= DC_F16; dtype++) {
         dc_tape *t = test_tape(dtype);
         dc_tensor *x = param(t, dtype, 3, 4, map_3x4), *y = dc_subsample(t, x, 2);
         dc_backward_from(t, y, param(t, dtype, 2, 2, (float[]){1, 2, 3, 4}));
@@ -37,7 +38,7 @@ START_TEST(subsampling_takes_even_rows_and_columns) {
 END_TEST
 
 START_TEST(pooling_sends_the_gradient_to_the_first_maximum) {
-    TEST_EACH_DTYPE (dtype) {
+    for (dc_dtype dtype = DC_F32; dtype <= DC_F16; dtype++) {
         dc_tape *t = test_tape(dtype);
         dc_tensor *x = param(t, dtype, 3, 4, map_3x4), *y = dc_max_pool2d(t, x, 3, 2, 1);
         dc_backward_from(t, y, param(t, dtype, 2, 2, (float[]){1, 2, 4, 8}));
@@ -51,7 +52,7 @@ START_TEST(pooling_sends_the_gradient_to_the_first_maximum) {
 END_TEST
 
 START_TEST(upsampling_takes_the_nearest_at_uneven_ratios) {
-    TEST_EACH_DTYPE (dtype) { /* rows 0 0 1 and columns 0 0 1 1 */
+    for (dc_dtype dtype = DC_F32; dtype <= DC_F16; dtype++) { /* rows 0 0 1 and columns 0 0 1 1 */
         dc_tape *t = test_tape(dtype);
         dc_tensor *fine = param(t, dtype, 3, 4, map_3x4);
         dc_tensor *coarse = param(t, dtype, 2, 2, (float[]){10, 20, 30, 40});

@@ -1,4 +1,4 @@
-"""Has PyTorch write tests/fixtures/tensors/functional.safetensors: products, norms and attention.
+"""Has PyTorch write tests/fixtures/tensors/functional.safetensors: the ops of detc/functional.h.
 
 usage: python tools/oracles/functional_fixtures.py
 
@@ -86,6 +86,29 @@ def attention(x: list[Any], scale: float, causal: float, mask_kind: float) -> Te
     return y.transpose(1, 2)
 
 
+def conv2d(x: list[Any], *options: float) -> Tensor:
+    stride, pad, dilation, groups = map(int, options)
+    return channels_first(
+        lambda z: functional.conv2d(z, x[1], x[2], stride, pad, dilation, groups), x[0]
+    )
+
+
+def pool(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda x, *window: channels_first(lambda z: op(z, *map(int, window)), x[0])
+
+
+def interpolate(x: list[Any], *options: float) -> Tensor:
+    height, width, mode, corners, antialias = map(int, options)
+    name = ("nearest", "bilinear", "bicubic")[mode]
+    aligns = bool(corners) if mode else None
+    return channels_first(
+        lambda z: functional.interpolate(
+            z.contiguous(), (height, width), None, name, aligns, antialias=bool(antialias)
+        ),
+        x[0],
+    )
+
+
 OPS: dict[str, Callable[..., Tensor]] = {
     "linear": lambda x, _: functional.linear(*x),
     "matmul": lambda x, _: torch.atleast_1d(x[0] @ x[1]),
@@ -93,6 +116,11 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "group_norm": group_norm,
     "batch_norm": batch_norm,
     "attention": attention,
+    "conv2d": conv2d,
+    "max_pool2d": pool(functional.max_pool2d),
+    "avg_pool2d": pool(functional.avg_pool2d),
+    "global_avg_pool2d": lambda x, _: x[0].mean((1, 2)),
+    "interpolate": interpolate,
 }
 
 
@@ -195,6 +223,73 @@ def attention_cases() -> dict[str, Case]:
     }
 
 
+def conv_cases() -> dict[str, Case]:
+    def case(
+        images: tuple[int, int, int, int],
+        out: int,
+        kernel: tuple[int, int],
+        stride: int = 1,
+        pad: int = 0,
+        dilation: int = 1,
+        groups: int = 1,
+        bias: bool = True,
+    ) -> Case:
+        weight = (out, images[3] // groups, *kernel)
+        return Case([images, weight, (out,) if bias else None], (stride, pad, dilation, groups))
+
+    return {
+        "conv2d.aligned": case((2, 14, 15, 32), 40, (3, 3), pad=1),
+        "conv2d.odd": case((2, 17, 12, 3), 5, (7, 7), 2, 3),
+        "conv2d.oblong": case((1, 9, 11, 6), 16, (1, 5), pad=2),
+        "conv2d.no_bias": case((2, 9, 8, 16), 24, (3, 3), 2, 1, bias=False),
+        "conv2d.pointwise": case((2, 7, 6, 16), 13, (1, 1), 2),
+        "conv2d.pointwise_no_bias": case((2, 7, 6, 24), 16, (1, 1), bias=False),
+        "conv2d.whole": case((5, 3, 4, 7), 9, (3, 4)),
+        "conv2d.dilated": case((2, 13, 14, 16), 16, (3, 3), pad=2, dilation=2),
+        "conv2d.dilated_strided": case((1, 19, 16, 5), 8, (3, 2), 2, 1, 3),
+        "conv2d.patches_4": case((2, 16, 24, 3), 32, (4, 4), 4),
+        "conv2d.patches_14": case((2, 28, 42, 3), 20, (14, 14), 14),
+        "conv2d.patches_16": case((2, 32, 48, 3), 48, (16, 16), 16),
+        "conv2d.patches_with_a_rest": case((1, 14, 17, 3), 16, (4, 4), 4),
+        "conv2d.depthwise": case((2, 15, 14, 48), 48, (3, 3), pad=1, groups=48),
+        "conv2d.depthwise_large": case((2, 40, 37, 16), 16, (3, 3), pad=1, groups=16),
+        "conv2d.depthwise_7": case((2, 12, 13, 16), 16, (7, 7), pad=3, groups=16, bias=False),
+        "conv2d.depthwise_odd": case((2, 13, 12, 5), 5, (5, 5), 2, 2, groups=5),
+        "conv2d.depthwise_dilated": case((1, 13, 12, 24), 24, (3, 3), 1, 0, 2, 24),
+        "conv2d.depthwise_pointwise": case((2, 5, 6, 8), 8, (1, 1), 2, groups=8),
+        "conv2d.depthwise_doubled": case((1, 9, 8, 32), 64, (3, 3), pad=1, groups=32),
+        "conv2d.groups_narrow": case((2, 9, 8, 128), 128, (3, 3), pad=1, groups=32),
+        "conv2d.groups_wide": case((1, 9, 8, 64), 96, (3, 3), 2, 1, groups=2, bias=False),
+        "conv2d.groups_odd": case((2, 8, 7, 9), 6, (3, 3), dilation=2, groups=3),
+        "conv2d.groups_pointwise": case((3, 1, 1, 128), 64, (1, 1), groups=4),
+    }
+
+
+def resize_cases() -> dict[str, Case]:
+    cases = {
+        "global_avg_pool2d.map": Case([(2, 19, 23, 72)]),
+        "global_avg_pool2d.odd": Case([(3, 2, 5, 7)]),
+        "interpolate.nearest_up": Case([(2, 7, 6, 16)], (14, 17, 0, 0, 0)),
+        "interpolate.nearest_down": Case([(2, 23, 12, 3)], (5, 12, 0, 0, 0)),
+    }
+    for op in ("max_pool2d", "avg_pool2d"):
+        cases[f"{op}.map"] = Case([(2, 13, 12, 16)], (3, 2, 1))
+        cases[f"{op}.odd"] = Case([(2, 9, 11, 3)], (5, 1, 2))
+        cases[f"{op}.gaps"] = Case([(1, 10, 9, 8)], (2, 3, 0))
+    sizes = {
+        "up": ((2, 7, 5, 8), (18, 20)),
+        "down": ((1, 37, 29, 3), (8, 13)),
+        "mixed": ((1, 1, 9, 5), (4, 2)),
+        "to_a_row": ((1, 6, 2, 1), (1, 7)),
+    }
+    for mode, name in ((1, "bilinear"), (2, "bicubic")):
+        for flags, kind in enumerate(("", "_corners", "_antialias", "_corners_antialias")):
+            for what, (shape, size) in sizes.items():
+                options = (*size, mode, flags % 2, flags // 2)
+                cases[f"interpolate.{name}{kind}_{what}"] = Case([shape], options)
+    return cases
+
+
 def evaluate(name: str, case: Case) -> dict[str, Tensor]:
     op = name.split(".")[0]
     values = {"options": torch.tensor(case.options, dtype=torch.float32)}
@@ -224,7 +319,8 @@ def evaluate(name: str, case: Case) -> dict[str, Tensor]:
 
 def main() -> None:
     values: dict[str, Tensor] = {}
-    for name, case in (product_cases() | norm_cases() | attention_cases()).items():
+    cases = product_cases() | norm_cases() | attention_cases() | conv_cases() | resize_cases()
+    for name, case in cases.items():
         values |= evaluate(name, case)
     save_file(values, PATH)
 

@@ -1,4 +1,4 @@
-/* A convolution on a GPU goes to cuBLASLt if it is a plain product, and otherwise to cuDNN. */
+/* A convolution on a GPU goes to cuBLASLt if it is a plain product, to our own kernels if it is depthwise, and otherwise to cuDNN. */
 #include "nn/algorithm.h"
 #include "nn/conv/conv_kernels.h"
 
@@ -29,11 +29,16 @@ static bool rebuild(dc_gpu *gpu, const void *problem, const dc_choice *choice, d
     return dc_cublas_algorithms.rebuild(gpu, &product, choice, out);
 }
 
+static bool has_own_kernels(const dc_conv_problem *p) {
+    return dc_conv_is_depthwise(p) && p->result_dtype == p->dtype;
+}
+
 size_t dc_conv_prepare_cuda(dc_launch *k) {
     static const dc_algorithm_source products = {offer, rebuild};
     static const dc_algorithm_source *const sources[] = {&products, &dc_cudnn_algorithms,
                                                          &dc_cudnn_unfused_algorithms, NULL};
     const dc_conv_problem *p = k->attrs;
+    if (has_own_kernels(p)) return dc_depthwise_prepare_cuda(k);
     const dc_algorithm *algorithm = k->prepared = dc_algorithm_for(k, "conv", sizeof *p, sources);
     if (algorithm) return algorithm->workspace;
     dc_fail(k->device->ctx, DC_ERR_DEVICE,
@@ -48,5 +53,5 @@ size_t dc_conv_prepare_cuda(dc_launch *k) {
 }
 
 void dc_conv_cuda(const dc_launch *k) {
-    dc_algorithm_run(k);
+    (has_own_kernels(k->attrs) ? dc_depthwise_cuda : dc_algorithm_run)(k);
 }

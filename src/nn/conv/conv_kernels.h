@@ -27,6 +27,10 @@ static inline bool dc_conv_is_product(const dc_conv_problem *p) {
            p->pad == 0 && p->groups == 1;
 }
 
+static inline bool dc_conv_is_depthwise(const dc_conv_problem *p) {
+    return p->groups == p->in && p->groups == p->out;
+}
+
 /* The CPU's kernels take only f32, and dc_conv_cpu only one group. */
 DC_DECLARE_KERNELS(dc_conv);
 /* Applies a forward pass's bias, residual and ReLU to out[0], after a bare convolution. */
@@ -36,6 +40,8 @@ size_t dc_conv_prepare_cpu(dc_launch *k);
 size_t dc_conv_prepare_cuda(dc_launch *k);
 size_t dc_grouped_conv_prepare_cpu(const dc_launch *k);
 void dc_grouped_conv_cpu(const dc_launch *k);
+size_t dc_depthwise_prepare_cuda(const dc_launch *k);
+void dc_depthwise_cuda(const dc_launch *k);
 DC_END_C
 
 /* Moving a weight's values between [O,taps,stored] and the merged groups' [O,taps,merged]. */

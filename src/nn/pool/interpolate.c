@@ -81,29 +81,43 @@ static const char *matrix_of(dc_onnx_graph *g, const dc_resize_axis *a) {
     return name;
 }
 
-/* Resize cannot antialias in our opset, so that becomes two products. */
-static void interpolate_onnx(dc_exporter *e, const dc_node *node) {
+/* ONNX Runtime moves transposes across a Resize, and then cannot shrink with a cubic. So for that
+ * filter each channel becomes an image of its own. */
+static const char *resize_onnx(dc_onnx_graph *g, const dc_resize_axis *a, const char *x,
+                               const char *sizes) {
     static const char *const modes[] = {"nearest, nearest_mode=floor", "linear", "cubic"};
-    const dc_resize_axis *a = DC_ATTRS_AS(dc_resize_attrs, node).axis;
-    dc_onnx_graph *g = e->graph;
-    const char *x = dc_export_map(e, node->in[0]), *y;
     const char *coordinates = a->filter == DC_FILTER_NEAREST ? "asymmetric"
                               : a->align_corners             ? "align_corners"
                                                              : "half_pixel";
+    bool apart = a->filter == DC_FILTER_CUBIC;
+    const char *maps =
+        apart
+            ? dc_onnx(g, "Reshape(Flatten(%s), Concat<axis=0>([-1, 1], Shape<start=2>(%s)))", x, x)
+            : x;
+    const char *y = dc_onnx(g,
+                            "Resize<mode=%s, coordinate_transformation_mode=%s>"
+                            "(%s, _, _, Concat<axis=0>(Shape<end=2>(%s), %s))",
+                            modes[a->filter], coordinates, maps, maps, sizes);
+    return apart ? dc_onnx(g, "Reshape(%s, Concat<axis=0>(Shape<end=2>(%s), %s))", y, x, sizes) : y;
+}
+
+/* Resize cannot antialias in our opset, so that becomes two products. */
+static void interpolate_onnx(dc_exporter *e, const dc_node *node) {
+    const dc_resize_axis *a = DC_ATTRS_AS(dc_resize_attrs, node).axis;
+    dc_onnx_graph *g = e->graph;
+    const char *x = dc_export_map(e, node->in[0]), *y;
     for (int i = 0; a->antialias && i < 2; i++) {
         dc_export_expect_fixed(e, node, &a[i].in, sizeof a->in);
         dc_export_expect_fixed(e, node, &a[i].out, sizeof a->out);
     }
     const char *height = dc_export_attribute(e, node, &a[0].out),
                *width = dc_export_attribute(e, node, &a[1].out);
+    const char *sizes = dc_onnx_join(g, (const char *[]){height, width}, 2);
     if (a->antialias)
         y = dc_onnx(g, "MatMul(MatMul(%s, %s), Transpose(%s))", matrix_of(g, &a[0]), x,
                     matrix_of(g, &a[1]));
     else
-        y = dc_onnx(g,
-                    "Resize<mode=%s, coordinate_transformation_mode=%s>"
-                    "(%s, _, _, Concat<axis=0>(Shape<end=2>(%s), %s, %s))",
-                    modes[a->filter], coordinates, x, x, height, width);
+        y = resize_onnx(g, a, x, sizes);
     dc_export_resampled(e, node, y);
 }
 

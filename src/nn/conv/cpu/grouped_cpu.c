@@ -12,10 +12,6 @@ void dc_merge_groups_cpu(const dc_launch *k) {
     }
 }
 
-static bool is_depthwise(const dc_conv_problem *p) {
-    return p->groups == p->in && p->groups == p->out;
-}
-
 /* The three tensors, of which the pass adds to one. The weight lies as [taps,C] here. */
 typedef struct {
     float *x, *weight, *y;
@@ -105,7 +101,7 @@ static dc_conv_problem one_group(dc_conv_problem p) {
 
 size_t dc_grouped_conv_prepare_cpu(const dc_launch *k) {
     const dc_conv_problem *whole = k->attrs, p = one_group(*whole);
-    if (is_depthwise(whole)) return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
+    if (dc_conv_is_depthwise(whole)) return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
     size_t bytes = dc_conv_prepare_cpu(&(dc_launch){.device = k->device, .attrs = &p});
     for (int i = 0; i < OPERANDS; i++) bytes += bytes_of(slice_of(k, i));
     return bytes;
@@ -142,5 +138,5 @@ static void group_by_group(const dc_launch *k) {
 }
 
 void dc_grouped_conv_cpu(const dc_launch *k) {
-    (is_depthwise(k->attrs) ? depthwise : group_by_group)(k);
+    (dc_conv_is_depthwise(k->attrs) ? depthwise : group_by_group)(k);
 }
