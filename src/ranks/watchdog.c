@@ -45,34 +45,6 @@ static beat own_beat(dc_watchdog *w) {
     return b;
 }
 
-/* The pause gives the abort its time. And if the cause is a rank that has died, the launcher ends
- * the job meanwhile, and names that rank rather than this one. */
-static void ask_probe(dc_watchdog *w) {
-    enum { LONGEST_PAUSE = 5 };
-    char cause[1024], message[sizeof cause + 128];
-    pthread_mutex_lock(&w->probing);
-    if (w->probe.has_failed && w->probe.has_failed(w->probe.user, cause, sizeof cause)) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, w->probe.abort, w->probe.user) == 0)
-            pthread_detach(thread);
-        sleep((unsigned)DC_MIN(w->timeout / 4, LONGEST_PAUSE));
-        const beat own = own_beat(w);
-        snprintf(message, sizeof message, "rank %d on %s: %s", w->link->rank, own.host, cause);
-        w->alarm(w->user, message);
-        w->probe = (dc_probe){0};
-    }
-    pthread_mutex_unlock(&w->probing);
-}
-
-/* A job that was suspended as a whole has not hung, so a long nap counts as a short one. */
-static void nap(dc_watchdog *w) {
-    ask_probe(w);
-    double start = dc_seconds();
-    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
-    double slept = dc_seconds() - start;
-    w->now += DC_MIN(slept, 0.25);
-}
-
 static void take_beat(dc_watchdog *w, int rank, beat b) {
     peer *p = &w->peers[rank];
     if (b.meetings != p->last.meetings || b.work != p->last.work) w->moved = w->now;
@@ -138,6 +110,35 @@ static bool finds_a_death(dc_watchdog *w) {
         return true;
     }
     return false;
+}
+
+/* The pause gives the abort its time. And if the cause is a rank that has died, the launcher or
+ * rank 0 finds that meanwhile, and names that rank rather than this one. */
+static void ask_probe(dc_watchdog *w) {
+    enum { LONGEST_PAUSE = 5 };
+    char cause[1024], message[sizeof cause + 128];
+    pthread_mutex_lock(&w->probing);
+    if (w->probe.has_failed && w->probe.has_failed(w->probe.user, cause, sizeof cause)) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, w->probe.abort, w->probe.user) == 0)
+            pthread_detach(thread);
+        sleep((unsigned)DC_MIN(w->timeout / 4, LONGEST_PAUSE));
+        const beat own = own_beat(w);
+        snprintf(message, sizeof message, "rank %d on %s: %s", w->link->rank, own.host, cause);
+        for (int rank = 1; !w->link->rank && rank < w->link->count; rank++) listen_to(w, rank);
+        if (w->link->rank || !finds_a_death(w)) w->alarm(w->user, message);
+        w->probe = (dc_probe){0};
+    }
+    pthread_mutex_unlock(&w->probing);
+}
+
+/* A job that was suspended as a whole has not hung, so a long nap counts as a short one. */
+static void nap(dc_watchdog *w) {
+    ask_probe(w);
+    double start = dc_seconds();
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    double slept = dc_seconds() - start;
+    w->now += DC_MIN(slept, 0.25);
 }
 
 static void *lead(void *argument) {
