@@ -31,6 +31,8 @@ add_executable(compare_weights programs/compare_weights.c)
 target_link_libraries(compare_weights PRIVATE detc_core)
 add_executable(ranks_job programs/ranks_job.c)
 target_link_libraries(ranks_job PRIVATE detc::detc)
+add_executable(optimizer_job programs/optimizer_job.c)
+target_link_libraries(optimizer_job PRIVATE detc::detc m)
 add_executable(batch_norm_job programs/batch_norm_job.c)
 target_link_libraries(batch_norm_job PRIVATE detc::detc m)
 

@@ -53,4 +53,11 @@ for model in retinanet cascade masks; do
     mv $model/epoch_2.pt $model.pt
     train alone $model "${run[@]}" --resume
     expect_weights $model.pt $model/epoch_2.pt
+
+    # The first loss is that of the same weights in any precision.
+    for precision in fp32 fp16; do
+        train alone $model-$precision --set precision=$precision --set log_period=1
+        sed -En '1s/.*"loss": ([^,]*),.*/\1/p' $model-$precision/scalars.json
+    done | xargs | awk '{ exit !($1 > 0 && ($1 - $2) ^ 2 < ($1 / 50) ^ 2) }' ||
+        fail "$model has another loss in fp16"
 done

@@ -34,6 +34,11 @@ if [[ ${ways_of_two[*]} = *mpi ]]; then
     expect_two mpi.txt
 fi
 
+echo "An optimiser over two ranks does what one does that accumulates their batches"
+export NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1
+for count in 1 2; do "$build/tests/optimizer_job" "$device" $count $count.pt; done
+expect_weights 1.pt 2.pt 1e-6
+
 echo "A fault ends the job long before the timeout"
 expect_error 3 "alarm: rank 1 was killed by signal 9" "${program[@]}" 2 1000 die
 expect_error 3 "alarm: rank 1: tensor_new" "${program[@]}" 2 1000 fail_in_plan
