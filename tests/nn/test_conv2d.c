@@ -45,11 +45,13 @@ static void work_out(const problem *p, dc_spec y, const float *const *given, flo
     for (int at = 0; at < dc_spec_count(y); at++) {
         int o = at % w[0], pixel = at / w[0], image = pixel / y.dim[2] / y.dim[1];
         for (int term = 0; term < terms; term++) {
-            int row = pixel / y.dim[2] % y.dim[1] * p->stride - p->pad + term / w[3] % w[2] * p->dilation;
+            int row =
+                pixel / y.dim[2] % y.dim[1] * p->stride - p->pad + term / w[3] % w[2] * p->dilation;
             int column = pixel % y.dim[2] * p->stride - p->pad + term % w[3] * p->dilation;
             if (row < 0 || row >= in[1] || column < 0 || column >= in[2]) continue;
             int channel = o / (w[0] / p->groups) * w[1] + term / (w[2] * w[3]);
-            int i = ((image * in[1] + row) * in[2] + column) * in[3] + channel, j = o * terms + term;
+            int i = ((image * in[1] + row) * in[2] + column) * in[3] + channel,
+                j = o * terms + term;
             found[0][i] += given[2][at] * given[1][j];
             found[1][j] += given[2][at] * given[0][i];
             found[2][at] += given[0][i] * given[1][j];
@@ -70,7 +72,8 @@ START_TEST(any_geometry_follows_the_definition) {
         dc_backward_from(t, y, test_input(t, y->spec, given[2]));
         const dc_tensor *results[] = {dc_grad(x), dc_grad(weight), y};
         float *found[3];
-        for (int i = 0; i < 3; i++) found[i] = test_alloc(dc_tensor_count(results[i]), sizeof(float));
+        for (int i = 0; i < 3; i++)
+            found[i] = test_alloc(dc_tensor_count(results[i]), sizeof(float));
         work_out(&p, y->spec, given, found);
         for (int i = 0; i < 3; i++) test_expect_near(t, results[i], found[i], 2e-5f);
     }

@@ -66,7 +66,8 @@ START_TEST(values_and_gradients_follow_the_definition) {
         const dc_layer *layer = layer_with(test_device(dtype), weight, bias);
         dc_tape *t = test_tape(dtype);
         dc_tensor *x = test_param(t, DC_SPEC(dtype, N, H, W, IN), values);
-        dc_tensor *y = dc_deconv(t, x, dc_entry_tensor(t, layer->weight), dc_entry_tensor(t, layer->bias), true);
+        dc_tensor *y = dc_deconv(t, x, dc_entry_tensor(t, layer->weight),
+                                 dc_entry_tensor(t, layer->bias), true);
         dc_backward_from(t, y, test_input(t, DC_SPEC(dtype, N, SIDE * H, SIDE * W, OUT), dy));
         test_expect_near(t, y, r->y, 0);
         test_expect_near(t, dc_grad(x), r->dx, 0);

@@ -30,7 +30,8 @@ START_TEST(any_resize_keeps_a_constant_and_has_its_transpose_as_gradient) {
         int size[4];
         for (int i = 0; i < 4; i++) size[i] = 1 + (int)(dc_random_key(seed, i) % 24);
         dc_interpolation mode = (dc_interpolation)(seed % 3);
-        bool corners = mode != DC_NEAREST && seed / 3 % 2, antialias = mode != DC_NEAREST && seed / 6 % 2;
+        bool corners = mode != DC_NEAREST && seed / 3 % 2,
+             antialias = mode != DC_NEAREST && seed / 6 % 2;
         dc_tape *t = test_tape(DC_F32);
         dc_spec spec = DC_SPEC(DC_F32, 1, size[0], size[1], 2);
         float *values = test_random(dc_spec_count(spec), seed);
@@ -39,7 +40,8 @@ START_TEST(any_resize_keeps_a_constant_and_has_its_transpose_as_gradient) {
         dc_tensor *y = dc_interpolate(t, x, size[2], size[3], mode, corners, antialias);
         const float *dy = test_random(dc_tensor_count(y), 1), *resized = test_read(t, y);
         dc_backward_from(t, y, test_input(t, y->spec, dy));
-        for (int i = 1; i < dc_tensor_count(y); i += 2) ck_assert_float_eq_tol(resized[i], 3, 2e-5f);
+        for (int i = 1; i < dc_tensor_count(y); i += 2)
+            ck_assert_float_eq_tol(resized[i], 3, 2e-5f);
         ck_assert_double_eq_tol(dot(resized, dy, dc_tensor_count(y)),
                                 dot(values, test_read(t, dc_grad(x)), dc_tensor_count(x)), 2e-4);
     }
@@ -68,7 +70,8 @@ START_TEST(wrong_arguments_are_named) {
     expect_refusal(dc_interpolate(t, x, 1 << 30, 1 << 30, DC_BICUBIC, true, true), "interpolate: ");
     expect_refusal(dc_interpolate(t, x, 2, 2, DC_NEAREST, true, false), "can neither align");
     expect_refusal(dc_max_pool2d(t, x, 3, 1, 2), "max_pool2d: there is no window of size 3");
-    expect_refusal(dc_avg_pool2d(t, x, 5, 1, 0), "avg_pool2d: a window of size 5 and pad 0 does not");
+    expect_refusal(dc_avg_pool2d(t, x, 5, 1, 0),
+                   "avg_pool2d: a window of size 5 and pad 0 does not");
     expect_refusal(dc_global_avg_pool2d(t, NULL), "a tensor is NULL");
     ck_assert_ptr_null(dc_interpolate(NULL, NULL, 1, 1, DC_NEAREST, false, false));
 }

@@ -6,8 +6,10 @@ enum { WIDTH = 8 };
 
 static dc_tensor *attend(dc_tape *t, dc_module *m, dc_tensor *map, void *user) {
     (void)user;
-    int batch = dc_tensor_dim(map, 0), height = dc_tensor_dim(map, 1), width = dc_tensor_dim(map, 2);
-    dc_tensor *places = dc_interpolate(t, dc_module_tensor(t, m, "places"), height, width, DC_BICUBIC, false, false);
+    int batch = dc_tensor_dim(map, 0), height = dc_tensor_dim(map, 1),
+        width = dc_tensor_dim(map, 2);
+    dc_tensor *places = dc_interpolate(t, dc_module_tensor(t, m, "places"), height, width,
+                                       DC_BICUBIC, false, false);
     dc_tensor *x = dc_reshape(t, dc_add(t, map, places), DC_SHAPE(batch, -1, WIDTH));
     dc_tensor *token = dc_expand(t, dc_module_tensor(t, m, "token"), DC_SHAPE(batch, 1, WIDTH));
     x = dc_forward(t, dc_module_child(m, "mix"), dc_concat(t, DC_TENSORS(token, x), 1));
@@ -26,7 +28,8 @@ static void build(dc_module *net, dc_config *config, void *user) {
         dc_nn_function(stage, NULL, dc_hardswish);
         dc_backbone_output(stage);
         if (i != 1) continue;
-        dc_module *block = dc_nn_custom(stage, NULL, attend, NULL), *mix = dc_nn_sequential(block, "mix");
+        dc_module *block = dc_nn_custom(stage, NULL, attend, NULL),
+                  *mix = dc_nn_sequential(block, "mix");
         dc_nn_random_parameter(block, "places", DC_SHAPE(1, 3, 3, WIDTH), 1);
         dc_nn_random_parameter(block, "token", DC_SHAPE(WIDTH), 1);
         dc_nn_layer_norm(mix, NULL, WIDTH, 1e-3);

@@ -1,9 +1,9 @@
 """Has PyTorch write tests/fixtures/tensors/vit.safetensors, for examples/vit_network.h.
 
 It holds the loss and the gradients at a first state, and then the values and their average after
-some steps of AdamW with groups, layer-wise decay, accumulation and clipping. The state and the images
-come from a formula that tests/nn/test_transformer.c shares. Of each tensor, only every STRIDE-th
-value is kept. Needs torch and safetensors.
+some steps of AdamW with groups, layer-wise decay, accumulation and clipping. The state and the
+images come from a formula that tests/nn/test_transformer.c shares. Of each tensor, only every
+STRIDE-th value is kept. Needs torch and safetensors.
 """
 
 from collections import OrderedDict

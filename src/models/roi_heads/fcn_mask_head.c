@@ -47,7 +47,8 @@ static dc_tensor *predict(const fcn_mask_head *m, dc_tape *t, dc_pyramid maps, d
     dc_tensor *x = m->extractor.extract(t, maps, rois, &m->extractor.options);
     for (int i = 0; i < m->conv_count; i++)
         x = dc_conv(t, m->conv[i], x, (dc_conv_options){.relu = true});
-    x = dc_deconv(t, x, dc_entry_tensor(t, m->upsample->weight), dc_entry_tensor(t, m->upsample->bias), true);
+    x = dc_deconv(t, x, dc_entry_tensor(t, m->upsample->weight),
+                  dc_entry_tensor(t, m->upsample->bias), true);
     return dc_conv(t, m->logits, x, (dc_conv_options){0});
 }
 

@@ -12,7 +12,8 @@ static size_t prepare(dc_launch *k) {
     size_t (*on_gpu)(dc_launch *) = DC_IF_CUDA(dc_conv_prepare_cuda);
     if (on_gpu && dc_is_gpu(k->device)) return on_gpu(k);
     bool grouped = DC_ATTRS_AS(dc_conv_problem, k).groups > 1;
-    return dc_widening_size(k) + (grouped ? dc_grouped_conv_prepare_cpu(k) : dc_conv_prepare_cpu(k));
+    return dc_widening_size(k) +
+           (grouped ? dc_grouped_conv_prepare_cpu(k) : dc_conv_prepare_cpu(k));
 }
 
 static void run_on_cpu(const dc_launch *k) {
@@ -108,7 +109,8 @@ static const char *conv_of(dc_onnx_graph *g, const dc_node *node, operands o) {
                    "Conv<kernel_shape=[%d, %d], strides=[%d, %d], pads=[%d, %d, %d, %d], "
                    "dilations=[%d, %d], group=%d>(%s, %s%s%s)",
                    w[1], w[2], o.stride, o.stride, p->pad, p->pad, p->pad, p->pad, p->dilation,
-                   p->dilation, o.groups, o.map, o.weight, o.bias ? ", " : "", o.bias ? o.bias : "");
+                   p->dilation, o.groups, o.map, o.weight, o.bias ? ", " : "",
+                   o.bias ? o.bias : "");
 }
 
 /* ONNX takes the groups as they were before merging, and has no room for their padding. */
@@ -146,9 +148,10 @@ static const char *export_product(dc_exporter *e, const dc_node *node, const cha
     const dc_tensor *x = node->in[DC_PRODUCT_FIRST], *weight = node->in[DC_PRODUCT_SECOND];
     int channels = exported_channels(e, x);
     dc_export_in_form(e, weight, (dc_exported){.flat = true, .channels = channels});
-    const char *rows = exported_channels(e, weight) == channels
-                           ? dc_export_rows(e, weight)
-                           : dc_onnx(e->graph, "Flatten(%s)", map_with_channels(e, weight, channels));
+    const char *rows =
+        exported_channels(e, weight) == channels
+            ? dc_export_rows(e, weight)
+            : dc_onnx(e->graph, "Flatten(%s)", map_with_channels(e, weight, channels));
     return dc_onnx(e->graph, "Gemm<transB=1>(%s, %s%s%s)", dc_export_rows(e, x), rows,
                    bias ? ", " : "", bias ? bias : "");
 }
@@ -189,7 +192,8 @@ static bool check(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const
               w[0] / o->groups, multiple);
     return dc_expect(t, &op,
                      o->stride > 0 && o->pad >= 0 && o->dilation > 0 &&
-                         dc_conv_out_size(in[1], w[1], o) > 0 && dc_conv_out_size(in[2], w[2], o) > 0,
+                         dc_conv_out_size(in[1], w[1], o) > 0 &&
+                         dc_conv_out_size(in[2], w[2], o) > 0,
                      "a %dx%d kernel with stride %d and pad %d does not fit a %dx%d image", w[1],
                      w[2], o->stride, o->pad, in[1], in[2]);
 }
@@ -250,7 +254,8 @@ dc_tensor *dc_fused_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor 
  * of that. Returns how many groups are left. */
 static int merged_group_count(const dc_group_merge *m, int multiple) {
     enum { LEAST_WIDTH = 32 };
-    int in = DC_ROUND_UP(m->groups * m->in, multiple), out = DC_ROUND_UP(m->groups * m->out, multiple);
+    int in = DC_ROUND_UP(m->groups * m->in, multiple),
+        out = DC_ROUND_UP(m->groups * m->out, multiple);
     if (m->in == 1 && m->out == 1) return in;
     for (int n = DC_CEIL_DIV(LEAST_WIDTH, DC_MAX(m->in, m->out)); n < m->groups; n++) {
         int count = in / (n * m->in);
@@ -280,11 +285,11 @@ dc_tensor *dc_grouped_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tenso
 
 static void stem_onnx(dc_exporter *e, const dc_node *node) {
     const char *weight = export_weight(e, node->in[1], exported_channels(e, node->in[0]));
-    const char *y = dc_onnx(e->graph,
-                            "MaxPool<kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]>(Relu("
-                            "Conv<strides=[2, 2], pads=[3, 3, 3, 3]>(%s, %s, %s)))",
-                            dc_export_map(e, node->in[0]), weight,
-                            dc_export_value(e, node->in[2]).name);
+    const char *y =
+        dc_onnx(e->graph,
+                "MaxPool<kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]>(Relu("
+                "Conv<strides=[2, 2], pads=[3, 3, 3, 3]>(%s, %s, %s)))",
+                dc_export_map(e, node->in[0]), weight, dc_export_value(e, node->in[2]).name);
     dc_export_set(e, node->out[0], (dc_exported){.name = y});
 }
 

@@ -15,7 +15,8 @@ static bool check(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const
         !dc_expect_operand(t, &op, weight, 4, "a weight [O,I/groups,kh,kw]"))
         return false;
     const int *in = x->spec.dim, *w = weight->spec.dim;
-    return dc_expect(t, &op, o->stride > 0 && o->pad >= 0 && DC_MAX(o->stride, o->pad) <= DC_MAX_WINDOW,
+    return dc_expect(t, &op,
+                     o->stride > 0 && o->pad >= 0 && DC_MAX(o->stride, o->pad) <= DC_MAX_WINDOW,
                      "there is no convolution of stride %d and pad %d", o->stride, o->pad) &&
            dc_expect(t, &op, o->dilation > 0 && o->dilation <= DC_MAX_WINDOW && o->groups > 0,
                      "there is no convolution of dilation %d in %d groups", o->dilation,
@@ -88,13 +89,15 @@ static dc_tensor *embed_patches(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_
     x = dc_rearrange(t, x, (int[]){0, 1, 3, 5, 2, 4},
                      DC_SPEC(dtype, in[0], rows, columns, in[3], side, side));
     x = dc_reshape_to(t, x, DC_SPEC(dtype, in[0], rows, columns, depth));
-    weight = dc_reshape_to(t, weight, DC_SPEC(weight->spec.dtype, weight->spec.dim[0], depth, 1, 1));
+    weight =
+        dc_reshape_to(t, weight, DC_SPEC(weight->spec.dtype, weight->spec.dim[0], depth, 1, 1));
     return convolve(t, x, weight, bias, dtype, (dc_conv_options){0});
 }
 
 dc_tensor *dc_conv2d_general(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,
                              int stride, int pad, int dilation, int groups) {
-    dc_conv_options options = {.stride = stride, .pad = pad, .groups = groups, .dilation = dilation};
+    dc_conv_options options = {
+        .stride = stride, .pad = pad, .groups = groups, .dilation = dilation};
     if (!check(t, x, weight, bias, &options)) return dc_placeholder(t);
     dc_dtype dtype = dc_autocast_dtype(t, DC_INPUTS(x, weight, bias));
     bool patches = is_patch_embedding(t, x, weight, dtype, &options);

@@ -1,4 +1,5 @@
-/* A convolution on a GPU goes to cuBLASLt if it is a plain product, to our own kernels if it is depthwise, and otherwise to cuDNN. */
+/* A convolution on a GPU goes to cuBLASLt if it is a plain product, to our own kernels if it is
+ * depthwise, and otherwise to cuDNN. */
 #include "nn/algorithm.h"
 #include "nn/conv/conv_kernels.h"
 

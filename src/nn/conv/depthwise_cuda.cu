@@ -23,7 +23,7 @@ static __global__ void put_channels_last(float *to, const T *weight, const dc_co
 /* A term that is not wanted is loaded all the same, from a row's first cell, to save a branch. */
 static __device__ __forceinline__ void add_product(dc_vec8 &sum, const dc_vec8 &a, const dc_vec8 &b,
                                                    bool wanted) {
-    DC_UNROLLED(c, 8) sum.v[c] = wanted ? fmaf(a.v[c], b.v[c], sum.v[c]) : sum.v[c];
+    DC_UNROLLED (c, 8) sum.v[c] = wanted ? fmaf(a.v[c], b.v[c], sum.v[c]) : sum.v[c];
 }
 
 /* The forward pass and the input's gradient both gather from one map to another. Along an axis, the
@@ -53,7 +53,8 @@ static __global__ void gather(T *result, const T *from, const float *weight, con
                               int count) {
     const int channels = p.out, vectors = channels / 8, tiles = DC_CEIL_DIV(g.width, TILE);
     DC_GRID_FOR (i, count) {
-        int channel = i % vectors * 8, left = i / vectors % tiles * TILE, line = i / vectors / tiles;
+        int channel = i % vectors * 8, left = i / vectors % tiles * TILE,
+            line = i / vectors / tiles;
         dc_vec8 sums[TILE] = {};
         for (int ky = 0; ky < p.kernel_height; ky++) {
             int row = source_of(g, line % g.height, ky, g.from_height);
@@ -64,17 +65,17 @@ static __global__ void gather(T *result, const T *from, const float *weight, con
                 dc_vec8 w = dc_load8(weight + (ky * p.kernel_width + kx) * channels + channel);
                 int columns[TILE];
                 dc_vec8 x[TILE];
-                DC_UNROLLED(j, TILE) columns[j] = source_of(g, left + j, kx, g.from_width);
-                DC_UNROLLED(j, TILE) x[j] = dc_load8(cells + DC_MAX(columns[j], 0) * channels);
-                DC_UNROLLED(j, TILE) add_product(sums[j], x[j], w, columns[j] >= 0);
+                DC_UNROLLED (j, TILE) columns[j] = source_of(g, left + j, kx, g.from_width);
+                DC_UNROLLED (j, TILE) x[j] = dc_load8(cells + DC_MAX(columns[j], 0) * channels);
+                DC_UNROLLED (j, TILE) add_product(sums[j], x[j], w, columns[j] >= 0);
             }
         }
-        DC_UNROLLED(j, TILE) {
+        DC_UNROLLED (j, TILE) {
             if (left + j >= g.width) break;
             int at = (line * g.width + left + j) * channels + channel;
             if (bias) dc_accumulate8(sums[j], dc_load8(bias + channel));
             if (addend) dc_accumulate8(sums[j], dc_load8(addend + at));
-            DC_UNROLLED(c, 8) sums[j].v[c] = p.relu && sums[j].v[c] < 0 ? 0 : sums[j].v[c];
+            DC_UNROLLED (c, 8) sums[j].v[c] = p.relu && sums[j].v[c] < 0 ? 0 : sums[j].v[c];
             dc_store8(result + at, sums[j]);
         }
     }
@@ -108,11 +109,12 @@ static __global__ void sum_slices(float *slices, const T *dy, const T *x, const 
         for (int line = pixel / p.out_width; pixel < end; pixel = ++line * p.out_width) {
             int row = line % p.out_height * p.stride - p.pad + ky * p.dilation;
             if (row < 0 || row >= p.height) continue;
-            const T *cells = x + (line / p.out_height * p.height + row) * p.width * channels + channel;
+            const T *cells =
+                x + (line / p.out_height * p.height + row) * p.width * channels + channel;
             for (int last = DC_MIN((line + 1) * p.out_width, end); pixel < last; pixel++) {
                 int left = (pixel - line * p.out_width) * p.stride - p.pad + kx * p.dilation;
                 dc_vec8 slope = dc_load8(dy + pixel * channels + channel);
-                DC_UNROLLED(j, TILE) {
+                DC_UNROLLED (j, TILE) {
                     int column = left + j * p.dilation;
                     bool inside = column >= 0 && column < p.width;
                     add_product(sums[j], dc_load8(cells + (inside ? column : 0) * channels), slope,
@@ -121,8 +123,8 @@ static __global__ void sum_slices(float *slices, const T *dy, const T *x, const 
             }
         }
         float *taps = slices + slice * weight_count(p) + ky * p.kernel_width * channels + channel;
-        DC_UNROLLED(j, TILE)
-        if (kx + j < p.kernel_width) dc_store8(taps + (kx + j) * channels, sums[j]);
+        DC_UNROLLED (j, TILE)
+            if (kx + j < p.kernel_width) dc_store8(taps + (kx + j) * channels, sums[j]);
     }
 }
 
@@ -137,7 +139,8 @@ static __global__ void fold_slices(float *slices, int size, int count) {
 }
 
 template <typename T>
-static __global__ void add_slices(T *grad, const float *slices, const dc_conv_problem p, int count) {
+static __global__ void add_slices(T *grad, const float *slices, const dc_conv_problem p,
+                                  int count) {
     DC_GRID_FOR (i, weight_count(p)) {
         float sum = p.has_addend ? (float)grad[stored_at(p, i)] : 0;
         for (int slice = 0; slice < count; slice++) sum += slices[slice * weight_count(p) + i];
@@ -147,29 +150,36 @@ static __global__ void add_slices(T *grad, const float *slices, const dc_conv_pr
 
 template <typename T> static void launch(const dc_launch *k) {
     const dc_conv_problem &p = DC_ATTRS_AS(dc_conv_problem, k);
-    const T *first = (const T *)k->in[DC_PRODUCT_FIRST], *second = (const T *)k->in[DC_PRODUCT_SECOND];
+    const T *first = (const T *)k->in[DC_PRODUCT_FIRST],
+            *second = (const T *)k->in[DC_PRODUCT_SECOND];
     T *result = (T *)k->out[0];
     float *scratch = (float *)k->scratch;
     cudaStream_t stream = dc_stream(k);
     const int size = weight_count(p);
     if (p.pass == DC_CONV_WEIGHT_GRAD) {
         slicing s = slicing_of(p);
-        sum_slices<<<dc_grid(s.count * s.threads), DC_BLOCK, 0, stream>>>(scratch, first, second, p, s);
+        sum_slices<<<dc_grid(s.count * s.threads), DC_BLOCK, 0, stream>>>(scratch, first, second, p,
+                                                                          s);
         if (s.count > FOLDED_SLICES)
-            fold_slices<<<dc_grid(FOLDED_SLICES * size), DC_BLOCK, 0, stream>>>(scratch, size, s.count);
-        add_slices<<<dc_grid(size), DC_BLOCK, 0, stream>>>(result, scratch, p, DC_MIN(s.count, (int)FOLDED_SLICES));
+            fold_slices<<<dc_grid(FOLDED_SLICES * size), DC_BLOCK, 0, stream>>>(scratch, size,
+                                                                                s.count);
+        add_slices<<<dc_grid(size), DC_BLOCK, 0, stream>>>(result, scratch, p,
+                                                           DC_MIN(s.count, (int)FOLDED_SLICES));
         return;
     }
     gathering g = gathering_of(p);
     int count = p.images * g.height * DC_CEIL_DIV(g.width, TILE) * (p.out / 8);
     const T *addend = p.pass == DC_CONV_FORWARD ? (const T *)k->in[DC_PRODUCT_ADDEND] : result;
     put_channels_last<<<dc_grid(size), DC_BLOCK, 0, stream>>>(scratch, second, p);
-    gather<<<dc_grid(count), DC_BLOCK, 0, stream>>>(result, first, scratch, (const T *)k->in[DC_PRODUCT_BIAS], p.has_addend ? addend : (const T *)NULL, p, g, count);
+    gather<<<dc_grid(count), DC_BLOCK, 0, stream>>>(
+        result, first, scratch, (const T *)k->in[DC_PRODUCT_BIAS],
+        p.has_addend ? addend : (const T *)NULL, p, g, count);
 }
 
 size_t dc_depthwise_prepare_cuda(const dc_launch *k) {
     const dc_conv_problem &p = DC_ATTRS_AS(dc_conv_problem, k);
-    return sizeof(float) * weight_count(p) * (p.pass == DC_CONV_WEIGHT_GRAD ? slicing_of(p).count : 1);
+    return sizeof(float) * weight_count(p) *
+           (p.pass == DC_CONV_WEIGHT_GRAD ? slicing_of(p).count : 1);
 }
 
 void dc_depthwise_cuda(const dc_launch *k) {

@@ -55,7 +55,8 @@ const dc_layer *dc_layer_new(dc_parameters *store, dc_layer_options o) {
 static dc_tensor *convolve(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_tensor *weight,
                            dc_tensor *bias, dc_conv_options options) {
     options.groups = layer->options.groups;
-    if (options.groups > 1) return dc_grouped_conv(t, x, weight, bias, layer->options.in, layer->options.in, options);
+    if (options.groups > 1)
+        return dc_grouped_conv(t, x, weight, bias, layer->options.in, layer->options.in, options);
     return dc_fused_conv(t, x, weight, bias, options);
 }
 

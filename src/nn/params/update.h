@@ -12,7 +12,8 @@ typedef struct {
     dc_group group;
 } dc_entry_state;
 
-/* The gradients of dc_entry_tensor of an entry, in any float type, and of its fused bias, in f32. */
+/* The gradients of dc_entry_tensor of an entry, in any float type, and of its fused bias, in f32.
+ */
 typedef struct {
     dc_tensor *own, *bias;
 } dc_entry_grads;

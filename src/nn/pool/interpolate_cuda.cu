@@ -11,16 +11,17 @@ static __global__ void gather(T *y, const T *x, void *table,
     dc_map from = dc_resize_map(&a, false), to = dc_resize_map(&a, true);
     DC_GRID_FOR (i, count / V) {
         dc_pixel p = dc_pixel_at(to, V * i / a.channels);
-        dc_span rows = *dc_resize_span(table, p.y), columns = *dc_resize_span(table, to.height + p.x);
+        dc_span rows = *dc_resize_span(table, p.y),
+                columns = *dc_resize_span(table, to.height + p.x);
         const float *down = (float *)table + dc_resize_offset(&a, p.y);
         const float *across = (float *)table + dc_resize_offset(&a, to.height + p.x);
         const T *channel = x + V * i % a.channels;
         dc_vec8 sum = {};
         for (int row = rows.begin; row < rows.end; row++)
             for (int column = columns.begin; column < columns.end; column++)
-                dc_accumulate8(sum,
-                               dc_load_vector<V>(channel + dc_map_offset(from, p.image, row, column)),
-                               down[row - rows.begin] * across[column - columns.begin]);
+                dc_accumulate8(
+                    sum, dc_load_vector<V>(channel + dc_map_offset(from, p.image, row, column)),
+                    down[row - rows.begin] * across[column - columns.begin]);
         dc_store_vector<V>(y + V * i, sum);
     }
 }
@@ -33,7 +34,8 @@ void dc_resize_cuda(const dc_launch *k) {
                         (T *)k->out[0], (const T *)k->in[0], k->scratch, a, k->count));
 }
 
-/* A block takes a few neighbouring vectors of one image. Its rows of threads share out the pixels. */
+/* A block takes a few neighbouring vectors of one image. Its rows of threads share out the pixels.
+ */
 enum { VECTORS = 4, SHARES = DC_BLOCK / VECTORS };
 
 template <typename T, int V>
@@ -54,8 +56,9 @@ static __global__ void global_average(T *y, const T *x, int pixels, int channels
 
 void dc_global_average_cuda(const dc_launch *k) {
     const int *dim = k->in_spec[0].dim;
-    DC_WITH_VECTORS(k->out_spec[0].dtype, dim[3], T, V,
-                    global_average<T, V>
-                    <<<dim[0] * DC_CEIL_DIV(dim[3], V * VECTORS), dim3(VECTORS, SHARES), 0,
-                       dc_stream(k)>>>((T *)k->out[0], (const T *)k->in[0], dim[1] * dim[2], dim[3]));
+    DC_WITH_VECTORS(
+        k->out_spec[0].dtype, dim[3], T, V,
+        global_average<T, V>
+        <<<dim[0] * DC_CEIL_DIV(dim[3], V * VECTORS), dim3(VECTORS, SHARES), 0, dc_stream(k)>>>(
+            (T *)k->out[0], (const T *)k->in[0], dim[1] * dim[2], dim[3]));
 }

@@ -68,7 +68,8 @@ static void max_pool(const dc_launch *k, dc_pixel p, int offset) {
     for (int y = rows.begin; y < rows.end; y++) {
         for (int x = columns.begin; x < columns.end; x++) {
             const float *value = (const float *)k->in[0] + dc_map_offset(in, p.image, y, x);
-            for (int c = 0; c < in.channels; c++) best[c] = dc_exceeds(value[c], best[c]) ? value[c] : best[c];
+            for (int c = 0; c < in.channels; c++)
+                best[c] = dc_exceeds(value[c], best[c]) ? value[c] : best[c];
         }
     }
 }

@@ -9,7 +9,8 @@ template <typename T> struct operands {
     dc_window window;
 };
 
-template <typename T> using vector_work = void (*)(const operands<T> &, dc_pixel, int offset, int c);
+template <typename T>
+using vector_work = void (*)(const operands<T> &, dc_pixel, int offset, int c);
 
 template <typename T, int V, vector_work<T> work>
 static __global__ void each_vector(const __grid_constant__ operands<T> o, dc_map map, int count) {
@@ -18,7 +19,8 @@ static __global__ void each_vector(const __grid_constant__ operands<T> o, dc_map
 }
 
 /* Works on the pixels of the map `over`. */
-template <typename T, int V, vector_work<T> work> static void launch(const dc_launch *k, dc_spec over) {
+template <typename T, int V, vector_work<T> work>
+static void launch(const dc_launch *k, dc_spec over) {
     operands<T> o = {(T *)k->out[0],
                      {(const T *)k->in[0], (const T *)k->in[1]},
                      dc_map_of(k->out_spec[0]),
@@ -99,7 +101,7 @@ static __device__ __forceinline__ maxima find_maxima(const operands<T> &o, dc_pi
     dc_span rows = dc_window_inputs(o.window, p.y, o.in_map[0].height);
     dc_span columns = dc_window_inputs(o.window, p.x, o.in_map[0].width);
     maxima best = {};
-    DC_UNROLLED(i, V) {
+    DC_UNROLLED (i, V) {
         best.value.v[i] = -INFINITY;
         best.offset[i] = dc_map_offset(o.in_map[0], p.image, rows.begin, columns.begin) + c;
     }

@@ -101,7 +101,8 @@ static dc_conv_problem one_group(dc_conv_problem p) {
 
 size_t dc_grouped_conv_prepare_cpu(const dc_launch *k) {
     const dc_conv_problem *whole = k->attrs, p = one_group(*whole);
-    if (dc_conv_is_depthwise(whole)) return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
+    if (dc_conv_is_depthwise(whole))
+        return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
     size_t bytes = dc_conv_prepare_cpu(&(dc_launch){.device = k->device, .attrs = &p});
     for (int i = 0; i < OPERANDS; i++) bytes += bytes_of(slice_of(k, i));
     return bytes;

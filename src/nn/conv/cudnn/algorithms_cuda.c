@@ -44,8 +44,7 @@ static bool run(const void *state, const dc_launch *k, bool report) {
         if (report) dc_cudnn_ok(k->device, status, what);
         return false;
     }
-    if (DC_ATTRS_AS(dc_conv_problem, k).has_bias && !e->reads_bias)
-        dc_conv_epilogue_cuda(k);
+    if (DC_ATTRS_AS(dc_conv_problem, k).has_bias && !e->reads_bias) dc_conv_epilogue_cuda(k);
     return true;
 }
 
@@ -129,8 +128,7 @@ static int offer_fused(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) 
 }
 
 static int offer_unfused(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) {
-    return ((const dc_conv_problem *)p)->has_bias ? offer(gpu, p, false, most, out)
-                                                                 : 0;
+    return ((const dc_conv_problem *)p)->has_bias ? offer(gpu, p, false, most, out) : 0;
 }
 
 static bool rebuild_fused(dc_gpu *gpu, const void *p, const dc_choice *choice, dc_algorithm *out) {

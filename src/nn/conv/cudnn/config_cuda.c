@@ -21,8 +21,7 @@ static bool engine_suits(bool in_fp32, dc_cudnn_item engine) {
                        1 << CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION |
                        1 << CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS |
                        1 << CUDNN_NUMERICAL_NOTE_FFT | 1 << CUDNN_NUMERICAL_NOTE_WINOGRAD;
-    if (in_fp32)
-        inexact |= 1 << CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
+    if (in_fp32) inexact |= 1 << CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
     /* Compiling takes seconds for each layer and image shape. */
     uint64_t slow = 1 << CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
     return !(notes_of(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE) &

@@ -93,7 +93,8 @@ static dc_cudnn_item next_y(builder *b, bool last) {
 }
 
 static dc_cudnn_item geometry(builder *b) {
-    const int64_t axes = 2, pad[] = {b->p->pad, b->p->pad}, dilation[] = {b->p->dilation, b->p->dilation};
+    const int64_t axes = 2, pad[] = {b->p->pad, b->p->pad},
+                  dilation[] = {b->p->dilation, b->p->dilation};
     const int64_t stride[] = {b->p->stride, b->p->stride};
     const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
     return add_part(b, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
