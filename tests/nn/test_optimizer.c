@@ -119,6 +119,21 @@ START_TEST(what_is_frozen_stays) {
 }
 END_TEST
 
+START_TEST(the_average_starts_from_values_written_after_it_was_asked_for) {
+    for (int steps = 0; steps < 2; steps++) {
+        bench *b = new_bench(DC_PRECISION_FP32);
+        dc_optimizer_average(b->sgd, 0.5);
+        dc_module *inner = dc_module_child(b->net, "inner");
+        dc_write(b->tape, dc_module_tensor(b->tape, inner, "w"), (float[]){5});
+        dc_module_freeze(inner, true);
+        dc_tape_flush(b->tape);
+        if (steps) step(b, 1);
+        dc_optimizer_swap_average(b->tape, b->sgd);
+        ck_assert_float_eq(value_of(b, "inner.w"), 5);
+    }
+}
+END_TEST
+
 START_TEST(wrong_settings_are_named) {
     bench *b = new_bench(DC_PRECISION_FP32), *other = new_bench(DC_PRECISION_FP32);
     dc_optimizer_group(b->sgd, "*.bias", 1, 0);
@@ -155,5 +170,5 @@ TEST_SUITE(optimizer, scaling_keeps_a_gradient_that_fp16_cannot_hold,
            an_overflow_skips_the_step_and_halves_the_scale,
            the_scale_doubles_after_2000_steps_without_an_overflow,
            an_overflow_in_one_batch_skips_their_whole_step, any_number_of_losses_is_watched,
-           what_is_frozen_stays, wrong_settings_are_named,
-           a_plan_cannot_read_what_its_accumulated_step_has_yet_to_write)
+           what_is_frozen_stays, the_average_starts_from_values_written_after_it_was_asked_for,
+           wrong_settings_are_named, a_plan_cannot_read_what_its_accumulated_step_has_yet_to_write)

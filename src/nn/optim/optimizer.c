@@ -228,6 +228,7 @@ dc_status dc_optimizer_prepare(dc_optimizer *o) {
     const dc_parameters *all = o->module->store;
     dc_device *device = all->device;
     if (o->is_prepared) return dc_ctx_status(device->ctx);
+    dc_optimizer_follow_values(o);
     o->is_prepared = true;
     for (int i = 0; i < o->entry_count; i++)
         o->states[i].group.decay *=
@@ -259,10 +260,15 @@ void dc_optimizer_restart_average(dc_optimizer *o) {
     }
 }
 
+void dc_optimizer_follow_values(dc_optimizer *o) {
+    if (o && !o->is_prepared && !o->was_loaded) dc_optimizer_restart_average(o);
+}
+
 dc_status dc_optimizer_swap(dc_optimizer *o) {
     static const dc_op op = {.name = "swap_average", DC_KERNELS(dc_swap_values)};
     const dc_parameters *all = o->module->store;
     if (o->average.momentum == 0) return dc_ctx_status(all->device->ctx);
+    dc_optimizer_follow_values(o);
     dc_tape *t = dc_tape_new(all->device);
     for (int i = 0; t && i < o->entry_count; i++) {
         const dc_entry *e = entry_at(o, i);

@@ -32,7 +32,7 @@ struct dc_optimizer {
     dc_buffer rate, control, loss_scale, squares;
     dc_buffer
         *square_parts; /* by index: each is a leaf, so that entries do not wait for each other */
-    bool is_prepared, has_stepped;
+    bool is_prepared, has_stepped, was_loaded;
     bool is_swapped; /* the entries hold the average, and the slots the values */
 
     dc_buckets *buckets; /* NULL where each batch's own tape holds the update */
@@ -58,6 +58,8 @@ static inline bool dc_optimizer_steps(const dc_optimizer *o, const dc_entry *e) 
 const dc_buffer *dc_optimizer_slot(const dc_optimizer *o, const dc_entry *e, dc_slot slot);
 /* Makes the average, if there is one, equal to the values. */
 void dc_optimizer_restart_average(dc_optimizer *o);
+/* The same, unless it is prepared or loaded: until then, a program may still replace the values. */
+void dc_optimizer_follow_values(dc_optimizer *o);
 /* Exchanges the values with their average, if there is one. */
 dc_status dc_optimizer_swap(dc_optimizer *o);
 

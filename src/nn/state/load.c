@@ -165,8 +165,11 @@ void dc_load_optimizer(const dc_state_source *s, dc_optimizer *o) {
     const int64_t iter = dc_weight_file_meta(s->file)->iter;
     dc_adam_count *counts = dc_alloc(l.ctx, o->entry_count, sizeof *counts);
     if (!counts) return;
-    if (!s->only_checks) dc_optimizer_restart_average(o);
-    o->is_swapped &= s->only_checks;
+    if (!s->only_checks) {
+        dc_optimizer_restart_average(o);
+        o->is_swapped = false;
+        o->was_loaded = true;
+    }
     DC_EACH_PARAMETER(p, s->module) {
         const dc_entry *e = p->entry;
         const char *name = dc_parameter_name(s->module, p);

@@ -193,7 +193,7 @@ bool dc_state_begin(dc_tape *t, const char *what, const dc_module *m, const dc_o
 }
 
 dc_status dc_save(dc_tape *t, dc_module *module, dc_optimizer *optimizer, const char *path) {
-    if (dc_state_begin(t, "save", module, optimizer, path))
-        dc_module_save(module, optimizer, path, (dc_checkpoint_meta){0});
-    return dc_tape_status(t);
+    if (!dc_state_begin(t, "save", module, optimizer, path)) return dc_tape_status(t);
+    dc_optimizer_follow_values(optimizer);
+    return dc_module_save(module, optimizer, path, (dc_checkpoint_meta){0});
 }
