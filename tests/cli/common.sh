@@ -33,6 +33,13 @@ expect_error() {
     expect_text stderr.txt "$text"
 }
 
+# compile SOURCE PROGRAM: as a user would, against the shared library.
+compile() {
+    local flags=(-Wall -Wextra -Werror -I "$root/include" -L "$build" "-Wl,-rpath,$build")
+    ! grep -q DETC_SANITIZE:BOOL=ON "$build/CMakeCache.txt" || flags+=("-fsanitize=address,undefined")
+    "${CC:-cc}" "$1" "${flags[@]}" -ldetc -lm -o "$2"
+}
+
 # make_tiny: 8 training and 5 test images of shapes in data/shapes, where the config $tiny expects
 # them. It trains in a moment, for two epochs.
 export tiny=$root/tests/engine/tiny.json

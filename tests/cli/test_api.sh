@@ -37,3 +37,18 @@ nm --extern-only --defined-only --demangle "$build/libdetc.a" >archive.txt
 
 echo "The reference has each function, and no other"
 grep -oP '^\| .\Kdc_\w+(?=\()' "$root/docs/api.md" | sort | diff declared.txt -
+
+echo "Each takes NULL for every pointer, but for those that only a kernel or a gradient is given"
+{
+    echo '#include <detc/detc.h>'
+    echo '#include <stdio.h>'
+    echo '#pragma GCC diagnostic ignored "-Wunused-result"'
+    echo 'int main(void) {'
+    "${CC:-cc}" -E -P -I "$root/include" "$root/include/detc/detc.h" | tr '\n;' ' \n' |
+        grep -vw typedef | grep -oP '\bdc_\w+\(.*\)' | grep -vE '^dc_(launch|node)_|^dc_ctx_new' |
+        sed -E 's/\(void\)/()/; s/([(,])[^(),]+/\10/g; s/^(\w+).*/fputs("\1\\n", stderr); &;/'
+    echo '}'
+} >nulls.c
+compile nulls.c nulls
+./nulls 2>called.txt || fail "$(tail -n 20 called.txt)"
+expect_text called.txt dc_minimize

@@ -53,9 +53,7 @@ expect_printed() {
 }
 
 expect_program() {
-    local flags=(-Wall -Wextra -Werror -I "$root/include" -L "$build" "-Wl,-rpath,$build")
-    ! grep -q DETC_SANITIZE:BOOL=ON "$build/CMakeCache.txt" || flags+=("-fsanitize=address,undefined")
-    "${CC:-cc}" program/program.c "${flags[@]}" -ldetc -lm -o run
+    compile program/program.c run
     expect_printed resume
     rm program/*.pt
     expect_printed start
