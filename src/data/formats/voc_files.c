@@ -59,6 +59,7 @@ static dc_voc_listed listed_image(const dc_voc_files *files, dc_listing_match im
 }
 
 dc_voc_listed dc_voc_find_listed(const dc_voc_files *files, const char *name) {
+    const bool has_folder = strchr(name, '/') != NULL;
     for (const char *end = name; end; end = strchr(end, '/') ? strchr(end, '/') + 1 : NULL) {
         dc_listing_match xml = dc_listing_find(&files->xml, end);
         dc_listing_match image = dc_listing_find(&files->images, end);
@@ -67,7 +68,7 @@ dc_voc_listed dc_voc_find_listed(const dc_voc_files *files, const char *name) {
             return (dc_voc_listed){xml, none, false};
         if (image.index >= 0) return listed_image(files, image);
     }
-    dc_voc_listed found = {dc_listing_find_base(&files->xml, name), none, strchr(name, '/')};
+    dc_voc_listed found = {dc_listing_find_base(&files->xml, name), none, has_folder};
     if (found.xml.index < 0) found.bare_image = dc_listing_find_base(&files->images, name);
     return found;
 }
