@@ -31,6 +31,8 @@ archives=(VOCtrainval_06-Nov-2007.tar VOCtest_06-Nov-2007.tar)
 declare -A given=() published=(
     [VOCtrainval_06-Nov-2007.tar]=c52e279531787c972589f7e41ab4ae64
     [VOCtest_06-Nov-2007.tar]=b6e924de25625d8de591ea690078ad9f
+    [facebook/dinov2-base]=d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841
+    [facebook/dinov2-small]=ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1
     [timm/resnet18.a1_in1k]=80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612
     [timm/resnet50.a1_in1k]=773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb
     [timm/resnet50.tv_in1k]=5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888

@@ -16,6 +16,11 @@ typedef struct {
     /* Optional. Is called with `backbone` once the pretrained values are in. */
     void (*adapt_pretrained)(const void *backbone);
     const void *backbone;
+    /* Of a vision transformer, and otherwise 0 and NULL. A pretrained weight of the patches is
+     * resized to theirs. */
+    int patch_size;
+    const dc_entry *patch_weight;
+    int size_divisor;                 /* of the padded images' sides; 0 if they may be any */
     int anchor_scales, anchor_ratios; /* for files that order its outputs otherwise */
     bool masks;           /* it learns from the objects' masks, and its detections have theirs */
     float mask_threshold; /* the probability from which a pixel is in one */

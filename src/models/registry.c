@@ -6,7 +6,8 @@
 
 extern const dc_backbone_class dc_resnet18, dc_resnet34, dc_resnet50, dc_resnet101, dc_resnet152;
 extern const dc_backbone_class dc_resnext50, dc_resnext101;
-extern const dc_neck_class dc_fpn;
+extern const dc_backbone_class dc_dinov2_small, dc_dinov2_base;
+extern const dc_neck_class dc_fpn, dc_simple_fpn;
 extern const dc_dense_head_class dc_rpn_head, dc_retina_head;
 extern const dc_roi_head_class dc_box_head, dc_cascade_head;
 extern const dc_mask_head_class dc_fcn_mask_head;
@@ -22,8 +23,8 @@ typedef struct {
 static registry backbones = {false,
                              {&dc_resnet18.info, &dc_resnet34.info, &dc_resnet50.info,
                               &dc_resnet101.info, &dc_resnet152.info, &dc_resnext50.info,
-                              &dc_resnext101.info}};
-static const registry necks = {true, {&dc_fpn.info}};
+                              &dc_resnext101.info, &dc_dinov2_small.info, &dc_dinov2_base.info}};
+static const registry necks = {true, {&dc_fpn.info, &dc_simple_fpn.info}};
 static const registry proposing_heads = {true, {&dc_rpn_head.info}};
 static const registry detecting_heads = {true, {&dc_retina_head.info}};
 static const registry roi_heads = {true, {&dc_box_head.info, &dc_cascade_head.info}};

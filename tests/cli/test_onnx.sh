@@ -27,6 +27,11 @@ echo '{"base": "'"$tiny"'", "optimizer": {"clip_norm": 1},
 "${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/tests/detc_hybrid" hybrid \
     hybrid.json hybrid/epoch_2.pt cases
 
+dinov2=$root/tests/engine/tiny_dinov2.json
+"$build/train" "$dinov2" --work-dir dinov2 >/dev/null
+"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" dinov2 "$dinov2" \
+    dinov2/epoch_2.pt cases
+
 "$build/make_shapes" data/shapes 8 5 --masks >/dev/null
 masks=$root/tests/engine/tiny_masks.json
 "$build/train" "$masks" --work-dir m >/dev/null

@@ -62,6 +62,10 @@ MODELS: dict[str, dict[str, Json]] = {
     "cascade": {"every level": LEVELS, "no proposals": EMPTY_CASES["no proposals"]},
     "caffe": {"plain": {}},
     "hybrid": {name: CASES[name] for name in ("plain", "no padding")},
+    "dinov2": {
+        "larger": {SCALE: [200, 150]},
+        "no windows": {"model.backbone.num_windows": 1},
+    },
     "retinanet": {
         "plain": {},
         "no limits": {f"{DENSE}.nms_pre": 0, f"{DENSE}.max_per_img": -1},

@@ -42,6 +42,19 @@ dc_tensor *dc_mul(dc_tape *t, dc_tensor *a, dc_tensor *b) {
     return dc_pointwise(t, &op, DC_INPUTS(a, b), 0, 0);
 }
 
+static void add_product_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    pass(t, node, node->in[0], dy, 1);
+    dc_pointwise_grad(t, node, node->in[1], DC_MUL, DC_INPUTS(dy, node->in[2]));
+    dc_pointwise_grad(t, node, node->in[2], DC_MUL, DC_INPUTS(dy, node->in[1]));
+}
+
+dc_tensor *dc_add_product(dc_tape *t, dc_tensor *a, dc_tensor *b, dc_tensor *c) {
+    static const dc_pointwise_op op = {DC_POINTWISE("add_product", add_product_backward),
+                                       .formula = DC_ADD_PRODUCT, .typing = DC_TAKES_FLOATS,
+                                       .onnx = "$a + $b * $c"};
+    return dc_pointwise(t, &op, DC_INPUTS(a, b, c), 0, 0);
+}
+
 static void div_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
     dc_tensor *a = node->in[0], *b = node->in[1];
     dc_pointwise_grad(t, node, a, DC_DIV, DC_INPUTS(dy, b));

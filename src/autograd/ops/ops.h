@@ -14,6 +14,8 @@ dc_tensor *dc_take_grad_or_zeros(dc_tape *t, dc_tensor *x);
 
 /* a + b, of one shape, in that type. It has no gradient. */
 dc_tensor *dc_add_as(dc_tape *t, dc_tensor *a, dc_tensor *b, dc_dtype dtype);
+/* a + b * c in one pass, for floats that broadcast. */
+dc_tensor *dc_add_product(dc_tape *t, dc_tensor *a, dc_tensor *b, dc_tensor *c);
 /* factor * x, broadcast to the shape of `spec`, and in its type. */
 dc_tensor *dc_broadcast_to(dc_tape *t, dc_tensor *x, dc_spec spec, double factor);
 /* Undoes that: factor * x, summed over the axes that `spec` lacks or has as 1, and in its type. */

@@ -44,6 +44,7 @@ DC_HOST_DEVICE float dc_smooth_distance(float d, float beta) {
     X(DC_ADD, a + b)                                                                               \
     X(DC_SUB, a - b)                                                                               \
     X(DC_MUL, a * b)                                                                               \
+    X(DC_ADD_PRODUCT, a + b * c)                                                                   \
     X(DC_TIMES, p * a)                                                                             \
     X(DC_NEG, -a)                                                                                  \
     X(DC_ABS, fabsf(a))                                                                            \

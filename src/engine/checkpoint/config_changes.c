@@ -21,9 +21,19 @@ static const char *const part_of_detecting[] = {
 
 /* These are for training alone, or follow from the tensors' shapes, which loading checks. */
 static const char *const no_part_of_detecting[] = {
-    "*.train_opts.*",  "*.loss_*",     "*.flip_ratio",         "*.pretrained",
-    "*.frozen_stages", "*.rescale",    "*_channels",           "*.roi_feat_size",
-    "*.groups",        "*.base_width", "*.reg_class_agnostic", NULL,
+    "*.train_opts.*",
+    "*.loss_*",
+    "*.flip_ratio",
+    "*.pretrained",
+    "*.frozen_stages",
+    "*.rescale",
+    "*_channels",
+    "*.roi_feat_size",
+    "*.groups",
+    "*.base_width",
+    "*.reg_class_agnostic",
+    "*.drop_path_rate",
+    NULL,
 };
 
 static const char *const part_of_the_weights[] = {
@@ -45,6 +55,8 @@ static const char *const defaults[][2] = {
     {"*.pad_divisor", "1"},
     {"model.type", "\"FasterRCNN\""},
     {"model.backbone.style", "\"pytorch\""},
+    {"model.backbone.num_windows", "1"},
+    {"model.backbone.position_antialias", "false"},
     {"model.neck.type", "\"FPN\""},
     {"model.neck.start_level", "0"},
     {"model.neck.add_extra_convs", "\"none\""},

@@ -17,6 +17,16 @@ static void check_groups(const dc_setup *s) {
     }
 }
 
+static void check_padding(const dc_setup *s, const char *key, const dc_transform *transform) {
+    const int divisor = s->model->facts.size_divisor;
+    if (divisor && transform->pad_divisor % divisor)
+        dc_config_fail(
+            s->config, key,
+            "this is %d, but with patches of %d pixels the model needs a multiple of %d; "
+            "change this, or model.backbone.patch_size",
+            transform->pad_divisor, s->model->facts.patch_size, divisor);
+}
+
 /* From the config. The device stays, if there is one. */
 static void build(dc_setup *s, int gpu) {
     dc_ctx *ctx = s->ctx;
@@ -34,6 +44,8 @@ static void build(dc_setup *s, int gpu) {
     dc_config_finish(s->config);
     model->parameters.seed = settings->seed;
     check_groups(s);
+    check_padding(s, "data.train_transforms.pad_divisor", &settings->train.transform);
+    check_padding(s, "data.test_transforms.pad_divisor", &settings->test.transform);
     if (settings->class_names && settings->class_count != s->model->facts.class_count)
         dc_config_fail(s->config, "data.classes", "there are %d, but the model's num_classes is %d",
                        settings->class_count, s->model->facts.class_count);

@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "engine/setup/class_map.h"
+#include "nn/pool/interpolate_kernels.h"
 #include "nn/state/state.h"
 
 static const char backbone[] = "backbone.";
@@ -12,6 +13,7 @@ static const char backbone[] = "backbone.";
 typedef struct {
     const dc_model_facts *facts;
     const dc_class_map *classes; /* NULL if they are the model's */
+    bool is_pretrained;
 } adaptation;
 
 /* libtorch-faster-rcnn's anchors go by scale and then by ratio, and ours the other way round. */
@@ -50,7 +52,45 @@ static void load_class_rows(const dc_state_source *s, const dc_parameter *p, con
     free(stored);
 }
 
+/* Rewrites a weight for patches of another size. It then gives what the stored one would give, had
+ * each patch been resized to the stored size with a bicubic filter. */
+static void load_resized_patches(const dc_state_source *s, const dc_parameter *p,
+                                 const dc_weight *w) {
+    const int side = p->spec.dim[3], stored_side = (int)w->shape[3];
+    const dc_resize_axis axis = {.filter = DC_FILTER_CUBIC, .in = side, .out = stored_side};
+    dc_spec spec = p->spec;
+    spec.dim[2] = spec.dim[3] = stored_side;
+    float *from = dc_load_values(s, p, w, spec);
+    float *to =
+        from ? dc_alloc(dc_module_ctx(s->module), dc_spec_count(p->spec), sizeof *to) : NULL;
+    const int64_t cells = (int64_t)stored_side * stored_side;
+    for (int64_t cell = 0; to && cell < cells; cell++) {
+        const int row = (int)(cell / stored_side), column = (int)(cell % stored_side);
+        const dc_span rows = dc_resize_inputs(&axis, row),
+                      columns = dc_resize_inputs(&axis, column);
+        for (int y = rows.begin; y < rows.end; y++) {
+            for (int x = columns.begin; x < columns.end; x++) {
+                float share = dc_resize_weight(&axis, row, y) * dc_resize_weight(&axis, column, x);
+                for (int64_t plane = 0; plane < w->count / cells; plane++)
+                    to[(plane * side + y) * side + x] += share * from[plane * cells + cell];
+            }
+        }
+    }
+    if (to) dc_parameter_write(p, &p->entry->values, to);
+    free(to);
+    free(from);
+}
+
+static bool has_other_patches(const adaptation *how, const dc_parameter *p, const dc_weight *w) {
+    return how->is_pretrained && p->entry == how->facts->patch_weight && w->rank == 4 &&
+           w->shape[3] > 0 && w->shape[3] <= DC_MAX_WIDTH && w->shape[3] != p->spec.dim[3];
+}
+
 static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weight *w) {
+    if (has_other_patches(s->user, p, w)) {
+        load_resized_patches(s, p, w);
+        return true;
+    }
     bool by_class = ((const adaptation *)s->user)->classes && p->class_rows;
     bool by_anchor = dc_weight_file_origin(s->file) == DC_ORIGIN_LIBTORCH &&
                      (dc_starts_with(p->name, "rpn_head.rpn_cls") ||
@@ -61,7 +101,7 @@ static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weig
 
 static void load(const dc_model *model, dc_weight_file *file, const char *path,
                  const dc_class_map *classes, const char *prefix) {
-    const adaptation how = {&model->facts, classes};
+    const adaptation how = {&model->facts, classes, .is_pretrained = *prefix != '\0'};
     dc_load_model(&(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how},
                   prefix);
 }

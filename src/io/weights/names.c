@@ -46,6 +46,18 @@ static const rule resnet_rules[] = {
     {"", "backbone."},
 };
 
+/* Hugging Face's. Only pretraining reads the mask token. Later versions of `transformers` rename
+ * the attention's layers in a state_dict. */
+static const rule dinov2_rules[] = {
+    {"embeddings.mask_token", NULL},
+    {"classifier.", NULL},
+    {"encoder.layer.#.attention.q_proj.", "backbone.encoder.layer.#.attention.attention.query."},
+    {"encoder.layer.#.attention.k_proj.", "backbone.encoder.layer.#.attention.attention.key."},
+    {"encoder.layer.#.attention.v_proj.", "backbone.encoder.layer.#.attention.attention.value."},
+    {"encoder.layer.#.attention.o_proj.", "backbone.encoder.layer.#.attention.output.dense."},
+    {"", "backbone."},
+};
+
 /* Sequential(*resnet.children()) */
 static const rule sequential_rules[] = {
     {"0.", "backbone.conv1."},
@@ -69,6 +81,7 @@ static const struct {
     {"rpn_head.classifier.", DC_ORIGIN_LIBTORCH, libtorch_rules},
     {"backbone.body.", DC_ORIGIN_TORCHVISION, torchvision_detector_rules},
     {"embedder.embedder.", DC_ORIGIN_BACKBONE, hugging_face_rules},
+    {"encoder.layer.0.layer_scale1.", DC_ORIGIN_BACKBONE, dinov2_rules},
     {"layer4.0.conv1.", DC_ORIGIN_BACKBONE, resnet_rules}, /* torchvision and timm */
     {"conv1.", DC_ORIGIN_BACKBONE, classifier_rules},
     {"4.0.conv1.", DC_ORIGIN_BACKBONE, sequential_rules},

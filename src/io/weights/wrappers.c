@@ -34,7 +34,7 @@ static const char *find_part(const char *name, const char *part) {
 }
 
 /* Removes the levels that torch.compile, FSDP and activation checkpointing put in anywhere, and
- * those that DataParallel and Hugging Face's classifier put first. */
+ * those that DataParallel and Hugging Face's classifiers put first. */
 static const char *without_wrappers(dc_weight_source *source, const char *name) {
     static const char *const anywhere[] = {"_orig_mod.", "_fsdp_wrapped_module.",
                                            "_checkpoint_wrapped_module."};
@@ -44,7 +44,8 @@ static const char *without_wrappers(dc_weight_source *source, const char *name) 
         length = strcspn(name, ".");
         length += name[length] == '.';
         bool wraps =
-            end == plain && (dc_starts_with(name, "module.") || dc_starts_with(name, "resnet."));
+            end == plain && (dc_starts_with(name, "module.") || dc_starts_with(name, "resnet.") ||
+                             dc_starts_with(name, "dinov2."));
         for (int i = 0; i < DC_COUNT(anywhere); i++) wraps |= dc_starts_with(name, anywhere[i]);
         if (!wraps) end = (char *)memcpy(end, name, length) + length;
     }

@@ -22,6 +22,7 @@ struct dc_module {
     dc_forward_fn *forward;
     void *user;
     bool training, is_backbone, is_output;
+    bool holds_layers; /* in layer-wise decay, its children stand in its place */
 };
 
 static inline dc_ctx *dc_module_ctx(const dc_module *m) {

@@ -172,18 +172,32 @@ static bool is_a_layer(const dc_module *m) {
     return false;
 }
 
+static int count_layers(const dc_module *layers) {
+    int count = 0;
+    for (const dc_module *child = layers->children; child; child = child->next)
+        count += child->holds_layers ? count_layers(child) : is_a_layer(child);
+    return count;
+}
+
+/* `later` counts the layers from the first of these on. Returns how many follow the last. */
+static int decay_layers(dc_optimizer *o, const dc_module *layers, double factor, int later) {
+    for (const dc_module *child = layers->children; child; child = child->next) {
+        if (child->holds_layers) {
+            later = decay_layers(o, child, factor, later);
+            continue;
+        }
+        later -= is_a_layer(child);
+        scale_groups(o, child, "*", (dc_group){(float)pow(factor, later), 1});
+    }
+    return later;
+}
+
 void dc_optimizer_layer_decay(dc_optimizer *o, const dc_module *layers, double factor) {
     if (!can_change(o, "layer decay", factor) ||
         !dc_module_expect(o->module, dc_module_holds(o->module, layers),
                           "the layers are not within it"))
         return;
-    int later = 0;
-    for (const dc_module *child = layers->children; child; child = child->next)
-        later += is_a_layer(child);
-    for (const dc_module *child = layers->children; child; child = child->next) {
-        later -= is_a_layer(child);
-        scale_groups(o, child, "*", (dc_group){(float)pow(factor, later), 1});
-    }
+    decay_layers(o, layers, factor, count_layers(layers));
 }
 
 void dc_optimizer_norm_decay(dc_optimizer *o, double weight_decay) {

@@ -156,7 +156,8 @@ dc_status dc_parameter_initialise(const dc_parameter *p, uint64_t seed) {
     for (int64_t i = 0; i < count; i++) values[i] = (float)draw(p->initialiser, key, i);
     const dc_entry *e = p->entry;
     dc_parameter_write(p, &e->values, values);
-    if (e->compute.data && p->layout == DC_AS_STORED && !e->is_fused_part)
+    if (e->compute.data && p->layout == DC_AS_STORED && !e->is_fused_part &&
+        count == dc_spec_count(e->compute.spec))
         dc_buffer_write(&e->compute, values);
     free(values);
     return dc_ctx_status(ctx);
