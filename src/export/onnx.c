@@ -5,13 +5,19 @@
 #include "autograd/onnx/exporter.h"
 #include "base/text/json.h"
 
-/* Records the model on the largest image, grown by so many of the padding's steps down and across.
+/* Enough to change a backbone's coarsest map. An odd multiple, so that sizes round in every way. */
+static int growth_step(int pad_divisor) {
+    enum { COARSEST_STRIDE = 32 };
+    return pad_divisor * (DC_CEIL_DIV(COARSEST_STRIDE, pad_divisor) | 1);
+}
+
+/* Records the model on the largest image, grown by so many steps down and across.
  * Nothing runs, so the inputs need no memory. */
 static dc_boxes record(const dc_model *model, const dc_onnx_options *o, dc_tape *t,
                        const dc_buffer *pixels, const dc_buffer *frames, const int growth[2]) {
     dc_geometry largest =
         dc_transform_geometry(&o->transform, o->transform.long_side, o->transform.short_side, 0);
-    const int step = DC_MAX(o->transform.pad_divisor, 1);
+    const int step = growth_step(DC_MAX(o->transform.pad_divisor, 1));
     dc_enable_grad(t, false);
     dc_scene scene = {.frames = dc_input(t, frames)};
     scene.images = dc_preprocess(t, dc_input(t, pixels), scene.frames,
