@@ -36,6 +36,8 @@ static void read_view(dc_view *view, dc_config *config) {
     dc_config *model = dc_config_section(config, "model");
     dc_config *head =
         dc_config_section(model, dc_config_has(model, "bbox_head") ? "bbox_head" : "rpn_head");
+    view->least_iou = 0; /* which suits every box, for a model without anchors */
+    if (!dc_config_has(head, "anchor_opts")) return;
     dc_config *c = dc_config_section(head, "anchor_opts");
     view->stride_count =
         dc_config_ints(c, "anchor_strides", view->strides, 1, DC_MAX_LEVELS, 1, 1 << 12);

@@ -86,6 +86,8 @@ static void parse(dc_weight_file *file, bool verbatim) {
     if (!dc_ok(source->ctx)) return;
     check_class_names(file);
     if (!verbatim) file->origin = dc_normalise_names(source, &file->table.model);
+    if (file->origin == DC_ORIGIN_DETR && dc_ok(source->ctx))
+        dc_keep_coco_classes(source, &file->table, "class_labels_classifier.", 1);
     index_group(file, DC_WEIGHTS_MODEL);
     index_group(file, DC_WEIGHTS_OPTIMIZER);
 }

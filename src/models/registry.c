@@ -11,7 +11,7 @@ extern const dc_neck_class dc_fpn, dc_simple_fpn;
 extern const dc_dense_head_class dc_rpn_head, dc_retina_head;
 extern const dc_roi_head_class dc_box_head, dc_cascade_head;
 extern const dc_mask_head_class dc_fcn_mask_head;
-extern const dc_detector_class dc_faster_rcnn, dc_retinanet;
+extern const dc_detector_class dc_faster_rcnn, dc_retinanet, dc_detr;
 
 enum { MOST_CLASSES = 64 };
 
@@ -29,7 +29,7 @@ static const registry proposing_heads = {true, {&dc_rpn_head.info}};
 static const registry detecting_heads = {true, {&dc_retina_head.info}};
 static const registry roi_heads = {true, {&dc_box_head.info, &dc_cascade_head.info}};
 static const registry mask_heads = {true, {&dc_fcn_mask_head.info}};
-static const registry detectors = {true, {&dc_faster_rcnn.info, &dc_retinanet.info}};
+static const registry detectors = {true, {&dc_faster_rcnn.info, &dc_retinanet.info, &dc_detr.info}};
 
 /* Programs add backbones, and nothing ever removes one. */
 static dc_custom_backbone custom_backbones[MOST_CLASSES];

@@ -66,6 +66,12 @@ MODELS: dict[str, dict[str, Json]] = {
         "larger": {SCALE: [200, 150]},
         "no windows": {"model.backbone.num_windows": 1},
     },
+    "detr": {
+        "plain": {},
+        "no padding": CASES["no padding"],
+        "tight limits": {f"{DENSE}.max_per_img": 2},
+        "no detections": {f"{DENSE}.score_thr": 1},
+    },
     "retinanet": {
         "plain": {},
         "no limits": {f"{DENSE}.nms_pre": 0, f"{DENSE}.max_per_img": -1},
@@ -140,7 +146,7 @@ def main() -> None:
     (folder / "labels.json").write_text(json.dumps(draw_images(folder)))
     failed = []
     # So that every image has detections to compare.
-    keep_all: Json = {f"{DENSE if kind == 'retinanet' else BOX}.score_thr": 0}
+    keep_all: Json = {f"{DENSE if kind in ('retinanet', 'detr') else BOX}.score_thr": 0}
     for name, keys in MODELS[kind].items():
         expected, found = run_both(detc, config, checkpoint, folder, keep_all | keys)
         total, unmatched = len(expected) + len(found), count_unmatched(expected, found)

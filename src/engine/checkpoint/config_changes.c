@@ -33,6 +33,7 @@ static const char *const no_part_of_detecting[] = {
     "*.base_width",
     "*.reg_class_agnostic",
     "*.drop_path_rate",
+    "*.dropout",
     NULL,
 };
 

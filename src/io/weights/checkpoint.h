@@ -27,6 +27,7 @@ typedef struct {
 typedef enum {
     DC_ORIGIN_MMDETECTION, /* or ours, or nobody's that we know: names stay as they are */
     DC_ORIGIN_BACKBONE,    /* a ResNet classifier: `backbone.*` alone, without its last layer */
+    DC_ORIGIN_DETR,        /* transformers' DetrForObjectDetection */
     DC_ORIGIN_LIBTORCH,    /* libtorch-faster-rcnn, whose anchors go by scale, then by ratio */
     DC_ORIGIN_TORCHVISION  /* its Faster R-CNN, of which only `backbone.*` is listed */
 } dc_weight_origin;

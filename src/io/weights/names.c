@@ -69,6 +69,19 @@ static const rule sequential_rules[] = {
     {"", NULL},
 };
 
+/* transformers' DETR, as its files and as its modules name it. */
+static const rule detr_rules[] = {
+    {"model.backbone.conv_encoder.model.", "backbone."},
+    {"model.backbone.model.", "backbone."},
+    {"model.encoder.layers.#.self_attn.o_proj.", "encoder.layers.#.self_attn.out_proj."},
+    {"model.decoder.layers.#.self_attn.o_proj.", "decoder.layers.#.self_attn.out_proj."},
+    {"model.decoder.layers.#.encoder_attn.o_proj.", "decoder.layers.#.encoder_attn.out_proj."},
+    {"model.encoder.layers.#.mlp.", "encoder.layers.#."},
+    {"model.decoder.layers.#.mlp.", "decoder.layers.#."},
+    {"model.", ""},
+    {"", ""},
+};
+
 static const rule classifier_rules[] = {{"fc.", NULL}, {"", "backbone."}};
 static const rule torchvision_detector_rules[] = {{"backbone.body.", "backbone."}, {"", NULL}};
 
@@ -139,7 +152,17 @@ static size_t count_starting(const dc_weight_list *list, const char *start) {
     return count;
 }
 
+static bool is_detr(const dc_weight_list *list) {
+    return count_starting(list, "class_labels_classifier.") &&
+           (count_starting(list, "model.backbone.conv_encoder.model.conv1.") ||
+            count_starting(list, "model.backbone.model.conv1."));
+}
+
 dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *list) {
+    if (is_detr(list)) {
+        rename_all(source, list, detr_rules);
+        return DC_ORIGIN_DETR;
+    }
     dc_unwrap_model(source, list);
     for (int i = 0; i < DC_COUNT(projects); i++) {
         if (count_starting(list, projects[i].telltale) == 0) continue;

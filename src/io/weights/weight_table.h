@@ -36,6 +36,11 @@ void dc_parse_safetensors(dc_weight_source *source, dc_weight_table *table);
  * whose names they had. */
 dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *list);
 
+/* If the tensors whose names start with `layer` have a row for each of COCO's category ids and then
+ * `extra_rows` more, this drops the rows of the unused ids, and names the table's classes. */
+void dc_keep_coco_classes(dc_weight_source *source, dc_weight_table *table, const char *layer,
+                          int extra_rows);
+
 /* Finding the model among all that a trainer saved. */
 
 /* Keeps the tensors of one ResNet or detector, without the prefix that they had, and notes what it
