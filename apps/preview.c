@@ -16,11 +16,11 @@ static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
     const dc_normalisation none = {.std = {1, 1, 1}};
     uint8_t *pixel = to->pixels;
     for (int y = 0; y < to->height; y++) {
-        dc_resize_taps row = dc_row_taps(&frame, y);
+        dc_resize_taps row = dc_row_taps(&frame, 0, y);
         for (int x = 0; x < to->width; x++) {
             float rgb[3];
-            dc_preprocess_pixel(from->pixels, row, dc_column_taps(&frame, x), &frame.colour, &none,
-                                rgb);
+            dc_preprocess_pixel(from->pixels, row, dc_column_taps(&frame, 0, x), &frame.colour,
+                                &none, rgb);
             for (int c = 0; c < 3; c++) *pixel++ = (uint8_t)rgb[c];
         }
     }

@@ -20,7 +20,10 @@ typedef enum {
     DC_RANDOM_HOLDOUT,
     DC_RANDOM_SCALE,
     DC_RANDOM_CROP,
-    DC_RANDOM_COLOUR
+    DC_RANDOM_COLOUR,
+    DC_RANDOM_VERTICAL_FLIP,
+    DC_RANDOM_TURN,
+    DC_RANDOM_MOSAIC
 } dc_random_purpose;
 
 /* SplitMix64's finaliser. */

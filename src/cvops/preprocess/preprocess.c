@@ -84,19 +84,28 @@ dc_tensor *dc_preprocess(dc_tape *t, dc_tensor *pixels, dc_tensor *frames, int h
 
 enum { STRIP = 256 }; /* columns whose taps are worked out together, and then serve every row */
 
-/* `y` is the image's place in the output. */
-static void fill_strip(const dc_launch *k, const dc_frame *frame, int left, float *y) {
+/* The part of a strip that is in a quadrant. `y` is the image's place in the output. */
+static void fill_strip(const dc_launch *k, const dc_frame *frame, int quadrant, int strip,
+                       float *y) {
     const uint8_t *image = (const uint8_t *)k->in[0] + frame->offset;
     const int *dim = k->out_spec[0].dim;
-    int rows = DC_MIN(frame->height, dim[1]);
-    int columns = DC_MIN(DC_MIN(frame->width, dim[2]) - left, STRIP);
+    const int xs[] = {0, dc_centre_column(frame), frame->width};
+    const int ys[] = {0, dc_centre_row(frame), frame->height};
+    int left = DC_MAX(xs[quadrant % 2], strip), bottom = DC_MIN(ys[quadrant / 2 + 1], dim[1]);
+    int columns = DC_MIN(DC_MIN(xs[quadrant % 2 + 1], dim[2]), strip + STRIP) - left;
     dc_resize_taps across[STRIP];
-    for (int j = 0; j < columns; j++) across[j] = dc_column_taps(frame, left + j);
-    for (int i = 0; i < rows; i++) {
-        dc_resize_taps row = dc_row_taps(frame, i);
-        for (int j = 0; j < columns; j++)
-            dc_preprocess_pixel(image, row, across[j], &frame->colour, k->attrs,
-                                y + (i * dim[2] + left + j) * dim[3]);
+    for (int j = 0; j < columns; j++) across[j] = dc_column_taps(frame, quadrant, left + j);
+    for (int i = ys[quadrant / 2]; i < bottom && columns > 0; i++) {
+        dc_resize_taps down = dc_row_taps(frame, quadrant, i);
+        float *line = y + (i * dim[2] + left) * dim[3];
+        if (frame->transposed)
+            for (int j = 0; j < columns; j++)
+                dc_preprocess_pixel(image, across[j], down, &frame->colour, k->attrs,
+                                    line + j * dim[3]);
+        else
+            for (int j = 0; j < columns; j++)
+                dc_preprocess_pixel(image, down, across[j], &frame->colour, k->attrs,
+                                    line + j * dim[3]);
     }
 }
 
@@ -108,5 +117,6 @@ void dc_preprocess_cpu(const dc_launch *k) {
 #pragma omp parallel for collapse(2)
     for (int n = 0; n < dim[0]; n++)
         for (int left = 0; left < dim[2]; left += STRIP)
-            fill_strip(k, &frames[n], left, y + n * (k->count / dim[0]));
+            for (int quadrant = 0; quadrant < (frames[n].is_mosaic ? DC_QUADRANTS : 1); quadrant++)
+                fill_strip(k, &frames[n], quadrant, left, y + n * (k->count / dim[0]));
 }

@@ -5,14 +5,17 @@
 
 enum { HEADER_WORDS = sizeof(dc_bitmap) / sizeof(uint32_t) };
 
-/* One axis: the network sees `seen` pixels of the resized image, from `first` on. */
+/* One of the network's axes: it sees `seen` pixels of the resized image, from `first` on. */
 typedef struct {
     int source, first, seen;
     double step;
+    bool flip;
+    int start, end; /* the mask at hand is between these of the seen pixels, before the flip */
 } axis;
 
-static axis axis_of(int source, int resized, int first, int seen) {
-    return (axis){source, first, seen, 1 / ((double)resized / source)}; /* rounded as in OpenCV */
+static axis axis_of(int source, int resized, int first, int seen, bool flip) {
+    double step = 1 / ((double)resized / source); /* rounded as in OpenCV */
+    return (axis){source, first, seen, step, .flip = flip};
 }
 
 static int source_of(const axis *a, int pixel) {
@@ -33,15 +36,42 @@ static void set_bits(uint32_t *words, int first, int end) {
     }
 }
 
-/* `run` is at or before the first that meets the column. Returns that first. */
-static size_t fill_column(uint32_t *bits, int top, const axis *rows, const dc_mask *m, int column,
-                          size_t run) {
-    uint32_t start = (uint32_t)column * m->height, end = start + m->height;
-    while (run < m->count && m->edges[run + 1] <= start) run += 2;
-    for (size_t i = run; i < m->count && m->edges[i] < end; i += 2)
-        set_bits(bits, first_from(rows, (int)(DC_MAX(m->edges[i], start) - start)) - top,
-                 first_from(rows, (int)(DC_MIN(m->edges[i + 1], end) - start)) - top);
-    return run;
+static void bound(axis *a, int source_start, int source_end) {
+    a->start = first_from(a, source_start);
+    a->end = first_from(a, source_end);
+}
+
+/* Where the pixels from `first` up to `end` begin in the bitmap. */
+static int bitmap_place(const axis *a, int first, int end) {
+    return a->flip ? a->end - end : first - a->start;
+}
+
+/* A bitmap that is being filled. */
+typedef struct {
+    uint32_t *bits;
+    int column_words;
+    bool transposed;
+    axis columns, rows; /* the axes along which the source's columns, and its rows, are counted */
+} canvas;
+
+/* Sets what comes from a run of rows in one of the source's columns. */
+static void fill_run(const canvas *c, int line, int first, int end) {
+    int start = bitmap_place(&c->rows, first, end), stop = start + end - first;
+    if (!c->transposed) set_bits(c->bits + line * c->column_words, start, stop);
+    for (int x = start; c->transposed && x < stop; x++)
+        c->bits[x * c->column_words + line / 32] |= 1U << line % 32;
+}
+
+static void fill(const canvas *c, const dc_mask *m) {
+    size_t run = 0; /* the first that meets the column */
+    for (int at = c->columns.start; at < c->columns.end; at++) {
+        uint32_t start = (uint32_t)source_of(&c->columns, at) * m->height, end = start + m->height;
+        while (run < m->count && m->edges[run + 1] <= start) run += 2;
+        for (size_t i = run; i < m->count && m->edges[i] < end; i += 2)
+            fill_run(c, bitmap_place(&c->columns, at, at + 1),
+                     first_from(&c->rows, (int)(DC_MAX(m->edges[i], start) - start)),
+                     first_from(&c->rows, (int)(DC_MIN(m->edges[i + 1], end) - start)));
+    }
 }
 
 /* Appends zeros. */
@@ -67,21 +97,19 @@ dc_status dc_bitmaps_add(dc_ctx *ctx, dc_bitmaps *bitmaps, int object,
     const dc_mask *m = &bitmaps->source;
     if (m->width != g->source_width || m->height != g->source_height)
         return dc_fail(ctx, DC_ERR_DATA, "an image file has changed its size since the run began");
-    const axis columns = axis_of(g->source_width, g->resized_width, g->left, g->width);
-    const axis rows = axis_of(g->source_height, g->resized_height, g->top, g->height);
+    bool t = g->transposed;
+    axis x = axis_of(t ? m->height : m->width, g->resized_width, g->left, g->width, g->flip);
+    axis y =
+        axis_of(t ? m->width : m->height, g->resized_height, g->top, g->height, g->flip_vertical);
     const dc_mask_extent e = dc_mask_extent_of(m);
-    int left = first_from(&columns, e.left), right = first_from(&columns, e.right);
-    int top = first_from(&rows, e.top), bottom = first_from(&rows, e.bottom);
-    const dc_bitmap b = {(int32_t)bitmaps->count, g->flip ? g->width - right : left, top,
-                         right - left, DC_CEIL_DIV(bottom - top, 32)};
+    bound(t ? &y : &x, e.left, e.right);
+    bound(t ? &x : &y, e.top, e.bottom);
+    const dc_bitmap b = {(int32_t)bitmaps->count, g->x + (x.flip ? x.seen - x.end : x.start),
+                         g->y + (y.flip ? y.seen - y.end : y.start), x.end - x.start,
+                         DC_CEIL_DIV(y.end - y.start, 32)};
     if (!extend(ctx, bitmaps, (size_t)b.columns * b.column_words)) return dc_ctx_status(ctx);
     memcpy(bitmaps->words + object * HEADER_WORDS, &b, sizeof b);
-    size_t run = 0;
-    for (int x = left; x < right; x++) {
-        int column = g->flip ? right - 1 - x : x - left;
-        run = fill_column(bitmaps->words + b.start + column * b.column_words, top, &rows, m,
-                          source_of(&columns, x), run);
-    }
+    fill(&(canvas){bitmaps->words + b.start, b.column_words, t, t ? y : x, t ? x : y}, m);
     return DC_OK;
 }
 

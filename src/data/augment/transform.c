@@ -5,6 +5,7 @@
 enum { X, Y };
 enum { LONG, SHORT };
 enum { CROP_SIZE = 0, CROP_PLACE = 2 }; /* where each pair of draws is in the crop's stream */
+enum { TURNS, TURNS_CLOCKWISE };        /* and each draw in the turn's */
 
 enum {
     MOST_CANVASES = 192, /* with those of odd shapes, they should fit among a runner's plans */
@@ -113,6 +114,10 @@ static void place_crop(dc_geometry *g, uint64_t key, int try) {
     g->top = whole_between(0, g->resized_height - g->height, crop_fraction(key, first + Y));
 }
 
+static double turn_fraction(uint64_t key, int index) {
+    return dc_random_uniform(dc_random_key(key, DC_RANDOM_TURN), index);
+}
+
 dc_geometry dc_transform_draw(const dc_transform *transform, int width, int height, uint64_t key,
                               uint64_t batch_key) {
     uint64_t scale_key = transform->multiscale.per_batch ? batch_key : key;
@@ -120,10 +125,20 @@ dc_geometry dc_transform_draw(const dc_transform *transform, int width, int heig
                           draw_limit(transform, SHORT, scale_key)};
     const double fractions[] = {crop_fraction(key, CROP_SIZE + X),
                                 crop_fraction(key, CROP_SIZE + Y)};
-    dc_geometry geometry = sized(transform, width, height, limits, fractions);
-    place_crop(&geometry, key, 0);
-    geometry.flip = dc_random_uniform(key, DC_RANDOM_FLIP) < transform->flip_ratio;
-    return geometry;
+    bool turns = turn_fraction(batch_key, TURNS) < transform->turn_ratio;
+    bool clockwise = turn_fraction(key, TURNS_CLOCKWISE) < 0.5;
+    dc_geometry g =
+        sized(transform, turns ? height : width, turns ? width : height, limits, fractions);
+    g.source_width = width;
+    g.source_height = height;
+    place_crop(&g, key, 0);
+    bool flips = dc_random_uniform(key, DC_RANDOM_FLIP) < transform->flip_ratio;
+    bool flips_vertically =
+        dc_random_uniform(key, DC_RANDOM_VERTICAL_FLIP) < transform->vertical_flip_ratio;
+    g.transposed = turns;
+    g.flip = flips != (turns && clockwise);
+    g.flip_vertical = flips_vertically != (turns && !clockwise);
+    return g;
 }
 
 dc_geometry dc_transform_geometry(const dc_transform *transform, int width, int height,
@@ -149,14 +164,23 @@ static float place(float position, int source, int resized, int first, int seen)
     return fminf(fmaxf(position * factor - (float)first, 0), (float)seen);
 }
 
+/* Puts the two ends of a side along one axis, counted within the part that is seen. */
+static void put_side(float box[4], int axis, const float ends[2], bool flip, int seen, int start) {
+    box[axis] = (float)start + (flip ? (float)seen - ends[1] : ends[0]);
+    box[axis + 2] = (float)start + (flip ? (float)seen - ends[0] : ends[1]);
+}
+
 bool dc_transform_box(const dc_geometry *geometry, float box[4]) {
     const dc_geometry *g = geometry;
-    float x1 = place(box[0], g->source_width, g->resized_width, g->left, g->width);
-    float x2 = place(box[2], g->source_width, g->resized_width, g->left, g->width);
-    box[0] = g->flip ? (float)g->width - x2 : x1;
-    box[2] = g->flip ? (float)g->width - x1 : x2;
-    box[1] = place(box[1], g->source_height, g->resized_height, g->top, g->height);
-    box[3] = place(box[3], g->source_height, g->resized_height, g->top, g->height);
+    const int source[] = {g->source_width, g->source_height};
+    int across = g->transposed ? Y : X, down = g->transposed ? X : Y; /* the source's axes */
+    float x[2], y[2];
+    for (int i = 0; i < 2; i++) {
+        x[i] = place(box[across + 2 * i], source[across], g->resized_width, g->left, g->width);
+        y[i] = place(box[down + 2 * i], source[down], g->resized_height, g->top, g->height);
+    }
+    put_side(box, X, x, g->flip, g->width, g->x);
+    put_side(box, Y, y, g->flip_vertical, g->height, g->y);
     return (g->width == g->resized_width || box[2] - box[0] > least_side) &&
            (g->height == g->resized_height || box[3] - box[1] > least_side);
 }
@@ -197,6 +221,9 @@ void dc_transform_aim(const dc_transform *transform, dc_geometry *geometry, cons
         place_crop(g, key, try);
     const dc_object *o = find_missed(g, set, image);
     if (!o) return;
-    g->left = centred(o->x, o->w, g->source_width, g->resized_width, g->width);
-    g->top = centred(o->y, o->h, g->source_height, g->resized_height, g->height);
+    const double start[] = {o->x, o->y}, size[] = {o->w, o->h};
+    const int source[] = {g->source_width, g->source_height};
+    int across = g->transposed ? Y : X, down = g->transposed ? X : Y;
+    g->left = centred(start[across], size[across], source[across], g->resized_width, g->width);
+    g->top = centred(start[down], size[down], source[down], g->resized_height, g->height);
 }

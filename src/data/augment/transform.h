@@ -1,5 +1,5 @@
-/* Where an image and its boxes go on their way into the network: they are resized, cropped, flipped
- * and padded, in that order. The device moves the pixels. */
+/* Where an image and its boxes go on their way into the network: they are resized, turned, cropped,
+ * flipped and padded, in that order. The device moves the pixels. */
 #ifndef DC_DATA_AUGMENT_TRANSFORM_H
 #define DC_DATA_AUGMENT_TRANSFORM_H
 
@@ -23,23 +23,38 @@ typedef struct {
     bool may_miss;           /* it need not hold any of the image's targets */
 } dc_crop;
 
+/* A zeroed value makes no mosaics. mosaic.h draws them. */
+typedef struct {
+    double chance;
+    float scales[2];  /* its images are resized further, by one factor from this range */
+    float centres[2]; /* they meet between these fractions of its width, and of its height */
+    /* A box that is cut is dropped if fewer pixels of that side are left, or less of its area. */
+    float least_side, least_share;
+    int off_epochs; /* at the end of a run */
+} dc_mosaic;
+
 typedef struct {
     int long_side, short_side; /* the image is scaled until one of its sides meets its limit */
     double flip_ratio;
     int pad_divisor; /* 0 or 1: no padding */
     dc_multiscale multiscale;
     dc_crop crop;
+    double vertical_flip_ratio;
+    double turn_ratio; /* a batch turns as one, so that wide images do not meet tall ones */
+    dc_mosaic mosaic;
 } dc_transform;
 
 typedef struct {
-    int source_width, source_height;
+    int source_width, source_height; /* as decoded; all other sizes are those after any turn */
     int resized_width, resized_height;
     int left, top, width, height; /* the part of the resized image that the network sees */
     int padded_width, padded_height;
     /* The least size of a batch that holds it. Each such size costs a plan, so where sizes are
      * random it is the padded one rounded further up. */
     int canvas_width, canvas_height;
-    bool flip; /* mirrors the part that is seen, before padding */
+    bool flip, flip_vertical; /* mirror the part that is seen, before padding */
+    bool transposed; /* rows become columns, after resizing. With one flip, it is a quarter turn */
+    int x, y;        /* where the part goes: 0, but in a mosaic */
 } dc_geometry;
 
 /* All that is random follows from `key`, the sample's. `batch_key` is that of its batch's first. */
@@ -48,7 +63,7 @@ dc_geometry dc_transform_draw(const dc_transform *transform, int width, int heig
 /* For a sample on its own. */
 dc_geometry dc_transform_geometry(const dc_transform *transform, int width, int height,
                                   uint64_t key);
-/* No draw is wider or taller than this. */
+/* No draw is wider or taller than this. For those that turn, swap `width` and `height`. */
 dc_geometry dc_transform_largest(const dc_transform *transform, int width, int height);
 /* The transform without all that is random. */
 dc_transform dc_transform_fixed(const dc_transform *transform);
@@ -63,7 +78,7 @@ bool dc_transform_box(const dc_geometry *geometry, float box[4]);
 /* The same for an object's box. */
 bool dc_transform_object(const dc_geometry *geometry, const dc_object *object, float box[4]);
 
-/* Masks follow their image into the network: resized by the nearest pixel, cropped and flipped. */
+/* Masks follow their image into the network: resized by the nearest pixel, and then moved alike. */
 
 /* One image's masks, laid out as base/bitmap.h says. A zeroed value is empty. */
 typedef struct {

@@ -14,8 +14,10 @@ enum { SAMPLES_AHEAD_PER_WORKER = 4, MOST_LOST_IN_A_ROW = 8 };
 typedef struct {
     dc_ctx *ctx; /* holds the sample's error until its turn comes */
     size_t box_capacity, label_capacity;
-    bool ready, is_blank;
-    dc_held_error loss; /* why it is blank */
+    bool ready;
+    int image_count, indices[DC_MOSAIC_IMAGES];
+    bool is_blank[DC_MOSAIC_IMAGES];
+    dc_held_error loss[DC_MOSAIC_IMAGES]; /* why each is blank */
 } slot;
 
 struct dc_loader {
@@ -36,22 +38,37 @@ struct dc_loader {
     bool stopping;
 };
 
-static void add_targets(const dc_dataset *set, bool with_masks, dc_sample *sample, slot *s) {
-    const dc_dataset_image *image = &set->images[sample->index];
-    size_t room = DC_MAX(image->object_count, 1);
+static void add_piece_targets(const dc_loader *loader, dc_sample *sample, const slot *s, int piece,
+                              bool with_masks) {
+    const dc_dataset *set = loader->set;
+    const dc_dataset_image *image = &set->images[s->indices[piece]];
+    const dc_mosaic *mosaic = sample->mosaic.on ? &loader->options.transform.mosaic : NULL;
+    const dc_geometry *g = mosaic ? &sample->mosaic.pieces[piece] : &sample->geometry;
+    for (int i = 0; i < image->object_count; i++) {
+        const dc_object *o = &set->objects[image->first_object + i];
+        float *box = &sample->boxes[4 * sample->target_count];
+        if (!dc_is_target(image, o) ||
+            !(mosaic ? dc_mosaic_object(mosaic, g, o, box) : dc_transform_object(g, o, box)))
+            continue;
+        if (with_masks && dc_object_mask(s->ctx, set, image, o, &sample->masks.source) == DC_OK)
+            dc_bitmaps_add(s->ctx, &sample->masks, sample->target_count, g);
+        sample->labels[sample->target_count++] = o->label;
+    }
+}
+
+static void add_targets(const dc_loader *loader, dc_sample *sample, slot *s) {
+    bool with_masks = loader->set->mask_count && !loader->options.skip_masks;
+    int objects = 0;
+    for (int i = 0; i < s->image_count; i++)
+        objects += loader->set->images[s->indices[i]].object_count;
+    size_t room = DC_MAX(objects, 1);
     sample->target_count = 0;
     if (!dc_grow(s->ctx, &sample->boxes, &s->box_capacity, room, sizeof(float[4])) ||
         !dc_grow(s->ctx, &sample->labels, &s->label_capacity, room, sizeof(int32_t)))
         return;
-    if (with_masks) dc_bitmaps_start(s->ctx, &sample->masks, image->object_count);
-    for (int i = 0; i < image->object_count && !s->is_blank; i++) {
-        const dc_object *o = &set->objects[image->first_object + i];
-        float *box = &sample->boxes[4 * sample->target_count];
-        if (!dc_is_target(image, o) || !dc_transform_object(&sample->geometry, o, box)) continue;
-        if (with_masks && dc_object_mask(s->ctx, set, image, o, &sample->masks.source) == DC_OK)
-            dc_bitmaps_add(s->ctx, &sample->masks, sample->target_count, &sample->geometry);
-        sample->labels[sample->target_count++] = o->label;
-    }
+    if (with_masks) dc_bitmaps_start(s->ctx, &sample->masks, objects);
+    for (int i = 0; i < s->image_count; i++)
+        if (!s->is_blank[i]) add_piece_targets(loader, sample, s, i, with_masks);
 }
 
 static uint64_t key_at(const dc_loader_options *options, int position) {
@@ -63,6 +80,22 @@ dc_geometry dc_loader_geometry(const dc_loader_options *options, int position, i
                                int height) {
     return dc_transform_draw(&options->transform, width, height, key_at(options, position),
                              key_at(options, position - position % options->batch_size));
+}
+
+static int index_at(const dc_loader_options *options, int position) {
+    return options->indices ? options->indices[position] : position;
+}
+
+int dc_loader_images(const dc_loader_options *options, int position,
+                     int indices[DC_MOSAIC_IMAGES]) {
+    const dc_selection *partners = options->partners;
+    uint64_t key = key_at(options, position);
+    indices[0] = index_at(options, position);
+    if (!dc_mosaic_is_drawn(&options->transform.mosaic, key)) return 1;
+    for (int i = 1; i < DC_MOSAIC_IMAGES; i++)
+        indices[i] = partners ? partners->indices[dc_mosaic_partner(key, i, partners->count)]
+                              : index_at(options, dc_mosaic_partner(key, i, options->count));
+    return DC_MOSAIC_IMAGES;
 }
 
 /* Memory was reserved for the size that the image had when it was checked. */
@@ -81,25 +114,47 @@ static bool make_blank(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *im
     return true;
 }
 
+static bool read_piece(const dc_dataset *set, dc_image *pixels, slot *s, int piece) {
+    const dc_dataset_image *image = &set->images[s->indices[piece]];
+    dc_status status = read_image(s->ctx, pixels, image);
+    s->is_blank[piece] = set->skip_bad_images && status != DC_OK && status != DC_ERR_MEMORY;
+    if (!s->is_blank[piece]) return status == DC_OK;
+    s->loss[piece] = dc_hold_error(s->ctx);
+    return make_blank(s->ctx, pixels, image);
+}
+
+static void lay_out_mosaic(const dc_loader_options *options, int position, dc_sample *sample) {
+    for (int i = 0; i < DC_MOSAIC_IMAGES; i++) {
+        const dc_image *image = dc_sample_image(sample, i);
+        dc_geometry alone = dc_loader_geometry(options, position, image->width, image->height);
+        sample->mosaic.pieces[i] =
+            dc_mosaic_piece(&options->transform.mosaic, &sample->geometry, &alone, i, sample->key);
+    }
+}
+
 static void load_sample(const dc_loader *loader, int n) {
     const dc_loader_options *options = &loader->options;
     dc_sample *sample = &loader->samples[n % loader->slot_count];
     slot *s = &loader->slots[n % loader->slot_count];
     int position = options->start + n;
-    sample->index = options->indices ? options->indices[position] : position;
+    s->image_count = dc_loader_images(options, position, s->indices);
+    sample->index = s->indices[0];
     sample->key = key_at(options, position);
+    sample->mosaic.on = s->image_count > 1;
 
-    const dc_dataset_image *image = &loader->set->images[sample->index];
     dc_clear_error(s->ctx);
-    dc_status status = read_image(s->ctx, &sample->image, image);
-    s->is_blank = loader->set->skip_bad_images && status != DC_OK && status != DC_ERR_MEMORY;
-    if (s->is_blank) s->loss = dc_hold_error(s->ctx);
-    if (s->is_blank ? !make_blank(s->ctx, &sample->image, image) : status != DC_OK) return;
+    memset(s->is_blank, 0, sizeof s->is_blank);
+    for (int i = 0; i < s->image_count; i++)
+        if (!read_piece(loader->set, i ? &sample->mosaic.partners[i - 1] : &sample->image, s, i))
+            return;
     sample->geometry =
         dc_loader_geometry(options, position, sample->image.width, sample->image.height);
-    dc_transform_aim(&options->transform, &sample->geometry, loader->set, sample->index,
-                     sample->key);
-    add_targets(loader->set, loader->set->mask_count && !options->skip_masks, sample, s);
+    if (sample->mosaic.on)
+        lay_out_mosaic(options, position, sample);
+    else
+        dc_transform_aim(&options->transform, &sample->geometry, loader->set, sample->index,
+                         sample->key);
+    add_targets(loader, sample, s);
 }
 
 static void *work(void *argument) {
@@ -134,17 +189,20 @@ static void await_samples(dc_loader *loader, int count) {
     pthread_mutex_unlock(&loader->lock);
 }
 
-/* When many go, so has their disk or their folder, and to train on blanks would undo the run. */
+/* When many go, so has their disk or their folder, and to train on blanks would undo the run. Only
+ * a sample's own image counts, since mosaics draw one lost file many times. */
 static void report(dc_ctx *ctx, dc_loader *loader, const slot *s) {
-    loader->lost += s->is_blank;
-    loader->lost_in_a_row = s->is_blank ? loader->lost_in_a_row + 1 : 0;
+    loader->lost += s->is_blank[0];
+    loader->lost_in_a_row = s->is_blank[0] ? loader->lost_in_a_row + 1 : 0;
     if (!dc_ok(s->ctx)) dc_fail(ctx, dc_ctx_status(s->ctx), "%s", dc_error(s->ctx));
-    if (!s->is_blank) return;
-    if (loader->lost_in_a_row > MOST_LOST_IN_A_ROW || loader->lost > loader->options.count / 2)
-        dc_fail(ctx, s->loss.status, "%s; too many images have been lost to go on",
-                s->loss.message);
-    else
-        dc_note(ctx, "%s; a blank image stands in for it", s->loss.message);
+    if (s->is_blank[0] &&
+        (loader->lost_in_a_row > MOST_LOST_IN_A_ROW || loader->lost > loader->options.count / 2)) {
+        dc_fail(ctx, s->loss[0].status, "%s; too many images have been lost to go on",
+                s->loss[0].message);
+        return;
+    }
+    for (int i = 0; i < s->image_count; i++)
+        if (s->is_blank[i]) dc_note(ctx, "%s; a blank image stands in for it", s->loss[i].message);
 }
 
 bool dc_loader_next(dc_ctx *ctx, dc_loader *loader, dc_batch *batch) {
@@ -170,7 +228,7 @@ static dc_status check_options(dc_ctx *ctx, const dc_dataset *set, const dc_load
                        "cannot load batches of %d with %d workers from position %d of %d",
                        o->batch_size, o->workers, o->start, o->count);
     for (int i = 0; i < o->count; i++) {
-        int index = o->indices ? o->indices[i] : i;
+        int index = index_at(o, i);
         if (index < 0 || index >= set->image_count)
             return dc_fail(ctx, DC_ERR_USAGE, "%s has no image %d", set->source, index);
     }
@@ -232,6 +290,8 @@ void dc_loader_free(dc_loader *loader) {
     for (int i = 0; i < loader->worker_count; i++) pthread_join(loader->workers[i], NULL);
     for (int i = 0; i < loader->slot_count; i++) {
         dc_image_release(&loader->samples[i].image);
+        for (int j = 0; j < DC_MOSAIC_IMAGES - 1; j++)
+            dc_image_release(&loader->samples[i].mosaic.partners[j]);
         free(loader->samples[i].boxes);
         free(loader->samples[i].labels);
         dc_bitmaps_release(&loader->samples[i].masks);

@@ -2,9 +2,16 @@
 #ifndef DC_DATA_LOADER_LOADER_H
 #define DC_DATA_LOADER_LOADER_H
 
-#include "data/augment/transform.h"
+#include "data/augment/mosaic.h"
 #include "data/dataset/dataset.h"
 #include "data/image/image.h"
+
+/* What a sample has if it is a mosaic. */
+typedef struct {
+    bool on;
+    dc_image partners[DC_MOSAIC_IMAGES - 1];
+    dc_geometry pieces[DC_MOSAIC_IMAGES]; /* of its own image, and then of those */
+} dc_sample_mosaic;
 
 typedef struct {
     int index;      /* in the data set */
@@ -15,7 +22,16 @@ typedef struct {
     int target_count;
     uint64_t key;     /* dc_random_key(the loader's key, its position) */
     dc_bitmaps masks; /* of the targets; empty if the set has none */
+    dc_sample_mosaic mosaic;
 } dc_sample;
+
+static inline int dc_sample_image_count(const dc_sample *sample) {
+    return sample->mosaic.on ? DC_MOSAIC_IMAGES : 1;
+}
+
+static inline const dc_image *dc_sample_image(const dc_sample *sample, int piece) {
+    return piece ? &sample->mosaic.partners[piece - 1] : &sample->image;
+}
 
 typedef struct {
     const dc_sample *samples;
@@ -32,12 +48,16 @@ typedef struct {
     int batch_size;
     int workers; /* 0: decode in dc_loader_next */
     dc_transform transform;
-    bool skip_masks; /* for a model that will only detect */
+    bool skip_masks;              /* for a model that will only detect */
+    const dc_selection *partners; /* what mosaics draw their other images from; NULL: the list */
 } dc_loader_options;
 
 /* The sizes that a loader will give the image at this position in its list. */
 dc_geometry dc_loader_geometry(const dc_loader_options *options, int position, int width,
                                int height);
+
+/* The images of the sample at this position, its own first. Returns how many there are. */
+int dc_loader_images(const dc_loader_options *options, int position, int indices[DC_MOSAIC_IMAGES]);
 
 typedef struct dc_loader dc_loader;
 

@@ -46,7 +46,7 @@ static const char *const part_of_the_weights[] = {
 };
 
 /* Sections that turn something on by being there. */
-static const char *const switches[] = {"ema", "*.color_jitter", "*.soft_nms", NULL};
+static const char *const switches[] = {"ema", "*.color_jitter", "*.mosaic", "*.soft_nms", NULL};
 
 /* A key that spells out its default has not changed. */
 static const char *const defaults[][2] = {
@@ -54,6 +54,14 @@ static const char *const defaults[][2] = {
     {"data.white_level", "65535"},
     {"data.ignore_exif", "false"},
     {"*.pad_divisor", "1"},
+    {"*.vertical_flip_ratio", "0"},
+    {"*.quarter_turn_ratio", "0"},
+    {"*.mosaic.prob", "1"},
+    {"*.mosaic.scale_range", "[0.5,1.5]"},
+    {"*.mosaic.center_range", "[0.25,0.75]"},
+    {"*.mosaic.min_bbox_size", "2"},
+    {"*.mosaic.min_area_ratio", "0.1"},
+    {"*.mosaic.off_last_epochs", "0"},
     {"model.type", "\"FasterRCNN\""},
     {"model.backbone.style", "\"pytorch\""},
     {"model.backbone.num_windows", "1"},
@@ -106,14 +114,19 @@ const cJSON *dc_json_at(const cJSON *tree, const char *key) {
     return tree;
 }
 
+/* A cosine is stretched over the whole run, and mosaics stop some epochs before its end. */
+static bool depends_on_length(const cJSON *config) {
+    const char *policy = cJSON_GetStringValue(dc_json_at(config, "lr_opts.policy"));
+    const cJSON *off = dc_json_at(config, "data.train_transforms.mosaic.off_last_epochs");
+    return (policy && strcmp(policy, "cosine") == 0) || cJSON_GetNumberValue(off) > 0;
+}
+
 static bool matters(const dc_config_pair *pair, const char *key) {
     if (pair->use == DC_FOR_STARTING) return is_among(key, part_of_the_weights);
     if (pair->use == DC_FOR_DETECTING)
         return is_among(key, part_of_detecting) && !is_among(key, no_part_of_detecting);
-    /* A cosine is stretched over the whole run. */
-    const char *policy = cJSON_GetStringValue(dc_json_at(pair->now, "lr_opts.policy"));
     return !is_among(key, no_part_of_a_run) ||
-           (strcmp(key, "total_epochs") == 0 && policy && strcmp(policy, "cosine") == 0);
+           (strcmp(key, "total_epochs") == 0 && depends_on_length(pair->now));
 }
 
 static cJSON *default_of(const char *key) {

@@ -7,8 +7,8 @@ dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room) {
     size_t bytes = DC_MAX(room.image_bytes, 1) * n;
     if (bytes > INT32_MAX)
         dc_fail(device->ctx, DC_ERR_DATA,
-                "%d decoded images may take %zu MiB, and a batch is limited to 2048; lower the "
-                "batch size, or shrink the largest images",
+                "the decoded images of a batch of %d may take %zu MiB, and the limit is 2048; "
+                "lower the batch size, or shrink the largest images",
                 n, bytes >> 20);
     const dc_spec specs[DC_BATCH_INPUTS] = {
         [DC_INPUT_RATE] = DC_SPEC(DC_F32, 1),
@@ -21,8 +21,14 @@ dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room) {
     return dc_feed_new(device, specs, DC_BATCH_INPUTS);
 }
 
+static size_t image_bytes(const dc_image *image) {
+    return (size_t)image->width * image->height * 3;
+}
+
 static size_t bytes_of(const dc_sample *s) {
-    return (size_t)s->image.width * s->image.height * 3;
+    size_t bytes = 0;
+    for (int i = 0; i < dc_sample_image_count(s); i++) bytes += image_bytes(dc_sample_image(s, i));
+    return bytes;
 }
 
 /* With its masks, which follow the pixels at a multiple of their words' size. */
@@ -67,12 +73,34 @@ static dc_frame frame_of(const dc_sample *s, size_t offset, const dc_colour_jitt
         .padded_width = g->padded_width,
         .padded_height = g->padded_height,
         .flip = g->flip,
+        .flip_vertical = g->flip_vertical,
+        .transposed = g->transposed,
         .cut_left = g->left,
         .cut_top = g->top,
         .cut_right = g->resized_width - g->left - g->width,
         .cut_bottom = g->resized_height - g->top - g->height,
         .colour = dc_colour_draw(jitter, s->key),
+        .is_mosaic = s->mosaic.on,
     };
+}
+
+static dc_frame_piece piece_of(const dc_geometry *g, size_t offset) {
+    return (dc_frame_piece){(int32_t)offset, g->source_width, g->source_height,
+                            .across = {g->resized_width, g->left, g->width, g->x},
+                            .down = {g->resized_height, g->top, g->height, g->y}};
+}
+
+/* `to` is at the frame's offset. */
+static void write_images(uint8_t *to, dc_frame *frame, const dc_sample *s) {
+    size_t offset = 0;
+    for (int i = 0; i < dc_sample_image_count(s); i++) {
+        const dc_image *image = dc_sample_image(s, i);
+        memcpy(to + offset, image->pixels, image_bytes(image));
+        if (s->mosaic.on)
+            frame->pieces[dc_mosaic_quadrant(&s->geometry, i)] =
+                piece_of(&s->mosaic.pieces[i], offset);
+        offset += image_bytes(image);
+    }
 }
 
 void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batch,
@@ -83,7 +111,7 @@ void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batc
         const dc_sample *s = &batch.samples[DC_MIN(i, batch.count - 1)];
         frames[i] = frame_of(s, used, jitter);
         write_truth(ctx, feed, room.max_targets, i, s);
-        memcpy((char *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, s->image.pixels, bytes_of(s));
+        write_images((uint8_t *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, &frames[i], s);
         used = write_masks(feed, &frames[i], &s->masks, used + bytes_of(s));
     }
     dc_feed_send(feed, used);

@@ -20,8 +20,8 @@ enum {
 
 typedef struct {
     int batch_size;
-    int max_targets;    /* in any one image; 0 where there is no ground truth */
-    size_t image_bytes; /* the room for a decoded image and its masks */
+    int max_targets;    /* in any one sample; 0 where there is no ground truth */
+    size_t image_bytes; /* the room for a sample's decoded images and its masks */
 } dc_batch_room;
 
 /* The caller owns the result, which is NULL on failure. */

@@ -12,9 +12,8 @@ typedef dc_boxes dc_step_fn(void *user, dc_tape *t, const dc_scene *scene, dc_te
 
 typedef struct {
     int batch_size;
-    int max_targets; /* in any one image; 0 where there is no ground truth */
-    size_t
-        image_bytes; /* the room for a decoded image and its masks; a larger one costs all plans */
+    int max_targets;    /* in any one sample; 0 where there is no ground truth */
+    size_t image_bytes; /* for a sample's decoded images and masks; a larger one costs all plans */
     dc_colour_jitter jitter;
     dc_normalisation normalisation;
     dc_step_fn *record;

@@ -1,5 +1,7 @@
 #include "engine/setup/transform_settings.h"
 
+#include <limits.h>
+
 enum { LONGEST_SIDE = 1 << 14 };
 
 static void read_range(dc_config *c, const char *key, float range[2], double min, double max) {
@@ -71,6 +73,16 @@ static void read_jitter(dc_colour_jitter *j, dc_config *c) {
     j->swaps = dc_config_bool_or(c, "swap_channels", true);
 }
 
+static void read_mosaic(dc_mosaic *m, dc_config *c) {
+    *m = (dc_mosaic){.scales = {0.5f, 1.5f}, .centres = {0.25f, 0.75f}};
+    m->chance = dc_config_number_or(c, "prob", 0, 1, 1);
+    if (dc_config_has(c, "scale_range")) read_range(c, "scale_range", m->scales, 0.1, 4);
+    if (dc_config_has(c, "center_range")) read_range(c, "center_range", m->centres, 0, 1);
+    m->least_side = (float)dc_config_number_or(c, "min_bbox_size", 0, LONGEST_SIDE, 2);
+    m->least_share = (float)dc_config_number_or(c, "min_area_ratio", 0, 1, 0.1);
+    m->off_epochs = dc_config_int_or(c, "off_last_epochs", 0, INT_MAX, 0);
+}
+
 void dc_read_transforms(dc_split_settings *s, dc_config *c, bool training) {
     dc_transform *t = &s->transform;
     read_scales(t, c, training);
@@ -80,7 +92,10 @@ void dc_read_transforms(dc_split_settings *s, dc_config *c, bool training) {
     dc_config_floats(c, "img_std", s->normalisation.std, 3, 3, 1e-4, 1e4);
     if (!training) return;
     t->flip_ratio = flip_ratio;
+    t->vertical_flip_ratio = dc_config_number_or(c, "vertical_flip_ratio", 0, 1, 0);
+    t->turn_ratio = dc_config_number_or(c, "quarter_turn_ratio", 0, 1, 0);
     read_multiscale(t, c);
+    if (dc_config_has(c, "mosaic")) read_mosaic(&t->mosaic, dc_config_section(c, "mosaic"));
     if (dc_config_has(c, "random_crop")) read_crop(&t->crop, dc_config_section(c, "random_crop"));
     if (dc_config_has(c, "color_jitter"))
         read_jitter(&s->jitter, dc_config_section(c, "color_jitter"));

@@ -51,12 +51,15 @@ static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor 
 
 /* A batch is padded to its tallest and its widest image, and holds only wide ones or only others.
  */
-static void prepare_largest(dc_stepper *s, const dc_dataset *set, const dc_selection *selection) {
+static void prepare_largest(dc_stepper *s, const dc_dataset *set, const dc_selection *selection,
+                            bool turned) {
     const dc_split_settings *train = &s->setup->settings.train;
     int height[2] = {0}, width[2] = {0};
     for (int i = 0; i < selection->count; i++) {
         const dc_dataset_image *image = &set->images[selection->indices[i]];
-        dc_geometry g = dc_transform_largest(&train->transform, image->width, image->height);
+        dc_geometry g =
+            dc_transform_largest(&train->transform, turned ? image->height : image->width,
+                                 turned ? image->width : image->height);
         int wide = image->width > image->height;
         if (train->batch_size > 1) {
             height[wide] = DC_MAX(height[wide], g.canvas_height);
@@ -78,17 +81,20 @@ dc_stepper *dc_stepper_new(const dc_setup *setup, const dc_dataset *set,
     if (!s) return NULL;
     s->setup = setup;
     s->optimizer = dc_setup_new_optimizer(setup);
-    s->runner = dc_runner_new(setup->device,
-                              &(dc_runner_options){
-                                  .batch_size = setup->settings.train.batch_size,
-                                  .max_targets = selection->max_targets,
-                                  .image_bytes = dc_largest_image(set) + (masks ? MASK_ROOM : 0),
-                                  .jitter = setup->settings.train.jitter,
-                                  .normalisation = setup->settings.train.normalisation,
-                                  .record = record,
-                                  .user = s,
-                              });
-    if (s->runner) prepare_largest(s, set, selection);
+    const dc_transform *transform = &setup->settings.train.transform;
+    int images = dc_most_images(transform);
+    s->runner = dc_runner_new(
+        setup->device, &(dc_runner_options){
+                           .batch_size = setup->settings.train.batch_size,
+                           .max_targets = images * selection->max_targets,
+                           .image_bytes = images * dc_largest_image(set) + (masks ? MASK_ROOM : 0),
+                           .jitter = setup->settings.train.jitter,
+                           .normalisation = setup->settings.train.normalisation,
+                           .record = record,
+                           .user = s,
+                       });
+    if (s->runner) prepare_largest(s, set, selection, false);
+    if (s->runner && transform->turn_ratio > 0) prepare_largest(s, set, selection, true);
     if (dc_ok(setup->ctx)) return s;
     dc_stepper_free(s);
     return NULL;

@@ -64,7 +64,7 @@ void dc_training_data_release(dc_training_data *d) {
 dc_loader *dc_training_data_load(dc_training_data *d, int epoch, int first_step) {
     const dc_settings *s = &d->setup->settings;
     if (make_order(d, epoch) != DC_OK) return NULL;
-    dc_loader_options options = {
+    d->loading = (dc_loader_options){
         .indices = d->order.indices,
         .count = d->order.count,
         .start = first_step * s->grad_accum * s->train.batch_size,
@@ -73,15 +73,27 @@ dc_loader *dc_training_data_load(dc_training_data *d, int epoch, int first_step)
         .batch_size = s->train.batch_size,
         .workers = s->train.workers,
         .transform = s->train.transform,
+        .partners = &d->selection,
     };
+    dc_mosaic *mosaic = &d->loading.transform.mosaic;
+    if (epoch > s->epochs - mosaic->off_epochs) mosaic->chance = 0;
     dc_loader *loader;
-    return dc_loader_new(d->setup->ctx, &loader, d->set, &options) == DC_OK ? loader : NULL;
+    return dc_loader_new(d->setup->ctx, &loader, d->set, &d->loading) == DC_OK ? loader : NULL;
 }
 
 void dc_training_data_name_batch(const dc_training_data *d, int step, int batch, char *text,
                                  size_t size) {
     const dc_settings *s = &d->setup->settings;
-    const int *indices = d->order.indices + (step * s->grad_accum + batch) * s->train.batch_size;
+    int first = (step * s->grad_accum + batch) * s->train.batch_size;
     for (int i = 0; i < s->train.batch_size; i++)
-        dc_append(text, size, "%s%s", i ? ", " : "", d->set->images[indices[i]].file_name);
+        dc_append(text, size, "%s%s", i ? ", " : "",
+                  d->set->images[d->order.indices[first + i]].file_name);
+    const char *before = ", in mosaics with ";
+    for (int i = 0; i < s->train.batch_size; i++) {
+        int indices[DC_MOSAIC_IMAGES], count = dc_loader_images(&d->loading, first + i, indices);
+        for (int piece = 1; piece < count; piece++) {
+            dc_append(text, size, "%s%s", before, d->set->images[indices[piece]].file_name);
+            before = ", ";
+        }
+    }
 }

@@ -12,7 +12,8 @@ typedef struct {
     dc_selection selection;
     const char **class_names;
     int steps_per_epoch;
-    dc_order order; /* this rank's, of the epoch that was last loaded */
+    dc_order order;            /* this rank's, of the epoch that was last loaded */
+    dc_loader_options loading; /* of that epoch */
 } dc_training_data;
 
 /* Opens and checks every split, so that none fails once the training is done. Release the data
@@ -23,7 +24,8 @@ void dc_training_data_release(dc_training_data *d);
 /* This rank's batches of an epoch, from a step within it. Epochs count from 1 and steps from 0.
  * The caller owns the result, which is NULL on failure, and frees it before the next call. */
 dc_loader *dc_training_data_load(dc_training_data *d, int epoch, int first_step);
-/* Lists the files of one of this rank's batches in a step of that epoch. */
+/* Lists the files of one of this rank's batches in a step of that epoch, and then those that
+ * its mosaics add. */
 void dc_training_data_name_batch(const dc_training_data *d, int step, int batch, char *text,
                                  size_t size);
 
