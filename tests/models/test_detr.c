@@ -48,7 +48,7 @@ static dc_setup *open_setup(const char *change) {
 static trial *start(dc_precision precision, const char *change) {
     trial *r = test_defer(end_trial, test_alloc(1, sizeof *r));
     dc_setup *s = r->setup = open_setup(change);
-    test_expect_ok();
+    ck_assert_msg(s, "%s", dc_error(test_ctx()));
     dc_model_free(s->model);
     s->model = NULL;
     dc_device_close(s->device);
@@ -142,6 +142,25 @@ START_TEST(a_batch_without_boxes_has_a_class_loss_alone) {
 }
 END_TEST
 
+static bool moves(const trial *r, dc_stepper *stepper, const char *name) {
+    const dc_parameter *p = dc_parameters_find(&r->setup->model->parameters, name);
+    const size_t size = dc_spec_size(p->spec);
+    void *before = test_alloc(1, size), *after = test_alloc(1, size);
+    dc_parameter_read(p, &p->entry->values, before);
+    step(r, stepper, r->batch);
+    dc_parameter_read(p, &p->entry->values, after);
+    return memcmp(before, after, size) != 0;
+}
+
+START_TEST(the_shipped_config_freezes_batch_norm) {
+    trial *r = start(DC_PRECISION_FP32, "optimizer={\"type\": \"AdamW\", \"weight_decay\": 0.1}");
+    dc_stepper *stepper = new_stepper(r);
+    ck_assert(moves(r, stepper, "backbone.layer4.0.conv1.weight"));
+    ck_assert(!moves(r, stepper, "backbone.layer4.0.bn1.weight"));
+    ck_assert(!moves(r, stepper, "backbone.layer4.0.downsample.1.bias"));
+}
+END_TEST
+
 START_TEST(dropout_differs_from_step_to_step) {
     trial *r = start(DC_PRECISION_FP32, "model.transformer.dropout=0.5");
     r->setup->settings.schedule.rate = 0;
@@ -217,6 +236,7 @@ END_TEST
 
 TEST_SUITE(detr, losses_and_gradients_match_on_a_padded_batch,
            the_last_layers_losses_are_the_same_without_the_others,
-           a_batch_without_boxes_has_a_class_loss_alone, dropout_differs_from_step_to_step,
+           a_batch_without_boxes_has_a_class_loss_alone, the_shipped_config_freezes_batch_norm,
+           dropout_differs_from_step_to_step,
            detections_match_on_a_padded_batch_and_have_no_dropout, half_precisions_stay_near,
            a_file_of_coco_ids_has_80_named_classes, widths_that_do_not_fit_are_refused)

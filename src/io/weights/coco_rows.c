@@ -66,11 +66,11 @@ static bool goes_by_id(const dc_weight *w, const char *layer, int extra_rows) {
 
 void dc_keep_coco_classes(dc_weight_source *source, dc_weight_table *table, const char *layer,
                           int extra_rows) {
-    bool found = false;
-    for (size_t i = 0; i < table->model.count; i++) {
+    int found = 0; /* of the weight and the bias */
+    for (size_t i = 0; i < table->model.count && found < 2; i++) {
         if (!goes_by_id(&table->model.items[i].weight, layer, extra_rows)) continue;
         drop_rows(source, &table->model.items[i]);
-        found = true;
+        found++;
     }
     const char **names = found ? dc_source_alloc(source, CLASSES, sizeof *names) : NULL;
     if (!names) return;
