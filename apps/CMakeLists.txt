@@ -1,8 +1,21 @@
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
-add_library(detc_cli STATIC advice.c benchmark.c cli.c interrupt.c job.c model_options.c preview.c
-                            progress.c spawn.c test_split.c ${commands})
+add_library(detc_cli STATIC advice.c benchmark.c cli.c download.c interrupt.c job.c model_options.c
+                            preview.c progress.c spawn.c test_split.c ${commands})
 target_include_directories(detc_cli PUBLIC .)
 target_link_libraries(detc_cli PUBLIC detc_core)
+
+# Only the programs download, so libdetc needs neither of these.
+if(DETC_CURL)
+  pkg_check_modules(DETC_DOWNLOADS QUIET IMPORTED_TARGET libcurl libcrypto)
+endif()
+if(DETC_CURL AND DETC_DOWNLOADS_FOUND)
+  target_link_libraries(detc_cli PRIVATE PkgConfig::DETC_DOWNLOADS)
+  set_property(SOURCE download.c PROPERTY COMPILE_DEFINITIONS DC_WITH_CURL)
+elseif(DETC_CURL STREQUAL "AUTO")
+  message(NOTICE "detc: building without downloads: they need libcurl4-openssl-dev and libssl-dev")
+elseif(DETC_CURL)
+  message(FATAL_ERROR "DETC_CURL is ON, but it needs libcurl4-openssl-dev and libssl-dev")
+endif()
 
 add_executable(detc detc.c)
 target_link_libraries(detc PRIVATE detc_cli)

@@ -13,6 +13,7 @@
 #include "base/os/file.h"
 #include "base/text/text.h"
 #include "base/utf8.h"
+#include "download.h"
 
 static bool is_option(const char *word) {
     return word[0] == '-' && word[1] != '\0';
@@ -156,7 +157,8 @@ static void print_help(FILE *to, const cli_command *command, const char *program
 }
 
 int cli_run(const cli_command *command, const char *program, char **words) {
-    if (!words[0] && *command->usage) { /* status 1, as libtorch-faster-rcnn's programs give */
+    bool needs_words = *command->usage && *command->usage != '[';
+    if (!words[0] && needs_words) { /* status 1, as libtorch-faster-rcnn's programs give */
         print_help(stderr, command, program);
         return 1;
     }
@@ -171,6 +173,7 @@ int cli_run(const cli_command *command, const char *program, char **words) {
         return 1;
     }
     dc_ctx_on_note(ctx, cli_print_note, NULL);
+    dc_ctx_set_fetcher(ctx, cli_fetch);
     setvbuf(stdout, NULL, _IOLBF, 0); /* a log that is piped keeps up */
     dc_ctx_set_guard(ctx, dc_guard_new(ctx));
     command->run(ctx, words);

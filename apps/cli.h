@@ -4,6 +4,7 @@
 #define DC_APPS_CLI_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/context.h"
@@ -59,6 +60,7 @@ int cli_run(const cli_command *command, const char *program, char **words);
 
 extern const cli_command cli_train, cli_test, cli_eval, cli_bench, cli_data_convert;
 extern const cli_command cli_detect, cli_export, cli_report, cli_info, cli_data_check, cli_init;
+extern const cli_command cli_models, cli_pull;
 
 /* The library's errors and notes, in the words of the command line. */
 
@@ -86,6 +88,7 @@ int cli_interrupted_status(void);
 typedef struct {
     double last_drawn;
     bool on_screen;
+    bool on_stderr; /* for a command whose output may be JSON */
 } cli_bar;
 
 bool cli_is_terminal(void);
@@ -94,6 +97,8 @@ bool cli_bar_is_due(cli_bar *bar);
 /* As "LABEL[=====     ] 5/10, 12.0 images/s, eta 3s", with "eta" or the like as `time_is`. */
 void cli_bar_draw(cli_bar *bar, const char *label, int done, int total, double images_per_s,
                   const char *time_is, double seconds);
+/* As "[=====     ] 50/100 MB, 12.0 MB/s, eta 4s". */
+void cli_bar_draw_bytes(cli_bar *bar, int64_t done, int64_t total, double bytes_per_s);
 /* Call it before printing anything else. */
 void cli_bar_clear(cli_bar *bar);
 

@@ -13,6 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_DETC_PACKAGE_NAME detc)
 set(CPACK_DEBIAN_DETC_DESCRIPTION "The detc program, and libdetc with its headers.")
+set(CPACK_DEBIAN_DETC_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_DETC_PACKAGE_SUGGESTS detc-mpi)
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module that lets detc run under mpirun and srun.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "detc (= ${PROJECT_VERSION})")

@@ -40,6 +40,8 @@ target_link_libraries(batch_norm_job PRIVATE detc::detc m)
 
 add_executable(detc_hybrid programs/hybrid_backbone.c ../apps/detc.c)
 target_link_libraries(detc_hybrid PRIVATE detc_cli)
+add_executable(detc_small_zoo programs/small_zoo.c ../apps/detc.c)
+target_link_libraries(detc_small_zoo PRIVATE detc_cli)
 
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_executable(host ${host_sources})

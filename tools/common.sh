@@ -46,8 +46,12 @@ targets=(all)
 build_project() {
     local folder=$1
     shift
+    # Debian's variants of libcurl's headers exclude one another, and any of them will do.
+    local curl=(libcurl4-openssl-dev)
+    if pkg-config --exists libcurl 2>/dev/null; then curl=(); fi
     install_packages gcc g++ make cmake pkg-config check libcjson-dev libjpeg-dev libpng-dev \
-        libutf8proc-dev libxml2-dev libopenblas-openmp-dev zlib1g-dev
+        libutf8proc-dev libxml2-dev libopenblas-openmp-dev zlib1g-dev \
+        "${curl[@]}" libssl-dev ca-certificates
 
     heading "Building in $folder"
     cmake -S "$root" -B "$folder" "$@"

@@ -5,6 +5,7 @@
 #include "base/os/system.h"
 #include "benchmark.h"
 #include "cli.h"
+#include "io/zoo/zoo.h"
 #include "model_options.h"
 
 /* A CPU takes seconds for a step, and decoded test images all wait in memory. */
@@ -95,7 +96,8 @@ static void run(dc_ctx *ctx, char **words) {
                                       {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     if (images) r.images = (int)cli_integer(ctx, "--images", images, 1, INT_MAX);
-    if (r.checkpoint && !dc_is_file(r.checkpoint)) /* before the minutes of training */
+    char path[DC_PATH_SIZE]; /* it is looked for before the minutes of training */
+    if (r.checkpoint && dc_zoo_locate(ctx, path, r.checkpoint) == DC_OK && !dc_is_file(path))
         dc_fail(ctx, DC_ERR_IO, "%s: there is no such file", r.checkpoint);
     if (!batches.count) batches = (cli_list){{"1", "16"}, r.model.gpu ? 2 : 1};
     for (int i = 0; i < batches.count && dc_ok(ctx); i++)

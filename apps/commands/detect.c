@@ -233,7 +233,7 @@ const cli_command cli_detect = {
     .summary = "Find objects in images, and list or draw them",
     .usage = "CKPT IMAGE|DIR... [--gpu N] [--json] [--draw DIR] [--score T] [--config CFG] "
              "[--set KEY=VALUE]...",
-    .help = "  CKPT             a checkpoint\n"
+    .help = "  CKPT             a checkpoint, or a name from `detc models`\n"
             "  IMAGE|DIR        JPEG, PNG or BMP files, or folders to search for them\n"
             "  --json           print an array of {file, label, score, bbox: [x, y, w, h]},\n"
             "                   with each mask, if the model finds them, as segmentation\n"

@@ -36,7 +36,7 @@ const cli_command cli_export = {
     .summary = "Write a detector as ONNX, or its weights without the optimiser's state",
     .usage = "CKPT [--onnx FILE] [--weights FILE] [--config CFG] [--set KEY=VALUE]...",
     .help =
-        "  CKPT             a checkpoint\n"
+        "  CKPT             a checkpoint, or a name from `detc models`\n"
         "  --onnx FILE      the whole detector, from RGB pixels of any size to boxes\n"
         "  --weights FILE   a checkpoint to detect with; safetensors if FILE ends in .safetensors\n"
         "  --config CFG     the model's config, for a checkpoint that detc did not write\n"

@@ -12,6 +12,7 @@
 #include "device/inventory.h"
 #include "engine/setup/backbone_file.h"
 #include "engine/setup/recipe.h"
+#include "io/zoo/zoo.h"
 
 typedef struct {
     dc_ctx *ctx;
@@ -44,7 +45,8 @@ static void choose_backbone(job *j, const char *pretrained) {
     j->recipe.backbone = "resnet50";
     if (pretrained && strcmp(pretrained, "None") == 0) return;
     j->lacks_weights = !pretrained && !dc_backbone_find(j->ctx, found);
-    j->recipe.pretrained = absolute(j, pretrained ? pretrained : found);
+    bool by_name = pretrained && dc_zoo_meant_by(pretrained);
+    j->recipe.pretrained = by_name ? pretrained : absolute(j, pretrained ? pretrained : found);
     if (!j->lacks_weights) j->recipe.backbone = dc_backbone_type(j->ctx, j->recipe.pretrained);
 }
 
@@ -195,6 +197,16 @@ static void print_omissions(const job *j) {
     if (train->source_masks) printf("Masks left out of the copies: %d\n", train->source_masks);
 }
 
+static void print_how_to_fetch(const job *j) {
+    char url[DC_PATH_SIZE];
+    if (!dc_zoo_url(j->ctx, url, dc_zoo_find(DC_USUAL_BACKBONE))) return;
+    printf("\nTraining starts from ImageNet weights, and none were found. Fetch them (98 MiB) with "
+           "either of:\n  detc pull " DC_USUAL_BACKBONE
+           "\n  curl --fail --location --create-dirs --output ");
+    print_quoted(j->recipe.pretrained);
+    print_path(" ", url, "\nor run init again with --pretrained FILE.\n");
+}
+
 static void print_summary(const job *j) {
     const dc_recipe *r = &j->recipe;
     dc_recipe_length length = dc_recipe_length_for(r->train_images);
@@ -207,11 +219,7 @@ static void print_summary(const job *j) {
     }
     print_omissions(j);
     if (j->lacks_weights) {
-        printf(
-            "\nTraining starts from ImageNet weights, and none were found. Fetch them (98 MiB):\n"
-            "  curl --fail --location --create-dirs --output ");
-        print_quoted(r->pretrained);
-        printf(" " DC_BACKBONE_URL "\nor run init again with --pretrained FILE.\n");
+        print_how_to_fetch(j);
     } else {
         print_path("Training starts from ",
                    r->pretrained ? r->pretrained : "random weights, which takes far more data",
@@ -261,8 +269,8 @@ const cli_command cli_init = {
         "  SRC                a data set's folder, a COCO JSON file or a VOC split list\n"
         "  --out CFG          the config to write; a split that init draws goes beside it\n"
         "  --images DIR       the folder of the images, if it is not found\n"
-        "  --pretrained FILE  ImageNet weights of a ResNet, or None; by default they are looked "
-        "for\n"
+        "  --pretrained FILE  ImageNet weights of a ResNet, their name in `detc models`, or None;\n"
+        "                     by default they are looked for\n"
         "  --seed N           decides the validation split, if there is none, and the training\n"
         "  --skip-bad-images  leave out images that are missing or damaged\n"
         "  --force            replace CFG\n",

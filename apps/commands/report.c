@@ -2,6 +2,7 @@
 
 #include "base/os/output.h"
 #include "cli.h"
+#include "io/zoo/zoo.h"
 #include "job.h"
 #include "model_options.h"
 #include "report/report.h"
@@ -13,7 +14,8 @@ static void read_history(dc_ctx *ctx, dc_report *report, dc_scalars *scalars, co
     report->epoch = dc_weight_file_meta(file)->epoch;
     report->step = dc_weight_file_meta(file)->iter;
     dc_weight_file_free(file);
-    if (dc_is_file(path)) dc_scalars_read(ctx, scalars, path);
+    if (dc_is_file(path) && !dc_zoo_meant_by(report->checkpoint))
+        dc_scalars_read(ctx, scalars, path);
     report->scalars = scalars;
 }
 

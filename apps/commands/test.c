@@ -60,7 +60,8 @@ const cli_command cli_test = {
     .summary = "Detect on the test split, write COCO results and score them",
     .usage = "CFG CKPT --out FILE " CLI_JOB_USAGE,
     .help = "  CFG              a JSON config\n"
-            "  CKPT             a checkpoint of detc, mmdetection or libtorch-faster-rcnn\n"
+            "  CKPT             a checkpoint of detc, mmdetection or libtorch-faster-rcnn,\n"
+            "                   or a name from `detc models`\n"
             "  --out FILE       the COCO results file to write\n" CLI_JOB_HELP,
     .run = run,
 };

@@ -19,7 +19,8 @@ typedef struct dc_predictor dc_predictor;
 /* Loads a checkpoint onto GPU number `gpu`, or DC_CPU. `config` is the path of a config file, or
  * NULL for the config that detc's own checkpoints carry. `overrides` is NULL, or a list of
  * "dotted.key=value" that ends with NULL. The caller owns the result, which is NULL on failure. It
- * borrows nothing, not even the context. */
+ * borrows nothing, not even the context. `checkpoint` may be the name of a model that `detc pull`
+ * has fetched, which brings its config. */
 DC_API dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *config,
                                      const char *const *overrides, int gpu);
 /* The weights are freed once the detector's predictors have been too. Accepts NULL. */

@@ -26,6 +26,7 @@ dc_detector *dc_detector_open(dc_ctx *ctx, const char *checkpoint, const char *c
         dc_device_scope scope = dc_device_scope_enter(gpu);
         dc_ctx_on_note(d->ctx, pass_note, ctx);
         dc_ctx_set_guard(d->ctx, dc_ctx_guard(ctx));
+        dc_ctx_set_fetcher(d->ctx, dc_ctx_fetcher(ctx));
         load(d, checkpoint, dc_setup_options_of(config, overrides, gpu));
         dc_ctx_set_guard(d->ctx, NULL);
         dc_ctx_on_note(d->ctx, NULL, NULL);

@@ -14,6 +14,7 @@ struct dc_ctx {
     dc_note_fn *on_note;
     void *note_user;
     dc_guard *guard;
+    dc_fetch_fn *fetch;
 };
 
 const char *dc_version(void) {
@@ -42,6 +43,14 @@ dc_guard *dc_ctx_set_guard(dc_ctx *ctx, dc_guard *guard) {
     dc_guard *last = ctx->guard;
     ctx->guard = guard;
     return last;
+}
+
+dc_fetch_fn *dc_ctx_fetcher(const dc_ctx *ctx) {
+    return ctx->fetch;
+}
+
+void dc_ctx_set_fetcher(dc_ctx *ctx, dc_fetch_fn *fetch) {
+    ctx->fetch = fetch;
 }
 
 dc_status dc_ctx_status(const dc_ctx *ctx) {

@@ -12,6 +12,7 @@
 #include "io/torch/zip.h"
 #include "io/weights/weight_source.h"
 #include "io/weights/weight_table.h"
+#include "io/zoo/zoo.h"
 
 struct dc_weight_file {
     dc_weight_source source;
@@ -131,14 +132,26 @@ static void *map_file(dc_ctx *ctx, const char *path, size_t *size) {
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
-static dc_status open_path(dc_ctx *ctx, dc_weight_file **out, const char *path, bool verbatim) {
+/* Few published files name their classes. */
+static void name_classes(dc_checkpoint_meta *meta, const dc_zoo_model *model) {
+    if (!model || !model->class_names) return;
+    meta->class_names = model->class_names;
+    for (meta->class_count = 0; meta->class_names[meta->class_count];) meta->class_count++;
+}
+
+static dc_status open_path(dc_ctx *ctx, dc_weight_file **out, const char *word, bool verbatim) {
+    char path[DC_PATH_SIZE];
     size_t size = 0;
+    *out = NULL;
+    if (dc_zoo_locate(ctx, path, word) != DC_OK) return dc_ctx_status(ctx);
     void *mapping = map_file(ctx, path, &size);
     dc_status status = open_bytes(ctx, out, path, mapping, mapping ? size : 0, verbatim);
-    if (*out)
+    if (*out) {
         (*out)->mapping = mapping;
-    else if (mapping)
+        name_classes(&(*out)->table.meta, dc_zoo_meant_by(word));
+    } else if (mapping) {
         munmap(mapping, size);
+    }
     return status;
 }
 

@@ -8,7 +8,8 @@
 
 typedef struct dc_weight_file dc_weight_file;
 
-/* The caller owns *out, which is NULL on failure. Later errors go to `ctx` too. */
+/* `path` may be a model's name: see io/zoo/zoo.h. The caller owns *out, which is NULL on failure.
+ * Later errors go to `ctx` too. */
 DC_MUST_CHECK dc_status dc_weight_file_open(dc_ctx *ctx, dc_weight_file **out, const char *path);
 /* The same, but names stay as the file has them, whoever's they seem to be. */
 DC_MUST_CHECK dc_status dc_weight_file_open_verbatim(dc_ctx *ctx, dc_weight_file **out,

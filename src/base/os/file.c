@@ -109,3 +109,9 @@ bool dc_path(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *format, ...) {
     dc_fail(ctx, DC_ERR_IO, "%.200s...: the path is longer than %d bytes", path, DC_PATH_SIZE - 1);
     return false;
 }
+
+bool dc_cache_home(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    return cache && *cache ? dc_path(ctx, path, "%s", cache)
+                           : dc_path(ctx, path, "%s/.cache", home ? home : ".");
+}

@@ -30,6 +30,8 @@ bool dc_is_same_file(const char *a, const char *b);
 const char *dc_base_name(const char *path);
 /* Formats a path; false, with an error, if it does not fit. */
 DC_PRINTF(3) bool dc_path(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *format, ...);
+/* The folder of every program's cache: $XDG_CACHE_HOME, or ~/.cache. */
+bool dc_cache_home(dc_ctx *ctx, char path[DC_PATH_SIZE]);
 
 /* Keeps a command's outputs off its inputs. While a context has a guard, each file that is read
  * through it becomes an input, and no output may replace or remove one, under any of its names. */

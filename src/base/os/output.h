@@ -3,6 +3,7 @@
 #ifndef DC_BASE_OS_OUTPUT_H
 #define DC_BASE_OS_OUTPUT_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/os/file.h"
@@ -27,5 +28,20 @@ dc_status dc_output_check(dc_ctx *ctx, const char *path, const char *what);
 FILE *dc_file_append(dc_ctx *ctx, const char *path);
 /* Removes the file, unless it is an input. */
 void dc_file_remove(dc_ctx *ctx, const char *path);
+
+/* partial.c: a file that may take several runs to write, as a download does. It grows as PATH.part,
+ * which one process holds at a time. */
+typedef struct {
+    int fd;
+    char path[DC_PATH_SIZE], temporary[DC_PATH_SIZE];
+} dc_partial;
+
+/* Creates the folder, and waits for its turn. What an earlier run wrote is still there. */
+DC_MUST_CHECK dc_status dc_partial_open(dc_ctx *ctx, dc_partial *p, const char *path);
+int64_t dc_partial_size(const dc_partial *p);
+dc_status dc_partial_append(dc_ctx *ctx, dc_partial *p, const char *bytes, size_t size);
+void dc_partial_empty(dc_ctx *ctx, dc_partial *p);
+/* A whole file takes its name. Any other stays for the next run, unless it is empty. */
+dc_status dc_partial_close(dc_ctx *ctx, dc_partial *p, bool is_whole);
 
 #endif

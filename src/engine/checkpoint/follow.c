@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "io/zoo/zoo.h"
 
 enum { MOST_TAKEN = 8, SETTING_SIZE = 256 };
 
@@ -82,7 +83,8 @@ dc_status dc_follow_file(const dc_setup *setup, const dc_checkpoint_meta *meta, 
 dc_status dc_follow_start(const dc_setup *setup) {
     const char *path =
         setup->settings.load_from ? setup->settings.load_from : setup->model->facts.pretrained;
-    dc_ctx *quiet = path ? dc_ctx_new() : NULL;
+    char located[DC_PATH_SIZE];
+    dc_ctx *quiet = path && dc_zoo_locate(setup->ctx, located, path) == DC_OK ? dc_ctx_new() : NULL;
     dc_weight_file *file = NULL;
     if (quiet && dc_weight_file_open(quiet, &file, path) == DC_OK)
         dc_follow_file(setup, dc_weight_file_meta(file), path, DC_FOR_STARTING);

@@ -3,6 +3,7 @@
 #include "base/advice.h"
 #include "engine/checkpoint/follow.h"
 #include "engine/setup/weights.h"
+#include "io/zoo/zoo.h"
 
 /* The test labels, if they are at hand and have as many classes as the model; or NULL. */
 static dc_dataset *open_labels(const dc_setup *setup) {
@@ -49,6 +50,11 @@ static void name_classes(dc_restored *r, const dc_weight_file *file, const char 
 dc_status dc_restored_open(dc_ctx *ctx, dc_restored *restored, const char *checkpoint,
                            dc_setup_options options) {
     *restored = (dc_restored){0};
+    const dc_zoo_model *named = dc_zoo_meant_by(checkpoint);
+    if (named && !named->config) /* before it is fetched for nothing */
+        dc_fail(ctx, DC_ERR_DATA, "%s: this is a backbone alone, not a trained detector",
+                checkpoint);
+    if (named && !options.config_path) options.config_path = named->config;
     dc_weight_file *file;
     if (!dc_ok(ctx) || dc_weight_file_open(ctx, &file, checkpoint) != DC_OK)
         return dc_ctx_status(ctx);

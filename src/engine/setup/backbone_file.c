@@ -1,10 +1,11 @@
 #include "engine/setup/backbone_file.h"
 
+#include "io/zoo/zoo.h"
 #include <glob.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const models[] = {"resnet50.tv_in1k", "resnet50.a1_in1k"};
+static const char *const models[] = {DC_USUAL_BACKBONE, "resnet50.a1_in1k"};
 
 /* The variable's value, or else folder/name. */
 static void folder_from(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *variable,
@@ -32,19 +33,17 @@ static void source_data_folder(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
 }
 
 bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
-    char cache[DC_PATH_SIZE], ours[DC_PATH_SIZE], source[DC_PATH_SIZE], hub[DC_PATH_SIZE],
-        torch[DC_PATH_SIZE];
-    const char *home = getenv("HOME");
-    folder_from(ctx, cache, "XDG_CACHE_HOME", home ? home : ".", ".cache");
+    char cache[DC_PATH_SIZE], source[DC_PATH_SIZE], hub[DC_PATH_SIZE], torch[DC_PATH_SIZE];
+    dc_cache_home(ctx, cache);
     folder_from(ctx, hub, "HF_HOME", cache, "huggingface");
     folder_from(ctx, torch, "TORCH_HOME", cache, "torch");
-    dc_path(ctx, ours, "%s/detc", cache);
     source_data_folder(ctx, source);
-    const char *folders[] = {".", "data", source, ours};
+    const char *folders[] = {".", "data", source};
     for (int m = 0; m < DC_COUNT(models); m++) {
         for (int i = 0; i < DC_COUNT(folders); i++)
             if (dc_path(ctx, path, "%s/%s.safetensors", folders[i], models[m]) && dc_is_file(path))
                 return true;
+        if (dc_zoo_path(ctx, path, dc_zoo_find(models[m])) && dc_is_file(path)) return true;
         if (dc_path(ctx, path, "%s/hub/models--timm--%s/snapshots/*/model.safetensors", hub,
                     models[m]) &&
             first_match(ctx, path))
@@ -52,7 +51,7 @@ bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
     }
     if (dc_path(ctx, path, "%s/hub/checkpoints/resnet50-*.pth", torch) && first_match(ctx, path))
         return true;
-    dc_path(ctx, path, "%s/%s.safetensors", ours, models[0]);
+    dc_zoo_path(ctx, path, dc_zoo_find(DC_USUAL_BACKBONE));
     return false;
 }
 

@@ -5,11 +5,10 @@
 #include "base/context.h"
 #include "base/os/file.h"
 
-#define DC_BACKBONE_URL                                                                            \
-    "https://huggingface.co/timm/resnet50.tv_in1k/resolve/main/model.safetensors"
+#define DC_USUAL_BACKBONE "resnet50.tv_in1k"
 
 /* Looks where people and tools keep a ResNet-50. If there is none, it gives false, and the path in
- * our cache to which DC_BACKBONE_URL should be saved. */
+ * our cache that DC_USUAL_BACKBONE will have once it is fetched. */
 bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]);
 /* As "resnet50"; NULL with an error for a file that holds no ResNet that we build. */
 const char *dc_backbone_type(dc_ctx *ctx, const char *path);
