@@ -49,5 +49,14 @@ DC_API dc_tensor *dc_interpolate(dc_tape *t, dc_tensor *x, int height, int width
 DC_API dc_tensor *dc_attention(dc_tape *t, dc_tensor *q, dc_tensor *k, dc_tensor *v,
                                dc_tensor *mask, bool causal, double scale);
 
+/* The attention of Deformable DETR: for each query and head, a weighted sum of a few points of the
+ * values. It gives [B,Q,heads,D], in the type of value [B,S,heads,D]. That holds up to 8 maps, one
+ * after another and row by row, and `sizes` has the height and then the width of each.
+ *
+ * The weights are [B,Q,heads,levels,points]. The locations have one more axis, for x and y as
+ * fractions of the map. They are read bilinearly, with zeros around the map. */
+DC_API dc_tensor *dc_deformable_attention(dc_tape *t, dc_tensor *value, const int *sizes,
+                                          dc_tensor *locations, dc_tensor *weights);
+
 DC_END_C
 #endif

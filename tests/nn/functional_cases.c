@@ -84,6 +84,11 @@ static dc_tensor *apply(dc_tape *t, const oracle_case *c, dc_dtype activations, 
     if (is_op(c, "interpolate"))
         return dc_interpolate(t, x[0], (int)o[0], (int)o[1], (dc_interpolation)o[2], o[3] != 0,
                               o[4] != 0);
+    if (is_op(c, "deformable")) {
+        int sizes[16];
+        for (int i = 0; i < 2 * x[2]->spec.dim[3]; i++) sizes[i] = (int)o[i];
+        return dc_deformable_attention(t, x[0], sizes, x[1], x[2]);
+    }
     return dc_attention(t, x[0], x[1], x[2], x[3], o[1] != 0, o[0]);
 }
 
@@ -122,7 +127,8 @@ static int count_differences(const oracle_case *c, setting s) {
     test_expect_ok();
     dc_spec wanted = spec_of(oracle_tensor(c->file, "%s.y.shape", c->name));
     wanted.dtype = dc_compute_dtype(dc_tape_device(t));
-    bool keeps_type = strstr(c->op, "norm") || strstr(c->op, "pool") || is_op(c, "interpolate");
+    bool keeps_type = strstr(c->op, "norm") || strstr(c->op, "pool") || is_op(c, "interpolate") ||
+                      is_op(c, "deformable");
     if (wanted.dtype == DC_F32 || keeps_type) wanted.dtype = s.activations;
     ck_assert_str_eq(dc_spec_format(y->spec).text, dc_spec_format(wanted).text);
     dc_backward_from(t, y, test_input(t, y->spec, test_random(dc_tensor_count(y), DY_SEED)));
@@ -174,7 +180,8 @@ void functional_export(const char *op) {
         char stem[900], path[1024];
         snprintf(stem, sizeof stem, "%s/%s", folder ? folder : test_path("."), c.name);
         snprintf(path, sizeof path, "%s.onnx", stem);
-        int inputs = is_op(&c, "attention") ? 3 + (x[3] != NULL) : is_op(&c, "matmul") ? 2 : 1;
+        bool attends = is_op(&c, "attention") || is_op(&c, "deformable");
+        int inputs = attends ? 3 + (x[3] != NULL) : is_op(&c, "matmul") ? 2 : 1;
         dc_save_onnx(t, inputs, x, 1, &y, path);
         test_expect_ok();
         for (int i = 0; i < inputs; i++) write_values(t, x[i], stem, "input", i);

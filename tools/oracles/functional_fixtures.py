@@ -86,6 +86,20 @@ def attention(x: list[Any], scale: float, causal: float, mask_kind: float) -> Te
     return y.transpose(1, 2)
 
 
+def deformable(x: list[Any], *sizes: float) -> Tensor:
+    value, locations, weights = x
+    shapes = [(int(h), int(w)) for h, w in zip(sizes[::2], sizes[1::2], strict=True)]
+    maps = value.split([h * w for h, w in shapes], dim=1)
+    terms = []
+    for level, shape in enumerate(shapes):
+        for head in range(value.shape[2]):
+            image = maps[level][:, :, head].unflatten(1, shape).movedim(-1, 1)
+            grid = 2 * locations[:, :, head, level] - 1
+            read = functional.grid_sample(image, grid, align_corners=False)
+            terms.append(torch.einsum("bdqp,bqp->bqd", read, weights[:, :, head, level]))
+    return torch.stack(terms, 2).unflatten(2, (len(shapes), -1)).sum(2)
+
+
 def conv2d(x: list[Any], *options: float) -> Tensor:
     stride, pad, dilation, groups = map(int, options)
     return channels_first(
@@ -116,6 +130,7 @@ OPS: dict[str, Callable[..., Tensor]] = {
     "group_norm": group_norm,
     "batch_norm": batch_norm,
     "attention": attention,
+    "deformable": deformable,
     "conv2d": conv2d,
     "max_pool2d": pool(functional.max_pool2d),
     "avg_pool2d": pool(functional.avg_pool2d),
@@ -223,6 +238,22 @@ def attention_cases() -> dict[str, Case]:
     }
 
 
+def deformable_cases() -> dict[str, Case]:
+    def case(batch: int, queries: int, heads: int, size: int, points: int, *sizes: int) -> Case:
+        """Some locations lie past each edge."""
+        cells = sum(h * w for h, w in zip(sizes[::2], sizes[1::2], strict=True))
+        samples = (batch, queries, heads, len(sizes) // 2, points)
+        locations = 0.5 + 0.7 * random((*samples, 2), 2)
+        return Case([(batch, cells, heads, size), locations, samples], sizes)
+
+    return {
+        "deformable.one_map": case(2, 70, 4, 16, 2, 9, 7),
+        "deformable.pyramid": case(2, 31, 2, 32, 4, 8, 12, 4, 6, 2, 3, 1, 1),
+        "deformable.odd": case(3, 11, 3, 5, 3, 1, 6, 5, 1),
+        "deformable.crowded": case(1, 1500, 1, 8, 2, 3, 4),
+    }
+
+
 def conv_cases() -> dict[str, Case]:
     def case(
         images: tuple[int, int, int, int],
@@ -320,6 +351,7 @@ def evaluate(name: str, case: Case) -> dict[str, Tensor]:
 def main() -> None:
     values: dict[str, Tensor] = {}
     cases = product_cases() | norm_cases() | attention_cases() | conv_cases() | resize_cases()
+    cases |= deformable_cases()
     for name, case in cases.items():
         values |= evaluate(name, case)
     save_file(values, PATH)
