@@ -9,7 +9,7 @@
 #include "cvops/boxes/anchors.h"
 #include "data/audit/audit.h"
 #include "data/dataset/listing.h"
-#include "engine/setup/recipe.h"
+#include "engine/recipe/view.h"
 #include "engine/setup/settings.h"
 #include "preview.h"
 
@@ -125,7 +125,7 @@ static dc_status check(job *j, const char *source, const char *images, const cha
     if (pictures) expect_writable(ctx, pictures);
     if (!dc_ok(ctx) || dc_splits_open(ctx, &j->splits, options, true) != DC_OK)
         return dc_ctx_status(ctx);
-    if (!j->config) j->audit.view = dc_recipe_view(ctx, j->splits.split[DC_TRAIN_SPLIT].set);
+    if (!j->config) j->audit.view = dc_plain_view(ctx, j->splits.split[DC_TRAIN_SPLIT].set);
     return dc_audit_run(ctx, &j->audit);
 }
 

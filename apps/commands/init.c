@@ -10,15 +10,16 @@
 #include "cli.h"
 #include "data/splits/splits.h"
 #include "device/inventory.h"
+#include "engine/recipe/recipe.h"
 #include "engine/setup/backbone_file.h"
-#include "engine/setup/recipe.h"
 #include "io/zoo/zoo.h"
 
 typedef struct {
     dc_ctx *ctx;
     const char *out;
-    bool force, lacks_weights;
+    bool force, has_model, suits_cpu, lacks_weights;
     dc_splits splits;
+    dc_start start;
     dc_recipe recipe;
     bool *held; /* of the training split's images, if it has to give the validation split */
     int counts[DC_SPLITS];
@@ -40,14 +41,18 @@ static const char *absolute(job *j, const char *path) {
     return result ? result : "";
 }
 
-static void choose_backbone(job *j, const char *pretrained) {
+static void choose_start(job *j, const char *model, const char *pretrained) {
     char found[DC_PATH_SIZE];
-    j->recipe.backbone = "resnet50";
-    if (pretrained && strcmp(pretrained, "None") == 0) return;
-    j->lacks_weights = !pretrained && !dc_backbone_find(j->ctx, found);
-    bool by_name = pretrained && dc_zoo_meant_by(pretrained);
-    j->recipe.pretrained = by_name ? pretrained : absolute(j, pretrained ? pretrained : found);
-    if (!j->lacks_weights) j->recipe.backbone = dc_backbone_type(j->ctx, j->recipe.pretrained);
+    j->has_model = model;
+    j->suits_cpu = model && strcmp(model, "small") == 0;
+    if (!model && !pretrained) {
+        j->lacks_weights = !dc_backbone_find(j->ctx, found);
+        j->start = dc_start_plain(j->ctx, absolute(j, found), !j->lacks_weights);
+        return;
+    }
+    if (pretrained && strcmp(pretrained, "None") != 0 && !dc_zoo_meant_by(pretrained))
+        pretrained = absolute(j, pretrained);
+    j->start = dc_start_from(j->ctx, model, pretrained);
 }
 
 /* As my.val.json beside my.json. */
@@ -62,6 +67,7 @@ static void draw_validation_split(job *j) {
     dc_recipe *r = &j->recipe;
     j->held = dc_hold_out(j->ctx, j->splits.split[DC_TRAIN_SPLIT].set, r->seed);
     if (!j->held) return;
+    r->has_copies = true;
     r->labels[DC_TRAIN_SPLIT] = beside_config(j, DC_TRAIN_SPLIT);
     r->labels[DC_VAL_SPLIT] = beside_config(j, DC_VAL_SPLIT);
     r->images[DC_VAL_SPLIT] = r->images[DC_TRAIN_SPLIT];
@@ -154,7 +160,8 @@ static void print_quoted(const char *path) {
     putchar('\'');
 }
 
-static void print_next_command(const char *config) {
+static void print_next_command(const job *j) {
+    const char *config = j->out;
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
     printf("\nNext: detc train %s", *config == '-' ? "./" : "");
@@ -168,9 +175,11 @@ static void print_next_command(const char *config) {
     while (gpu < inventory.card_count && inventory.cards[gpu].fault) gpu++;
     if (gpu < inventory.card_count)
         printf(" --work-dir w --gpu %d\n", gpu);
+    else if (j->suits_cpu)
+        printf(" --work-dir w\n");
     else
         printf(" --work-dir w\nNo GPU was found that this build can use, and training on a CPU is "
-               "slow.\n");
+               "slow.\nFor a model that suits a CPU, run init with --model small.\n");
 }
 
 static bool has_unused_category(const dc_dataset *set) {
@@ -203,35 +212,45 @@ static void print_how_to_fetch(const job *j) {
     printf("\nTraining starts from ImageNet weights, and none were found. Fetch them (98 MiB) with "
            "either of:\n  detc pull " DC_USUAL_BACKBONE
            "\n  curl --fail --location --create-dirs --output ");
-    print_quoted(j->recipe.pretrained);
+    print_quoted(dc_start_weights(&j->start));
     print_path(" ", url, "\nor run init again with --pretrained FILE.\n");
 }
 
+static void print_weights(const job *j) {
+    char path[DC_PATH_SIZE];
+    const char *weights = dc_start_weights(&j->start);
+    const dc_zoo_model *named = weights ? dc_zoo_meant_by(weights) : NULL;
+    print_path("Training starts from ",
+               weights ? weights : "random weights, which takes far more data",
+               dc_start_keeps_heads(&j->start) ? ", with its heads\n" : "\n");
+    if (named && dc_zoo_path(j->ctx, path, named) && !dc_zoo_is_at(named, path))
+        printf("It fetches that first (%.0f MB), unless you run: detc pull %s\n",
+               (double)named->size / 1e6, named->name);
+}
+
 static void print_summary(const job *j) {
-    const dc_recipe *r = &j->recipe;
-    dc_recipe_length length = dc_recipe_length_for(r->train_images);
+    const dc_draft *d = &j->start.draft;
     print_path("Wrote ", j->out, ": ");
-    printf("%d class%s, %s, %d epochs at batch %d\n", j->splits.class_count,
-           j->splits.class_count == 1 ? "" : "es", r->backbone, length.epochs, length.batch_size);
+    printf("%d class%s, ", j->splits.class_count, j->splits.class_count == 1 ? "" : "es");
+    print_path("", dc_draft_string(d, "model.backbone.type"), ", ");
+    printf("%d epochs at batch %d\n", dc_draft_int(d, "total_epochs"),
+           dc_draft_int(d, "data.batch_size"));
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
         printf("  %-5s %7d images", dc_split_names[role], j->counts[role]);
-        print_path("  ", r->labels[role], "\n");
+        print_path("  ", j->recipe.labels[role], "\n");
     }
     print_omissions(j);
-    if (j->lacks_weights) {
-        print_how_to_fetch(j);
-    } else {
-        print_path("Training starts from ",
-                   r->pretrained ? r->pretrained : "random weights, which takes far more data",
-                   "\n");
-    }
-    print_next_command(j->out);
+    (j->lacks_weights ? print_how_to_fetch : print_weights)(j);
+    if (!j->has_model && !dc_start_keeps_heads(&j->start))
+        printf("For the most accurate model, run init with --model best.\n");
+    print_next_command(j);
 }
 
 static void write_files(job *j) {
     name_splits(j);
     count_training_images(j);
-    char *config = dc_ok(j->ctx) ? dc_recipe_text(j->ctx, &j->recipe) : NULL;
+    if (dc_ok(j->ctx)) dc_recipe_apply(&j->recipe, &j->start);
+    char *config = dc_draft_text(&j->start.draft);
     if (!config) return;
     protect_files(j, config);
     for (dc_split_role role = 0; role <= DC_VAL_SPLIT && j->held; role++) write_part(j, role);
@@ -242,21 +261,26 @@ static void write_files(job *j) {
 static void run(dc_ctx *ctx, char **words) {
     job j = {.ctx = ctx, .recipe.splits = &j.splits};
     dc_dataset_options options = {0};
-    const char *source = NULL, *images = NULL, *pretrained = NULL, *seed = "0";
-    const cli_argument arguments[] = {
-        {"SRC", .value = &source},      {"--out", .value = &j.out, .required = true},
-        {"--images", .value = &images}, {"--pretrained", .value = &pretrained},
-        {"--seed", .value = &seed},     {"--skip-bad-images", .flag = &options.skip_bad_images},
-        {"--force", .flag = &j.force},  {0}};
+    const char *source = NULL, *images = NULL, *model = NULL, *pretrained = NULL, *seed = "0";
+    const cli_argument arguments[] = {{"SRC", .value = &source},
+                                      {"--out", .value = &j.out, .required = true},
+                                      {"--images", .value = &images},
+                                      {"--pretrained", .value = &pretrained},
+                                      {"--seed", .value = &seed},
+                                      {"--skip-bad-images", .flag = &options.skip_bad_images},
+                                      {"--force", .flag = &j.force},
+                                      {"--model", .value = &model},
+                                      {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     j.recipe.seed = cli_integer(ctx, "--seed", seed, 0, INT_MAX);
     for (dc_split_role role = 0; role < DC_SPLITS; role++) j.splits.split[role].images = images;
-    if (dc_ok(ctx)) choose_backbone(&j, pretrained);
+    if (dc_ok(ctx)) choose_start(&j, model, pretrained);
     if (dc_splits_find(ctx, &j.splits, source) == DC_OK &&
         dc_splits_open(ctx, &j.splits, options, false) == DC_OK)
         dc_output_check(ctx, j.out, "--out");
     if (dc_ok(ctx)) write_files(&j);
     free(j.held);
+    dc_draft_release(&j.start.draft);
     dc_splits_release(&j.splits);
 }
 
@@ -264,13 +288,16 @@ const cli_command cli_init = {
     .name = "init",
     .summary = "Write a config that suits a data set",
     .usage =
-        "SRC --out CFG [--images DIR] [--pretrained FILE] [--seed N] [--skip-bad-images] [--force]",
+        "SRC --out CFG [--model NAME|best|small] [--pretrained FILE] [--images DIR] [--seed N] "
+        "[--skip-bad-images] [--force]",
     .help =
         "  SRC                a data set's folder, a COCO JSON file or a VOC split list\n"
         "  --out CFG          the config to write; a split that init draws goes beside it\n"
+        "  --model NAME       best: the most accurate, for a GPU; small: quick on a CPU; or any\n"
+        "                     name in `detc models`. By default, Faster R-CNN on a ResNet-50\n"
+        "  --pretrained FILE  a ResNet or DINOv2; a whole detector, whose heads are kept; a name\n"
+        "                     in `detc models`; or None. By default, the model's own\n"
         "  --images DIR       the folder of the images, if it is not found\n"
-        "  --pretrained FILE  ImageNet weights of a ResNet, their name in `detc models`, or None;\n"
-        "                     by default they are looked for\n"
         "  --seed N           decides the validation split, if there is none, and the training\n"
         "  --skip-bad-images  leave out images that are missing or damaged\n"
         "  --force            replace CFG\n",

@@ -34,13 +34,11 @@ detc alone test plain.json taken/epoch_2.pt --out taken.json >/dev/null
 expect_text told.json '"score"'
 cmp told.json taken.json
 
-echo "init writes a config that loads the backbone that it is given"
+echo "init writes a config that loads the detector that it is given"
 train alone next --set 'model.backbone={"type": "resnext50", "base_channels": 4, "groups": 3}'
 "$build/detc" init data/shapes --out init.json --pretrained next/epoch_2.pt >/dev/null
-expect_text init.json '"train_opts": {"min_bbox_size": 0.001}'
-tiny=init.json train alone from_init --set total_epochs=1 --set val_period=0 \
-    --set 'data.train_transforms.img_scale=[64,64]' --set 'model.neck.out_channels=4' \
-    --set model.rpn_head.feat_channels=4 --set 'model.rcnn_head.fc_out_channels=[4]'
+expect_text init.json '"min_bbox_size": 0.001'
+tiny=init.json train alone from_init --set total_epochs=1 --set val_period=0
 
 echo "best.pt is scored again when the labels change"
 cp data/shapes/ImageSets/Main/{train,val}.txt

@@ -18,8 +18,8 @@ const dc_zoo_model *dc_zoo_models(void) {
     int64_t size = strtoll(variable("ZOO_SIZE"), NULL, 10);
     snprintf(start, sizeof start, "%s", sum);
     snprintf(url, sizeof url, "%s/plain/elsewhere.pth", variable("ZOO_HOST"));
-    models[0] =
-        (dc_zoo_model){"tiny-shapes", "/a/model.pt", sum, size, "MIT", "zoo.json", names, 1, 0};
+    models[0] = (dc_zoo_model){"tiny-shapes", "/a/model.pt", sum,   size,
+                               "MIT",         "zoo.json",    names, .box_ap = 1};
     models[1] = (dc_zoo_model){"elsewhere", url, start, size - 100, .licence = "MIT"};
     models[2] =
         (dc_zoo_model){"resnet50.tv_in1k", "/b/model.safetensors", sum, size, .licence = "MIT"};

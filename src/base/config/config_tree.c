@@ -91,6 +91,17 @@ static void merge_file(dc_ctx *ctx, cJSON *tree, const char *path, int depth) {
     cJSON_Delete(file);
 }
 
+void dc_config_merge(dc_ctx *ctx, cJSON *tree, const char *key, cJSON *value) {
+    char rest[DC_PATH_SIZE];
+    dc_path(ctx, rest, "%s", key);
+    for (char *dot; (dot = strrchr(rest, '.')); *dot = '\0') {
+        cJSON *outer = cJSON_CreateObject();
+        merge(ctx, outer, dot + 1, value);
+        value = outer;
+    }
+    merge(ctx, tree, rest, value);
+}
+
 static void override(dc_ctx *ctx, cJSON *tree, const char *text) {
     const char *equals = strchr(text, '=');
     char key[DC_PATH_SIZE];
@@ -104,13 +115,7 @@ static void override(dc_ctx *ctx, cJSON *tree, const char *text) {
     }
     if (!dc_path(ctx, key, "%.*s", (int)(equals - text), text)) return;
     cJSON *value = cJSON_ParseWithOpts(equals + 1, NULL, true);
-    if (!value) value = cJSON_CreateString(equals + 1);
-    for (char *dot; (dot = strrchr(key, '.')); *dot = '\0') {
-        cJSON *outer = cJSON_CreateObject();
-        merge(ctx, outer, dot + 1, value);
-        value = outer;
-    }
-    merge(ctx, tree, key, value);
+    dc_config_merge(ctx, tree, key, value ? value : cJSON_CreateString(equals + 1));
 }
 
 cJSON *dc_config_tree(dc_ctx *ctx, const char *path, const char *text, const char *const *overrides,

@@ -9,6 +9,8 @@
 /* An object for cJSON_Delete, or NULL with an error. See dc_config_open_text. */
 cJSON *dc_config_tree(dc_ctx *ctx, const char *path, const char *text, const char *const *overrides,
                       int count);
+/* Takes `value`, and merges it in at a dotted key. NULL stands for a lack of memory. */
+void dc_config_merge(dc_ctx *ctx, cJSON *tree, const char *key, cJSON *value);
 
 /* The files of configs/, compiled in, so that a config can build on one wherever detc runs. */
 

@@ -54,7 +54,3 @@ bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
     dc_zoo_path(ctx, path, dc_zoo_find(DC_USUAL_BACKBONE));
     return false;
 }
-
-const char *dc_backbone_type(dc_ctx *ctx, const char *path) {
-    return dc_resnet_in_file(ctx, path).type;
-}

@@ -149,12 +149,15 @@ static dc_resnet_keys keys_of(const resnet *r) {
     return (dc_resnet_keys){0};
 }
 
-dc_resnet_keys dc_resnet_in_file(dc_ctx *ctx, const char *path) {
-    dc_resnet_keys keys = {0};
-    dc_weight_file *file;
-    if (dc_weight_file_open(ctx, &file, path) != DC_OK) return keys;
+dc_resnet_keys dc_resnet_of(dc_ctx *ctx, const dc_weight_file *file, const char *path) {
     resnet r = {.ctx = ctx, .path = path, .file = file};
-    if (measure(&r)) keys = keys_of(&r);
+    return measure(&r) ? keys_of(&r) : (dc_resnet_keys){0};
+}
+
+dc_resnet_keys dc_resnet_in_file(dc_ctx *ctx, const char *path) {
+    dc_weight_file *file;
+    if (dc_weight_file_open(ctx, &file, path) != DC_OK) return (dc_resnet_keys){0};
+    dc_resnet_keys keys = dc_resnet_of(ctx, file, path);
     dc_weight_file_free(file);
     return keys;
 }

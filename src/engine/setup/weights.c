@@ -7,7 +7,7 @@
 #include "nn/pool/interpolate_kernels.h"
 #include "nn/state/state.h"
 
-static const char backbone[] = "backbone.";
+static const char backbone[] = "backbone.", mask_head[] = "roi_head.mask_head.";
 
 /* What a file's tensors may need on their way into a model. */
 typedef struct {
@@ -102,8 +102,10 @@ static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weig
 static void load(const dc_model *model, dc_weight_file *file, const char *path,
                  const dc_class_map *classes, const char *prefix) {
     const adaptation how = {&model->facts, classes, .is_pretrained = *prefix != '\0'};
-    dc_load_model(&(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how},
-                  prefix);
+    const char *spare = classes && !model->facts.masks ? mask_head : NULL;
+    dc_load_model(
+        &(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how, .spare = spare},
+        prefix);
 }
 
 static void load_backbone(const dc_model *model) {

@@ -14,10 +14,11 @@ typedef struct {
     const char *sha256;
     int64_t size;
     const char *licence;
-    /* The rest is for detectors, and 0 for backbones. */
+    /* These are for detectors, and 0 for backbones. */
     const char *config;
     const char *const *class_names; /* they end with NULL */
     double box_ap, mask_ap;         /* as published for COCO val2017, in percent */
+    const char *backbone;           /* a backbone's model.backbone.type, and NULL for a detector */
 } dc_zoo_model;
 
 /* Ends with a NULL name. It is alone in models.c, so that a test can link another list. */

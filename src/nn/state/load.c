@@ -96,6 +96,7 @@ static void finish(loading *l, const char *prefix) {
     const dc_state_source *s = l->source;
     for (int i = 0; i < dc_weight_file_count(s->file, l->group) && dc_ok(l->ctx); i++) {
         const char *name = dc_weight_file_at(s->file, l->group, i)->name;
+        if (s->spare && dc_starts_with(name, s->spare)) continue;
         if (dc_starts_with(name, prefix) && !dc_memo_find(&l->used, name, strlen(name)) &&
             !(is_detector(s) && strstr(name, "num_batches_tracked")))
             dc_fail(l->ctx, DC_ERR_DATA, "%s holds %s, which the %s does not have", s->path, name,

@@ -57,6 +57,7 @@ struct dc_state_source {
     /* Optional. Loads a parameter of the model in some other way and returns true, or declines. */
     bool (*adapt)(const dc_state_source *s, const dc_parameter *p, const dc_weight *w);
     const void *user;
+    const char *spare; /* optional: the file may have other tensors, whose names start with this */
 };
 
 /* Loads the parameters whose names start with `prefix`. The file must have just those names under
