@@ -1,6 +1,6 @@
-file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
-add_library(detc_cli STATIC advice.c benchmark.c cli.c download.c interrupt.c job.c model_options.c
-                            preview.c progress.c spawn.c test_split.c ${commands})
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c video/*.c)
+add_library(detc_cli STATIC advice.c benchmark.c cli.c download.c findings.c interrupt.c job.c
+                            model_options.c preview.c progress.c spawn.c test_split.c ${commands})
 target_include_directories(detc_cli PUBLIC .)
 target_link_libraries(detc_cli PUBLIC detc_core)
 
@@ -16,6 +16,34 @@ elseif(DETC_CURL STREQUAL "AUTO")
 elseif(DETC_CURL)
   message(FATAL_ERROR "DETC_CURL is ON, but it needs libcurl4-openssl-dev and libssl-dev")
 endif()
+
+# add_plugin(NAME OPTION SOURCES file... MODULES name... PACKAGES text) makes libdetc_NAME.so, which
+# the programs load only when they need it. It takes what little it uses of libdetc from the archive.
+function(add_plugin name option)
+  cmake_parse_arguments(PARSE_ARGV 2 the "" PACKAGES "SOURCES;MODULES")
+  if(${option})
+    pkg_check_modules(${option}_PLUGIN QUIET IMPORTED_TARGET ${the_MODULES})
+  endif()
+  if(${option} AND ${option}_PLUGIN_FOUND)
+    add_library(detc_${name} MODULE ${the_SOURCES})
+    target_include_directories(detc_${name} PRIVATE .)
+    target_link_libraries(detc_${name} PRIVATE detc_core PkgConfig::${option}_PLUGIN)
+    target_link_options(detc_${name} PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
+    set_target_properties(detc_${name} PROPERTIES
+                          C_VISIBILITY_PRESET hidden LINKER_LANGUAGE C
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_dependencies(detc_cli detc_${name})
+  elseif(${option} STREQUAL "AUTO")
+    message(NOTICE "detc: building without ${name}, for want of ${the_PACKAGES}")
+  elseif(${option})
+    message(FATAL_ERROR "${option} is ON, but it needs ${the_PACKAGES}")
+  endif()
+endfunction()
+
+file(GLOB ffmpeg_sources CONFIGURE_DEPENDS video/ffmpeg/*.c)
+add_plugin(video DETC_VIDEO SOURCES ${ffmpeg_sources}
+           MODULES libavformat>=58.76 libavcodec libavdevice libavutil libswscale
+           PACKAGES "libavformat-dev, libavdevice-dev and libswscale-dev")
 
 add_executable(detc detc.c)
 target_link_libraries(detc PRIVATE detc_cli)

@@ -33,10 +33,12 @@ if(DETC_PROGRAMS)
   set_property(TARGET detc PROPERTY BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS detc)
 endif()
-if(TARGET detc_mpi)
-  set_property(TARGET detc_mpi PROPERTY BUILD_WITH_INSTALL_RPATH ON)
-  install(TARGETS detc_mpi DESTINATION lib/detc COMPONENT mpi) # where link_mpi.c looks
-endif()
+foreach(plugin mpi video) # where src/base/os/plugin.c looks
+  if(TARGET detc_${plugin})
+    set_property(TARGET detc_${plugin} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+    install(TARGETS detc_${plugin} DESTINATION lib/detc COMPONENT ${plugin})
+  endif()
+endforeach()
 
 # The man page is made from the program's own help.
 if(DETC_PROGRAMS AND NOT CMAKE_CROSSCOMPILING)

@@ -51,7 +51,8 @@ build_project() {
     if pkg-config --exists libcurl 2>/dev/null; then curl=(); fi
     install_packages gcc g++ make cmake pkg-config check libcjson-dev libjpeg-dev libpng-dev \
         libutf8proc-dev libxml2-dev libopenblas-openmp-dev zlib1g-dev \
-        "${curl[@]}" libssl-dev ca-certificates
+        "${curl[@]}" libssl-dev ca-certificates \
+        libavformat-dev libavdevice-dev libswscale-dev
 
     heading "Building in $folder"
     cmake -S "$root" -B "$folder" "$@"
@@ -60,7 +61,7 @@ build_project() {
 
 # run_tests FOLDER: two tests at a time, since each may use every core, but many mostly wait.
 run_tests() {
-    install_packages curl procps git python3 dpkg-dev file
+    install_packages curl procps git python3 dpkg-dev file ffmpeg
     heading "Testing $1"
     ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel 2
 }

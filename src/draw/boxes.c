@@ -31,7 +31,7 @@ static dc_rectangle frame_of(const dc_image *image, const dc_drawn_box *box) {
 /* The line lies inside the box, so that its outer edge is exact. */
 static void draw_frame(const sheet *s, const dc_drawn_box *box) {
     const dc_rectangle f = frame_of(s->image, box);
-    const dc_colour colour = dc_class_colour(box->label);
+    const dc_colour colour = dc_class_colour(dc_colour_number(box));
     int line = DC_MIN(s->line, DC_MIN(f.right - f.left, f.bottom - f.top));
     int period = 6 * s->line, dash = box->dashed ? period / 2 : period;
     for (int x = f.left; x < f.right; x += period) {
@@ -76,17 +76,18 @@ static dc_rectangle place_tag(const sheet *s, dc_rectangle frame, int width, int
 static void write_tag(char *text, size_t size, const dc_drawn_box *box) {
     const char *end = box->name;
     for (int i = 0; i < LONGEST_NAME && *end; i++) dc_utf8_next(&end);
-    snprintf(text, size, "%.*s%s", (int)(end - box->name), box->name, *end ? "..." : "");
+    if (box->track) dc_append(text, size, "%lld: ", (long long)box->track);
+    dc_append(text, size, "%.*s%s", (int)(end - box->name), box->name, *end ? "..." : "");
     if (!dc_can_letter(text)) dc_append(text, size, " #%d", box->label + 1);
     if (box->score != 0) dc_append(text, size, " %.2f", box->score);
 }
 
 static void draw_tag(sheet *s, const dc_drawn_box *box) {
-    char text[4 * LONGEST_NAME + 32];
+    char text[4 * LONGEST_NAME + 64] = "";
     write_tag(text, sizeof text, box);
     const dc_rectangle extent = dc_lettering_extent(text, s->letter);
     const dc_rectangle tag = place_tag(s, frame_of(s->image, box), extent.right, extent.bottom);
-    const dc_colour colour = dc_class_colour(box->label);
+    const dc_colour colour = dc_class_colour(dc_colour_number(box));
     dc_paint_rectangle(s->image, tag, colour);
     dc_paint_lettering(s->image, tag.left, tag.top, text, s->letter, dc_ink_on(colour));
     if (s->tag_count < REMEMBERED_TAGS) s->tags[s->tag_count++] = tag;

@@ -11,7 +11,13 @@ typedef struct {
     const char *name;  /* UTF-8; NULL for a box without a tag */
     double score;      /* follows the name, unless it is 0 */
     bool dashed;       /* for a box that does not count, such as a crowd */
+    int64_t track;     /* unless it is 0, it comes before the name, and picks the colour instead */
 } dc_drawn_box;
+
+/* What to pass as a `label` for the box's colour. */
+static inline int dc_colour_number(const dc_drawn_box *box) {
+    return box->track ? (int)((box->track - 1) % INT32_MAX) : box->label;
+}
 
 /* Tags lie over all the lines, and out of each other's way where there is room: earlier boxes get
  * the first choice. A name that the font cannot spell is followed by "#" and its label plus one. */

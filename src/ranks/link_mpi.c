@@ -1,5 +1,4 @@
 /* MPI is in a module of its own (mpi_module.c), so the programs start where there is no MPI. */
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dladdr
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/advice.h"
-#include "base/os/file.h"
+#include "base/os/plugin.h"
 #include "ranks/link.h"
 
 static const char module_name[] = "libdetc_mpi.so";
@@ -51,29 +50,10 @@ int dc_torchrun_count(void) {
     return DC_MAX(count, 1);
 }
 
-/* Looks where a build folder and an installation have it, as seen from a program or a library. */
-static bool find_module_near(dc_ctx *ctx, const char *file, char path[DC_PATH_SIZE]) {
-    const char *const folders[] = {"", "../", "../lib/detc/", "../detc/"};
-    int length = (int)(dc_base_name(file) - file);
-    for (int i = 0; i < DC_COUNT(folders) && *file == '/'; i++)
-        if (dc_path(ctx, path, "%.*s%s%s", length, file, folders[i], module_name) &&
-            dc_is_file(path))
-            return true;
-    return false;
-}
-
-static bool find_module(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
-    char program[DC_PATH_SIZE] = "";
-    Dl_info library;
-    return (readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
-            find_module_near(ctx, program, path)) ||
-           (dladdr(module_name, &library) && find_module_near(ctx, library.dli_fname, path));
-}
-
 /* Returns NULL, or what is wrong. The module stays loaded. */
 static const char *start(dc_ctx *ctx, dc_link **link) {
     char path[DC_PATH_SIZE];
-    if (!find_module(ctx, path))
+    if (!dc_plugin_find(ctx, module_name, path))
         return "there is no libdetc_mpi.so beside the program; install MPI and build again, "
                "or " DC_ADVICE_FORK;
     void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
@@ -100,7 +80,7 @@ dc_link *dc_mpi_link_new(dc_ctx *ctx) {
 dc_mpi_versions dc_mpi_find_versions(dc_ctx *ctx) {
     dc_mpi_versions versions = {.built = ""};
     char path[DC_PATH_SIZE];
-    if (!find_module(ctx, path)) return versions;
+    if (!dc_plugin_find(ctx, module_name, path)) return versions;
     void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     dc_mpi_describe_fn *describe = module ? dlsym(module, "dc_mpi_describe") : NULL;
     if (describe)

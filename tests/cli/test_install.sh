@@ -25,6 +25,9 @@ quietly prefix/bin/detc train prefix/share/detc/configs/shapes.json --work-dir w
 if [ -e "$build/libdetc_mpi.so" ]; then
     prefix/bin/detc info | grep -E '^MPI +[0-9]' || fail "it does not find its MPI module"
 fi
+if [ -e "$build/libdetc_video.so" ]; then
+    expect_error 1 "absent.mp4: cannot open" prefix/bin/detc detect w/epoch_1.pt absent.mp4
+fi
 
 image=data/shapes/JPEGImages/000009.jpg
 prefix/bin/detc detect w/epoch_1.pt $image --score 0 2>/dev/null |
@@ -120,7 +123,7 @@ dpkg-deb --field packages/detc_*.deb Depends | tee depends.txt
 for name in libc6 libcjson libgomp libjpeg libopenblas libpng libutf8proc libxml2 zlib; do
     expect_text depends.txt "$name"
 done
-! grep mpi depends.txt || fail "it needs MPI"
+! grep -E 'mpi|libav' depends.txt || fail "it needs MPI or FFmpeg"
 dpkg-deb --extract packages/detc_*.deb unpacked
 quietly unpacked/usr/bin/detc detect w/epoch_1.pt $image
 LD_LIBRARY_PATH=$(dirname "$(find unpacked -name libdetc.so.0)") expect_detections ./shared

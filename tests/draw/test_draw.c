@@ -63,7 +63,7 @@ END_TEST
 
 static dc_image *tagged(const char *name, int label) {
     dc_image *image = black_image(300, 60);
-    dc_draw_boxes(image, &(dc_drawn_box){10, 30, 60, 20, label, name, 0.5, false}, 1);
+    dc_draw_boxes(image, &(dc_drawn_box){10, 30, 60, 20, label, name, .score = 0.5}, 1);
     return image;
 }
 

@@ -61,17 +61,18 @@ typedef struct {
     dc_ctx *ctx;
     dc_pool *pool;
     const char *folder;
+    bool for_videos;
     dc_memo taken; /* for each folded path, the last number that a picture of that name was given */
 } namer;
 
 static const char *picture_path(namer *n, const char *name, int copy) {
     const char *end = dc_file_kind_of(name) == DC_FILE_IMAGE ? strrchr(name, '.') : NULL;
-    if (!end) end = name + strlen(name);
+    if (!end || n->for_videos) end = name + strlen(name);
     char suffix[16] = "";
     if (copy > 1) snprintf(suffix, sizeof suffix, "-%d", copy);
     return dc_pool_format(n->ctx, n->pool, "%s%s%.*s%s%s", n->folder,
                           *dc_base_name(n->folder) ? "/" : "", (int)(end - name), name, suffix,
-                          written_extension(end));
+                          n->for_videos ? ".mp4" : written_extension(end));
 }
 
 /* Takes the path and returns NULL, or returns its entry if it is taken. Case does not tell two
@@ -84,13 +85,14 @@ static int *take(namer *n, const char *path) {
     return last;
 }
 
-const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
-                              const char *folder) {
+static const char **drawn_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
+                                const char *folder, bool for_videos) {
+    const char *what = for_videos ? "a drawn video" : "a picture";
     const char **outputs = dc_pool_alloc(ctx, pool, count, sizeof *outputs);
     int **last = dc_pool_alloc(ctx, pool, count, sizeof *last);
     if (!outputs || !last) return NULL;
     /* Own names are given out first, so that a second a.jpg cannot take the name of a-2.jpg. */
-    namer n = {ctx, pool, .folder = folder};
+    namer n = {ctx, pool, folder, .for_videos = for_videos};
     for (int i = 0; i < count; i++) last[i] = take(&n, outputs[i] = picture_path(&n, names[i], 1));
     for (int i = 0; i < count; i++)
         for (bool is_taken = last[i]; is_taken; is_taken = take(&n, outputs[i]))
@@ -100,10 +102,20 @@ const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *nam
         const char *input = dc_protected_as(ctx, outputs[i]);
         if (input)
             dc_fail(ctx, DC_ERR_USAGE,
-                    "a picture would overwrite %s, which is an input; draw to a folder outside "
+                    "%s would overwrite %s, which is an input; draw to a folder outside "
                     "those that are read",
-                    input);
+                    what, input);
     }
-    if (count && dc_ok(ctx)) dc_output_check(ctx, outputs[0], "a picture");
+    if (count && dc_ok(ctx)) dc_output_check(ctx, outputs[0], what);
     return dc_ok(ctx) ? outputs : NULL;
+}
+
+const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
+                              const char *folder) {
+    return drawn_paths(ctx, pool, names, count, folder, false);
+}
+
+const char **dc_video_paths(dc_ctx *ctx, dc_pool *pool, const char *const *stems, int count,
+                            const char *folder) {
+    return drawn_paths(ctx, pool, stems, count, folder, true);
 }

@@ -73,5 +73,8 @@ void dc_image_files_release(dc_image_files *files);
  * is neither JPEG nor PNG, and with "-2", "-3" and so on after a stem that is taken. */
 const char **dc_picture_paths(dc_ctx *ctx, dc_pool *pool, const char *const *names, int count,
                               const char *folder);
+/* The same for videos, from names without their extensions. Each is an .mp4. */
+const char **dc_video_paths(dc_ctx *ctx, dc_pool *pool, const char *const *stems, int count,
+                            const char *folder);
 
 #endif

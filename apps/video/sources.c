@@ -1,0 +1,128 @@
+#include "video/sources.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/os/plugin.h"
+#include "base/text/text.h"
+#include "data/dataset/listing.h"
+
+enum { DEEPEST = 64 };
+
+static bool has_video_extension(const char *name) {
+    static const char *const extensions[] = {
+        ".mp4", ".m4v", ".mov",  ".3gp",  ".mkv",  ".webm", ".avi",  ".wmv",   ".asf",
+        ".flv", ".mpg", ".mpeg", ".vob",  ".ts",   ".mts",  ".m2ts", ".mxf",   ".ogv",
+        ".dv",  ".dav", ".y4m",  ".h264", ".h265", ".hevc", ".264",  ".mjpeg", ".mjpg"};
+    for (int i = 0; i < DC_COUNT(extensions); i++)
+        if (dc_has_extension(name, extensions[i])) return true;
+    return false;
+}
+
+/* For a name that says nothing, such as that of an upload: MP4's, Matroska's and AVI's marks. */
+static bool starts_as_video(const char *path) {
+    char head[12] = "";
+    FILE *file = dc_is_file(path) ? fopen(path, "rbe") : NULL;
+    if (!file) return false;
+    bool is_long = fread(head, sizeof head, 1, file) == 1;
+    fclose(file);
+    return is_long &&
+           (memcmp(head + 4, "ftyp", 4) == 0 || memcmp(head, "\x1A\x45\xDF\xA3", 4) == 0 ||
+            memcmp(head + 8, "AVI ", 4) == 0);
+}
+
+static bool is_url(const char *word) {
+    static const char *const schemes[] = {"rtsp://",  "rtsps://", "rtmp://", "rtmps://", "http://",
+                                          "https://", "tcp://",   "udp://",  "rtp://",   "srt://"};
+    for (int i = 0; i < DC_COUNT(schemes); i++)
+        if (dc_starts_with(word, schemes[i])) return true;
+    return false;
+}
+
+/* Without "user:password@", and without the query, which often holds a key. */
+static const char *public_url(dc_ctx *ctx, dc_pool *pool, const char *url) {
+    const char *authority = strstr(url, "://") + 3, *host = authority;
+    for (const char *c = authority; *c && *c != '/' && *c != '?'; c++)
+        if (*c == '@') host = c + 1;
+    return dc_pool_format(ctx, pool, "%.*s%.*s", (int)(authority - url), url,
+                          (int)strcspn(host, "?"), host);
+}
+
+static bool is_video_file(const char *word) {
+    if (dc_is_folder(word)) return false;
+    return strcmp(word, "-") == 0 || has_video_extension(word) || dc_has_extension(word, ".gif") ||
+           (dc_file_kind_of(word) != DC_FILE_IMAGE && starts_as_video(word));
+}
+
+bool cli_videos_add(dc_ctx *ctx, cli_videos *videos, const char *word) {
+    cli_video_source source = {CLI_VIDEO_FILE, word, word};
+    if (is_url(word))
+        source = (cli_video_source){CLI_VIDEO_URL, word, public_url(ctx, &videos->pool, word)};
+    else if (dc_starts_with(word, "/dev/video") || dc_starts_with(word, "/dev/v4l/"))
+        source.kind = CLI_VIDEO_CAMERA;
+    else if (is_video_file(word))
+        dc_protect(ctx, strcmp(word, "-") == 0 ? "/dev/stdin" : word);
+    else
+        return false;
+    if (dc_grow(ctx, &videos->items, &videos->capacity, (size_t)videos->count + 1, sizeof source))
+        videos->items[videos->count++] = source;
+    return true;
+}
+
+void cli_videos_release(cli_videos *videos) {
+    free(videos->items);
+    dc_pool_release(&videos->pool);
+    *videos = (cli_videos){0};
+}
+
+static bool count_videos(void *count, const dc_walked_folder *folder) {
+    for (int i = 0; i < folder->file_count && !folder->is_repeat; i++)
+        *(int *)count += has_video_extension(folder->files[i]);
+    return !folder->is_repeat;
+}
+
+void cli_note_videos_in(dc_ctx *ctx, const char *folder) {
+    dc_ctx *quiet = dc_ctx_new(); /* the walk for images has said what there is to say */
+    int count = 0;
+    if (quiet) dc_walk(quiet, folder, DEEPEST, count_videos, &count);
+    dc_ctx_free(quiet);
+    if (count)
+        dc_note(ctx,
+                "%s: passing over %d video%s, as a folder stands for its images; name each video",
+                folder, count, count == 1 ? "" : "s");
+}
+
+static const char *stem_of(dc_ctx *ctx, dc_pool *pool, const cli_video_source *source) {
+    const char *path = source->name;
+    if (strcmp(path, "-") == 0) path = "";
+    if (source->kind == CLI_VIDEO_URL) path = strchr(path + strcspn(path, "/") + 2, '/');
+    const char *base = path ? dc_base_name(path) : "", *dot = strrchr(base, '.');
+    int length = dot ? (int)(dot - base) : (int)strlen(base);
+    return length ? dc_pool_format(ctx, pool, "%.*s", length, base) : "stream";
+}
+
+const char **cli_videos_drawn_paths(dc_ctx *ctx, cli_videos *videos, const char *folder) {
+    const char **stems = dc_pool_alloc(ctx, &videos->pool, videos->count, sizeof *stems);
+    for (int i = 0; stems && i < videos->count; i++)
+        stems[i] = stem_of(ctx, &videos->pool, &videos->items[i]);
+    return dc_ok(ctx) ? dc_video_paths(ctx, &videos->pool, stems, videos->count, folder) : NULL;
+}
+
+const cli_codec *cli_codec_load(dc_ctx *ctx, const char *video) {
+    char path[DC_PATH_SIZE];
+    if (!dc_plugin_find(ctx, "libdetc_video.so", path)) {
+        dc_fail(ctx, DC_ERR_IO,
+                "%s: this detc has no video plugin; install the package detc-video, or install "
+                "libavformat-dev, libavdevice-dev and libswscale-dev and build again",
+                video);
+        return NULL;
+    }
+    void *plugin = dlopen(path, RTLD_NOW);
+    const cli_codec *codec = plugin ? dlsym(plugin, "cli_ffmpeg") : NULL;
+    if (!codec)
+        dc_fail(ctx, DC_ERR_IO,
+                "%s: video needs FFmpeg's libraries (%s); install the package ffmpeg", video,
+                dlerror());
+    return codec;
+}
