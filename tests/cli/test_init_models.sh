@@ -141,6 +141,15 @@ for model in faster_rcnn cascade_rcnn retinanet; do
 done
 refused 1 "does not suit --model small" specks --model small --pretrained bare.pth
 
+echo "mmdetection's file gives its style and its colours too"
+init data/shapes --pretrained "$root/tests/fixtures/parity/caffe_mmdet3.pth"
+for key in '"style": "caffe"' '"channel_order": "bgr"' '"img_std": [1, 1, 1]' '[20, 20]'; do
+    expect_text my.json "$key"
+done
+expect_text out.txt ", with its heads"
+train my.json tuned "${little[@]}"
+expect_text train.txt "fine-tuning"
+
 echo "Heads that match none are left, with the reason"
 "$build/tests/weight_tool" tiny_detr/epoch_1.pt odd.pth --bare >/dev/null
 init specks --pretrained odd.pth
