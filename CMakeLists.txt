@@ -5,6 +5,7 @@ set(DETC_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if th
 set(DETC_MPI AUTO CACHE STRING "Support mpirun and srun: ON, OFF, or AUTO if there is an MPI")
 set(DETC_CURL AUTO CACHE STRING "Download models by name: ON, OFF, or AUTO if there is a libcurl")
 set(DETC_VIDEO AUTO CACHE STRING "Read and write video: ON, OFF, or AUTO if there is an FFmpeg")
+set(DETC_FONTS AUTO CACHE STRING "Draw with system fonts: ON, OFF, or AUTO if there is a FreeType")
 option(DETC_PROGRAMS "Build the programs, beside the library" ${PROJECT_IS_TOP_LEVEL})
 option(DETC_TESTS "Build the tests, unless detc is a part of another project" ON)
 option(DETC_INSTALL "Add the rules that install" ${PROJECT_IS_TOP_LEVEL})

@@ -1,6 +1,7 @@
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c video/*.c)
 add_library(detc_cli STATIC advice.c benchmark.c cli.c download.c findings.c interrupt.c job.c
-                            model_options.c preview.c progress.c spawn.c test_split.c ${commands})
+                            lettering.c model_options.c preview.c progress.c spawn.c test_split.c
+                            ${commands})
 target_include_directories(detc_cli PUBLIC .)
 target_link_libraries(detc_cli PUBLIC detc_core)
 
@@ -44,6 +45,11 @@ file(GLOB ffmpeg_sources CONFIGURE_DEPENDS video/ffmpeg/*.c)
 add_plugin(video DETC_VIDEO SOURCES ${ffmpeg_sources}
            MODULES libavformat>=58.76 libavcodec libavdevice libavutil libswscale
            PACKAGES "libavformat-dev, libavdevice-dev and libswscale-dev")
+
+file(GLOB font_sources CONFIGURE_DEPENDS fonts/*.c)
+add_plugin(fonts DETC_FONTS SOURCES ${font_sources}
+           MODULES fontconfig freetype2 fribidi>=1.0 harfbuzz
+           PACKAGES "libfreetype-dev, libharfbuzz-dev, libfontconfig-dev and libfribidi-dev")
 
 add_executable(detc detc.c)
 target_link_libraries(detc PRIVATE detc_cli)

@@ -6,7 +6,7 @@
 #include "api/internal.h"
 #include "base/text/json.h"
 #include "base/utf8.h"
-#include "draw/draw.h"
+#include "lettering.h"
 
 enum { WIDEST_COLUMN = 60 };
 
@@ -53,7 +53,7 @@ dc_status cli_findings_draw(dc_ctx *ctx, const dc_detector *detector, const cli_
         if (dc_result_has_mask(r) && dc_result_mask(ctx, &found->results, r, &mask) == DC_OK)
             dc_draw_mask(image, &mask, dc_colour_number(&boxes[i]));
     }
-    dc_draw_boxes(image, boxes, found->count);
+    cli_draw_boxes(image, boxes, found->count);
     dc_mask_release(&mask);
     free(boxes);
     return dc_ctx_status(ctx);

@@ -6,7 +6,7 @@
 #include "base/os/file.h"
 #include "cvops/preprocess/preprocess_kernels.h"
 #include "data/dataset/listing.h"
-#include "draw/draw.h"
+#include "lettering.h"
 
 static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
     const dc_frame frame = {.source_width = from->width,
@@ -42,7 +42,7 @@ static void draw_labels(dc_ctx *ctx, dc_image *picture, const dc_dataset *set,
                                   .name = set->classes[o->label].name,
                                   .dashed = dc_fate_of(image, o) > DC_BOX_REPAIRED};
     }
-    dc_draw_boxes(picture, boxes, image->object_count);
+    cli_draw_boxes(picture, boxes, image->object_count);
     free(boxes);
 }
 

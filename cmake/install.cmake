@@ -33,7 +33,7 @@ if(DETC_PROGRAMS)
   set_property(TARGET detc PROPERTY BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS detc)
 endif()
-foreach(plugin mpi video) # where src/base/os/plugin.c looks
+foreach(plugin fonts mpi video) # where src/base/os/plugin.c looks
   if(TARGET detc_${plugin})
     set_property(TARGET detc_${plugin} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS detc_${plugin} DESTINATION lib/detc COMPONENT ${plugin})

@@ -1,4 +1,4 @@
-# `cpack` makes detc_*.deb and, so that they alone need MPI and FFmpeg, detc-mpi and detc-video.
+# `cpack` makes detc_*.deb and a package for each plugin, which alone needs the plugin's libraries.
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
@@ -13,10 +13,13 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_DETC_PACKAGE_NAME detc)
 set(CPACK_DEBIAN_DETC_DESCRIPTION "The detc program, and libdetc with its headers.")
-set(CPACK_DEBIAN_DETC_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_DETC_PACKAGE_RECOMMENDS "ca-certificates, detc-fonts")
 set(CPACK_DEBIAN_DETC_PACKAGE_SUGGESTS "detc-mpi, detc-video")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module that lets detc run under mpirun and srun.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "detc (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_FONTS_DESCRIPTION "The plugin with which detc draws names in any script.")
+set(CPACK_DEBIAN_FONTS_PACKAGE_DEPENDS "detc (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_FONTS_PACKAGE_RECOMMENDS "fonts-noto-core, fonts-wqy-microhei | fonts-noto-cjk")
 set(CPACK_DEBIAN_VIDEO_DESCRIPTION "The plugin with which detc reads and writes video.")
 set(CPACK_DEBIAN_VIDEO_PACKAGE_DEPENDS "detc (= ${PROJECT_VERSION})")
 string(REGEX MATCH "^[0-9]+" avdevice_major "${DETC_VIDEO_PLUGIN_libavdevice_VERSION}")

@@ -52,7 +52,9 @@ build_project() {
     install_packages gcc g++ make cmake pkg-config check libcjson-dev libjpeg-dev libpng-dev \
         libutf8proc-dev libxml2-dev libopenblas-openmp-dev zlib1g-dev \
         "${curl[@]}" libssl-dev ca-certificates \
-        libavformat-dev libavdevice-dev libswscale-dev
+        libavformat-dev libavdevice-dev libswscale-dev \
+        libfreetype-dev libharfbuzz-dev libfontconfig-dev libfribidi-dev \
+        fonts-noto-core fonts-wqy-microhei
 
     heading "Building in $folder"
     cmake -S "$root" -B "$folder" "$@"
@@ -61,7 +63,7 @@ build_project() {
 
 # run_tests FOLDER: two tests at a time, since each may use every core, but many mostly wait.
 run_tests() {
-    install_packages curl procps git python3 dpkg-dev file ffmpeg
+    install_packages curl procps git python3 dpkg-dev file ffmpeg fonts-dejavu-core
     heading "Testing $1"
     ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel 2
 }

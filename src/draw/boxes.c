@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text/text.h"
 #include "base/utf8.h"
@@ -11,6 +12,7 @@ enum { SMALLEST_LETTER = 8, LARGEST_LETTER = 200, LONGEST_NAME = 32, REMEMBERED_
 
 typedef struct {
     dc_image *image;
+    dc_typesetter *typesetter;
     int letter, line; /* a capital's height and a line's width, in pixels */
     dc_rectangle tags[REMEMBERED_TAGS];
     int tag_count;
@@ -73,29 +75,70 @@ static dc_rectangle place_tag(const sheet *s, dc_rectangle frame, int width, int
     return best;
 }
 
-static void write_tag(char *text, size_t size, const dc_drawn_box *box) {
+/* In parts, so that a name that runs from right to left does not take the numbers with it. */
+typedef struct {
+    char before[24], name[4 * LONGEST_NAME + 4], after[40];
+} tag_text;
+
+bool dc_can_spell(const dc_typesetter *typesetter, const char *name) {
+    return typesetter ? typesetter->can_letter(typesetter, name) : dc_can_letter(name);
+}
+
+static tag_text write_tag(const dc_typesetter *typesetter, const dc_drawn_box *box) {
+    tag_text t = {0};
     const char *end = box->name;
     for (int i = 0; i < LONGEST_NAME && *end; i++) dc_utf8_next(&end);
-    if (box->track) dc_append(text, size, "%lld: ", (long long)box->track);
-    dc_append(text, size, "%.*s%s", (int)(end - box->name), box->name, *end ? "..." : "");
-    if (!dc_can_letter(text)) dc_append(text, size, " #%d", box->label + 1);
-    if (box->score != 0) dc_append(text, size, " %.2f", box->score);
+    if (box->track) snprintf(t.before, sizeof t.before, "%lld: ", (long long)box->track);
+    snprintf(t.name, sizeof t.name, "%.*s%s", (int)(end - box->name), box->name, *end ? "..." : "");
+    if (!dc_can_spell(typesetter, t.name))
+        dc_append(t.after, sizeof t.after, " #%d", box->label + 1);
+    if (box->score != 0) dc_append(t.after, sizeof t.after, " %.2f", box->score);
+    return t;
+}
+
+/* Returns where it lies. */
+static dc_rectangle paint_ground(sheet *s, const dc_drawn_box *box, int width, int height) {
+    const dc_rectangle tag = place_tag(s, frame_of(s->image, box), width, height);
+    dc_paint_rectangle(s->image, tag, dc_class_colour(dc_colour_number(box)));
+    if (s->tag_count < REMEMBERED_TAGS) s->tags[s->tag_count++] = tag;
+    return tag;
+}
+
+static bool draw_typeset_tag(sheet *s, const dc_drawn_box *box, dc_colour ink) {
+    const tag_text t = write_tag(s->typesetter, box);
+    const char *const parts[] = {t.before, t.name, t.after};
+    dc_stencil stencil;
+    if (!s->typesetter->set(s->typesetter, parts, DC_COUNT(parts), s->letter, &stencil))
+        return false;
+    const dc_rectangle tag = paint_ground(s, box, stencil.width, stencil.height);
+    const uint8_t *cover = stencil.cover;
+    for (int y = tag.top; y < tag.bottom; y++)
+        for (int x = tag.left; x < tag.right; x++, cover++)
+            if (*cover) dc_paint_pixel(s->image, x, y, ink, *cover / 255.0f);
+    free(stencil.cover);
+    return true;
 }
 
 static void draw_tag(sheet *s, const dc_drawn_box *box) {
-    char text[4 * LONGEST_NAME + 64] = "";
-    write_tag(text, sizeof text, box);
+    const dc_colour ink = dc_ink_on(dc_class_colour(dc_colour_number(box)));
+    if (s->typesetter && draw_typeset_tag(s, box, ink)) return;
+    const tag_text t = write_tag(NULL, box);
+    char text[sizeof t];
+    snprintf(text, sizeof text, "%s%s%s", t.before, t.name, t.after);
     const dc_rectangle extent = dc_lettering_extent(text, s->letter);
-    const dc_rectangle tag = place_tag(s, frame_of(s->image, box), extent.right, extent.bottom);
-    const dc_colour colour = dc_class_colour(dc_colour_number(box));
-    dc_paint_rectangle(s->image, tag, colour);
-    dc_paint_lettering(s->image, tag.left, tag.top, text, s->letter, dc_ink_on(colour));
-    if (s->tag_count < REMEMBERED_TAGS) s->tags[s->tag_count++] = tag;
+    const dc_rectangle tag = paint_ground(s, box, extent.right, extent.bottom);
+    dc_paint_lettering(s->image, tag.left, tag.top, text, s->letter, ink);
 }
 
 void dc_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count) {
+    dc_draw_boxes_with(NULL, image, boxes, count);
+}
+
+void dc_draw_boxes_with(dc_typesetter *typesetter, dc_image *image, const dc_drawn_box *boxes,
+                        int count) {
     double side = sqrt((double)image->width * image->height);
     sheet s = {.image = image,
+               .typesetter = typesetter,
                .letter = clamp(side / 56, SMALLEST_LETTER, LARGEST_LETTER),
                .line = clamp(side / 280, 1, LARGEST_LETTER)};
     for (int i = count - 1; i >= 0; i--) draw_frame(&s, &boxes[i]);

@@ -4,6 +4,7 @@
 
 #include "data/image/image.h"
 #include "data/masks/mask.h"
+#include "draw/typesetter.h"
 
 typedef struct {
     double x, y, w, h; /* the image's pixels; what lies outside it is cut off */
@@ -22,6 +23,10 @@ static inline int dc_colour_number(const dc_drawn_box *box) {
 /* Tags lie over all the lines, and out of each other's way where there is room: earlier boxes get
  * the first choice. A name that the font cannot spell is followed by "#" and its label plus one. */
 void dc_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count);
+/* The same with a typesetter's letters. NULL stands for the built-in ones, here and below. */
+void dc_draw_boxes_with(dc_typesetter *typesetter, dc_image *image, const dc_drawn_box *boxes,
+                        int count);
+bool dc_can_spell(const dc_typesetter *typesetter, const char *name);
 
 /* Tints the mask's pixels with its class's colour. */
 void dc_draw_mask(dc_image *image, const dc_mask *mask, int label);

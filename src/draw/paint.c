@@ -1,6 +1,7 @@
 #include "draw/paint.h"
 
 #include <math.h>
+#include <string.h>
 
 /* One channel of the colour whose hue is `sixths` of a turn past that channel's own. */
 static uint8_t channel(double sixths, double saturation, double value) {
@@ -25,7 +26,7 @@ dc_colour dc_ink_on(dc_colour ground) {
 void dc_paint_rectangle(dc_image *image, dc_rectangle area, dc_colour colour) {
     for (int y = DC_MAX(area.top, 0); y < DC_MIN(area.bottom, image->height); y++)
         for (int x = DC_MAX(area.left, 0); x < DC_MIN(area.right, image->width); x++)
-            dc_paint_pixel(image, x, y, colour, 1);
+            memcpy(image->pixels + ((size_t)y * image->width + x) * 3, &colour, 3);
 }
 
 void dc_paint_pixel(dc_image *image, int x, int y, dc_colour colour, float cover) {

@@ -123,7 +123,7 @@ dpkg-deb --field packages/detc_*.deb Depends | tee depends.txt
 for name in libc6 libcjson libgomp libjpeg libopenblas libpng libutf8proc libxml2 zlib; do
     expect_text depends.txt "$name"
 done
-! grep -E 'mpi|libav' depends.txt || fail "it needs MPI or FFmpeg"
+! grep -E 'mpi|libav|harfbuzz' depends.txt || fail "it needs a plugin's libraries"
 dpkg-deb --extract packages/detc_*.deb unpacked
 quietly unpacked/usr/bin/detc detect w/epoch_1.pt $image
 LD_LIBRARY_PATH=$(dirname "$(find unpacked -name libdetc.so.0)") expect_detections ./shared
