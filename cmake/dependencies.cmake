@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DETC_FORMATS REQUIRED IMPORTED_TARGET libcjson libjpeg libpng libutf8proc
-                  libxml-2.0 zlib)
+                  libxml-2.0 yaml-0.1 zlib)
 
 # OpenBLAS must share our OpenMP threads, but Debian ranks its pthread variant first. It is found on
 # its own, or the others' folder would be searched before its own.

@@ -159,7 +159,7 @@ const cli_command cli_data_check = {
     .name = "data check",
     .summary = "List every problem in a data set, and count its boxes",
     .usage = "SRC [--images DIR] [--json] [--draw DIR]",
-    .help = "  SRC           a data set's folder, a COCO JSON file, a VOC split list, or a config\n"
+    .help = "  SRC           a data set's folder, a file of labels such as COCO JSON, or a config\n"
             "  --images DIR  the folder of the images, if it is not found\n"
             "  --json        print one JSON object, with every case of each problem\n"
             "  --draw DIR    draw the labels on the pixels that the network will get\n\n"

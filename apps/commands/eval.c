@@ -58,7 +58,7 @@ const cli_command cli_eval = {
     .name = "eval",
     .summary = "Score a COCO results file against labels",
     .usage = "ANN RESULTS [--metric coco|voc07|voc12|segm] [--json]",
-    .help = "  ANN       a COCO JSON file, a VOC split list or a folder of VOC XML\n"
+    .help = "  ANN       one split's labels: a file such as COCO JSON, a list or a folder\n"
             "  RESULTS   a JSON array of {image_id, category_id, bbox, score}\n"
             "  --metric  coco (the default), VOC's 11-point voc07 or all-point voc12,\n"
             "            or segm, which is COCO's on each detection's segmentation\n"

@@ -18,7 +18,7 @@ enum {
     DC_DATASET_SKIP_BAD_IMAGES = 4 /* check them, and leave out those missing or damaged */
 };
 
-/* `source` is a COCO JSON file, a VOC split list or a folder of VOC XML. `images` is the folder of
+/* `source` is one split's labels, in any format of docs/formats.md. `images` is the folder of
  * the images, or NULL to look for it. `class_names` is NULL for the source's own classes, or a list
  * that ends with NULL and fixes the labels. Repairs give notes. The caller owns the result, which
  * is NULL on failure. It borrows nothing, not even the context. */
@@ -29,7 +29,8 @@ DC_API dc_dataset *dc_dataset_read(dc_ctx *ctx, const char *source, const char *
 DC_API dc_dataset *dc_dataset_read_test_split(dc_ctx *ctx, const dc_detector *detector);
 /* Accepts NULL. */
 DC_API void dc_dataset_free(dc_dataset *set);
-/* Writes COCO JSON, without masks or difficult objects. It never replaces a file of the set. */
+/* Writes COCO JSON, with the set's masks if it was read with them, and without difficult objects.
+ * It never replaces a file of the set. */
 DC_API dc_status dc_dataset_save_coco(dc_ctx *ctx, const dc_dataset *set, const char *path);
 
 /* The set owns the strings. */

@@ -120,7 +120,7 @@ command -v dpkg-shlibdeps >/dev/null || skip "all else passed, but the .deb need
 echo "The .deb"
 quietly cpack --config "$build/CPackConfig.cmake" -B "$PWD/packages"
 dpkg-deb --field packages/detc_*.deb Depends | tee depends.txt
-for name in libc6 libcjson libgomp libjpeg libopenblas libpng libutf8proc libxml2 zlib; do
+for name in libc6 libcjson libgomp libjpeg libopenblas libpng libutf8proc libxml2 libyaml zlib; do
     expect_text depends.txt "$name"
 done
 ! grep -E 'mpi|libav|harfbuzz' depends.txt || fail "it needs a plugin's libraries"

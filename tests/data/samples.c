@@ -61,6 +61,15 @@ const char *sample_png(const char *name, int width, int height, int type, int de
     return path;
 }
 
+const char *sample_utf16(const char *name, const char *text) {
+    size_t length = strlen(text);
+    uint8_t *bytes = test_alloc(length + 1, 2);
+    bytes[0] = 0xFF;
+    bytes[1] = 0xFE;
+    for (size_t i = 0; i < length; i++) bytes[2 + 2 * i] = (uint8_t)text[i];
+    return test_write_bytes(name, bytes, 2 * length + 2);
+}
+
 const char *sample_cut(const char *name, const char *path, size_t cut) {
     size_t size;
     const char *bytes = read_bytes(path, &size);

@@ -14,6 +14,8 @@ const char *sample_exif_jpeg(const char *name, int width, int height, int orient
 /* A PNG from packed rows. `type` is a PNG_COLOR_TYPE; the palette is black, then (10, 20, 30). */
 const char *sample_png(const char *name, int width, int height, int type, int depth,
                        bool interlaced, const void *rows);
+/* ASCII text as Windows saves it as "Unicode". */
+const char *sample_utf16(const char *name, const char *text);
 /* Copies a file, without its last `cut` bytes. */
 const char *sample_cut(const char *name, const char *path, size_t cut);
 

@@ -36,8 +36,12 @@ void dc_dataset_keep(dc_dataset *set, const bool *keep) {
 void dc_found_object(dc_findings *f, dc_finding_kind kind, const dc_dataset *set,
                      const dc_dataset_image *image, const dc_object *object, const char *more) {
     const char *name = set->classes[object->label].name;
-    if (image->xml)
-        dc_found(f, kind, image->xml, "%s:%d, a \"%s\"%s", image->xml, object->place, name, more);
+    if (image->places)
+        dc_found(f, kind, image->labels, "%s: %s[%d], a \"%s\" in %s%s", image->labels,
+                 image->places, object->place, name, image->file_name, more);
+    else if (image->labels)
+        dc_found(f, kind, image->labels, "%s:%d, a \"%s\"%s", image->labels, object->place, name,
+                 more);
     else /* of joined sources, it says which */
         dc_found(f, kind, image->source, "%s%sannotations[%d], a \"%s\" in %s%s",
                  image->source == set->source ? "" : image->source,

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     double x, y, w, h, area; /* source pixels, as in COCO; finite and not clipped */
     int label;               /* an index into the classes */
-    int place;               /* its line in XML, or its index among COCO's annotations */
+    int place;               /* its line, or its index in an array such as COCO's annotations */
     bool swapped;            /* its corners came the wrong way round */
     bool crowd;
     bool difficult; /* VOC's: no part of the COCO metric, and neutral in the VOC metric */
@@ -32,7 +32,8 @@ typedef struct {
     const char *path;      /* where the file is expected */
     const char *file_name; /* relative to the images folder */
     const char *source;    /* the one that has it, even once the set is joined to others */
-    const char *xml;       /* the path of its labels, or NULL */
+    const char *labels; /* the file that has its objects; NULL for COCO's, and if there is none */
+    const char *places; /* the array there that its objects' places index, or NULL for lines */
     dc_id id;
     int width, height; /* 0 if neither the labels nor an image file gave them */
     int first_object, object_count;
@@ -110,8 +111,8 @@ DC_MUST_CHECK dc_status dc_dataset_select_training(dc_ctx *ctx, const dc_dataset
 /* Keeps a mask whose words last as long as the set does. Returns a dc_object's `mask`. */
 int dc_dataset_add_mask(dc_ctx *ctx, dc_dataset *set, dc_segmentation segmentation);
 
-/* Deals with a mask's error, if the context has one: it goes to the log, as a note where masks are
- * optional. Returns whether there was one. */
+/* Deals with a mask's error, if the context has one: it goes to the log, or is a mere note where
+ * masks are optional. Returns whether there was one. */
 bool dc_found_mask_error(dc_findings *f, const dc_dataset *set, const char *file);
 
 /* Fails unless each mask fits its image, so call it once the images' sizes are settled, and notes

@@ -16,6 +16,14 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_OTHER_SET] =
         {"other_set", "XML files in the folder of another split or set, not part of this one"},
     [DC_FOUND_STRAY_XML] = {"stray_xml", "XML files in subfolders that have no image, left out"},
+    [DC_FOUND_UNLISTED_LABELS] = {"unlisted_labels", "label files of no split's image, left out"},
+    [DC_FOUND_OTHER_SPLIT] = {"other_split",
+                              "label files in the folder of another split, not part of this one"},
+    [DC_FOUND_STRAY_LABELS] = {"stray_labels", "label files that have no image, left out"},
+    [DC_FOUND_BACKGROUND] = {"background_image",
+                             "images with no label file, taken to have no objects"},
+    [DC_FOUND_BARE_IMAGE] = {"bare_image", "images that have no labels, left out"},
+    [DC_FOUND_NO_NAMES] = {"no_names", "classes that no file names"},
     [DC_FOUND_OTHER_FOLDER] =
         {"other_folder",
          "other folders with images of the same names; give the folder if the choice is wrong"},
@@ -27,6 +35,7 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_WRONG_SIZE] =
         {"wrong_size", "images of another size than their labels say; the boxes are not scaled"},
     [DC_FOUND_MOVED] = {"moved_image", "images found by their base name alone"},
+    [DC_FOUND_MOVED_PATH] = {"moved_path", "paths that were followed without their first folders"},
     [DC_FOUND_TURNED] = {"exif_applied", "images given the quarter turn of their EXIF tag"},
     [DC_FOUND_UNTURNED] =
         {"exif_ignored",
@@ -51,10 +60,13 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_ODD_VALUE] = {"odd_value", "values that are not understood"},
     [DC_FOUND_MISPLACED_BOX] = {"misplaced_box",
                                 "elements with boxes that are not the root's <object>, left out"},
+    [DC_FOUND_UNUSED_SHAPE] = {"unused_shape", "points, lines and other non-objects, left out"},
+    [DC_FOUND_GROUPED] = {"grouped_shape", "shapes joined to an object of their group and class"},
     [DC_FOUND_ROTATED] = {"rotated_box", "rotated boxes, replaced by the upright box around each"},
     [DC_FOUND_SWAPPED] = {"swapped_box", "boxes whose minimum and maximum were swapped back"},
     [DC_FOUND_FLAT] = {"flat_box", "boxes with no width or height, dropped"},
     [DC_FOUND_NOT_FINITE] = {"not_finite_box", "boxes that are not finite numbers, dropped"},
+    [DC_FOUND_FAR_BOX] = {"far_box", "shapes over a million pixels from their image, dropped"},
     [DC_FOUND_NO_IMAGE] = {"unlisted_image", "annotations of unlisted images, dropped"},
     [DC_FOUND_NO_CATEGORY] = {"unlisted_category", "annotations of unlisted categories, dropped"},
     [DC_FOUND_THIN] = {"thin_box", "boxes under a pixel a side, left out of training"},

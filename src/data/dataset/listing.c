@@ -59,6 +59,15 @@ const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {
     return dc_pool_format(ctx, pool, "%.*s", DC_MAX((int)(base - path) - 1, 1), path);
 }
 
+const char *dc_shared_folder(dc_ctx *ctx, dc_pool *pool, const char *a, const char *b) {
+    size_t length = 0;
+    for (size_t i = 0;; i++) {
+        if ((!a[i] || a[i] == '/') && (!b[i] || b[i] == '/')) length = i;
+        if (!a[i] || a[i] != b[i]) break;
+    }
+    return a[length] ? dc_pool_format(ctx, pool, "%.*s", (int)length, a) : a;
+}
+
 typedef struct {
     dc_ctx *ctx;
     dc_listing *listing;

@@ -52,6 +52,9 @@ const char *dc_without_end_slashes(dc_ctx *ctx, dc_pool *pool, const char *path)
 /* The folder that holds a file or a folder, worked out from the path's text. */
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path);
 
+/* The deepest folder with which the texts of both paths begin; "" if there is none. */
+const char *dc_shared_folder(dc_ctx *ctx, dc_pool *pool, const char *a, const char *b);
+
 /* The images that a command line names, and where pictures made from them may go. */
 
 /* A zeroed list is empty. */

@@ -11,7 +11,12 @@ int dc_dataset_add_mask(dc_ctx *ctx, dc_dataset *set, dc_segmentation segmentati
 }
 
 bool dc_found_mask_error(dc_findings *f, const dc_dataset *set, const char *file) {
-    return dc_found_error(f, set->masks_optional ? DC_FOUND_BAD_MASK : DC_FOUND_BAD_OBJECT, file);
+    dc_status status = dc_ctx_status(f->ctx);
+    if (!set->masks_optional || (status != DC_ERR_DATA && status != DC_ERR_IO))
+        return dc_found_error(f, DC_FOUND_BAD_OBJECT, file);
+    dc_held_error error = dc_hold_error(f->ctx);
+    dc_found(f, DC_FOUND_BAD_MASK, file, "%s", error.message);
+    return true;
 }
 
 static void check_fit(dc_ctx *ctx, const dc_dataset *set, const dc_dataset_image *image,
@@ -22,6 +27,9 @@ static void check_fit(dc_ctx *ctx, const dc_dataset *set, const dc_dataset_image
                 "%s: the image with the id %s has masks, so it needs its width "
                 "and height",
                 image->source, dc_id_format(image->id).text);
+    else if (image->labels && !dc_segmentation_fits(s, image->width, image->height))
+        dc_fail(ctx, DC_ERR_DATA, "%s: a mask is %d x %d, but its image %s is %d x %d",
+                image->labels, s->width, s->height, image->file_name, image->width, image->height);
     else if (!dc_segmentation_fits(s, image->width, image->height))
         dc_fail(ctx, DC_ERR_DATA,
                 "%s: annotations[%d].segmentation: its size is [%d, %d], but the [height, width] "
@@ -95,8 +103,8 @@ dc_status dc_dataset_check_masks(dc_ctx *ctx, dc_dataset *set) {
 dc_status dc_dataset_expect_masks(dc_ctx *ctx, const dc_dataset *set, const char *purpose) {
     if (set->mask_count) return dc_ctx_status(ctx);
     return dc_fail(ctx, DC_ERR_DATA,
-                   "%s has no masks, which %s needs; use COCO JSON whose annotations have a "
-                   "\"segmentation\"",
+                   "%s has no masks, which %s needs; use labels with polygons, or COCO JSON "
+                   "whose annotations have a \"segmentation\"",
                    set->source, purpose);
 }
 

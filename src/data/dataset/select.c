@@ -75,7 +75,7 @@ static void check_convention(dc_ctx *ctx, const dc_dataset *set) {
             fractions += o->x + o->w <= 2 && o->y + o->h <= 2;
             if (!image->width) continue;
             sized++;
-            corners += !image->xml && o->w >= o->x && o->h >= o->y && o->w <= image->width + 1 &&
+            corners += !image->labels && o->w >= o->x && o->h >= o->y && o->w <= image->width + 1 &&
                        o->h <= image->height + 1;
             past_edge += passes_edge(image, o);
         }

@@ -142,7 +142,8 @@ static name_list list_wanted_names(dc_draft *draft, const found_class *found, in
     const dc_dataset_options *options = draft->options;
     if (options->class_names) return index_names(draft, options->class_names, options->class_count);
     name_list own = list_found_names(draft, found, found_count);
-    return options->class_count == DC_COUNT(voc_names) ? widen_to_voc(draft, own) : own;
+    bool widens = draft->may_be_voc && options->class_count == DC_COUNT(voc_names);
+    return widens ? widen_to_voc(draft, own) : own;
 }
 
 static void fail_unknown(dc_draft *draft, const found_class *class, const name_list *wanted) {

@@ -7,8 +7,7 @@
 #include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
-#include "data/formats/draft.h"
-#include "data/formats/folders.h"
+#include "data/formats/format.h"
 #include "data/formats/json_items.h"
 
 typedef struct {
@@ -132,7 +131,9 @@ static int read_mask(const coco_reader *reader, const dc_json_items *at) {
     set->source_masks += value && value->child;
     if (!set->with_masks || !dc_ok(ctx)) return 0;
     dc_segmentation s;
-    const char *fault = dc_segmentation_read(ctx, &set->pool, value, &s);
+    const char *fault = reader->draft->options->exact_masks
+                            ? dc_segmentation_read_exact(ctx, &set->pool, value, &s)
+                            : dc_segmentation_read(ctx, &set->pool, value, &s);
     if (fault) {
         dc_fail(ctx, DC_ERR_DATA, "%s: %s[%d].segmentation: %s", set->source, at->key, at->index,
                 fault);
@@ -272,9 +273,9 @@ static void report(coco_reader *reader) {
     report_annotation_ids(reader);
 }
 
-void dc_read_coco(dc_draft *draft, char *text, size_t size) {
+static void read_coco(dc_draft *draft, char *text, size_t size) {
     dc_dataset *set = draft->set;
-    draft->declares_classes = true;
+    draft->declares_classes = draft->may_be_voc = true;
 
     enum { IMAGES, CATEGORIES, ANNOTATIONS };
     dc_json_items arrays[] = {{.key = "images"}, {.key = "categories"}, {.key = "annotations"}};
@@ -295,3 +296,10 @@ void dc_read_coco(dc_draft *draft, char *text, size_t size) {
     if (dc_ok(draft->ctx)) report(&reader);
     free(reader.ids);
 }
+
+static bool recognises(const char *path, const char *text) {
+    return dc_has_extension(path, ".json") && text[strspn(text, DC_SPACES)] == '{' &&
+           (strstr(text, "\"image_id\"") || strstr(text, "\"file_name\""));
+}
+
+const dc_format dc_coco_format = {"COCO JSON", .recognises = recognises, .read_file = read_coco};

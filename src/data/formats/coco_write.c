@@ -32,7 +32,28 @@ static void write_images(FILE *stream, const dc_dataset *set) {
     }
 }
 
-static void write_annotations(FILE *stream, const dc_dataset *set) {
+static void write_mask(dc_ctx *ctx, FILE *stream, const dc_segmentation *s) {
+    fputs(",\"segmentation\":", stream);
+    if (s->width) {
+        const dc_mask mask = {s->width, s->height, (uint32_t *)s->words, s->word_count, 0};
+        char *counts = dc_alloc(ctx, dc_mask_text_size(&mask), 1);
+        if (counts) dc_mask_to_text(&mask, counts);
+        dc_segmentation_write(stream, s->width, s->height, counts ? counts : "");
+        free(counts);
+        return;
+    }
+    const int32_t *words = s->words;
+    for (size_t at = 0; at < s->word_count; at += 1 + 2 * (size_t)words[at])
+        for (size_t i = 0; i < 2 * (size_t)words[at]; i++)
+            put_number(stream,
+                       i    ? ","
+                       : at ? "],["
+                            : "[[",
+                       dc_segmentation_coordinate(s, at + 1 + i));
+    fputs("]]", stream);
+}
+
+static void write_annotations(dc_ctx *ctx, FILE *stream, const dc_dataset *set) {
     int written = 0; /* ids start at 1, since pycocotools takes 0 for "no match" */
     for (int i = 0; i < set->image_count; i++) {
         const dc_dataset_image *image = &set->images[i];
@@ -47,7 +68,9 @@ static void write_annotations(FILE *stream, const dc_dataset *set) {
             put_number(stream, ",", object->w);
             put_number(stream, ",", object->h);
             put_number(stream, "],\"area\":", object->area);
-            fprintf(stream, ",\"iscrowd\":%d,\"ignore\":%d}", object->crowd, object->ignore);
+            fprintf(stream, ",\"iscrowd\":%d,\"ignore\":%d", object->crowd, object->ignore);
+            if (object->mask) write_mask(ctx, stream, &set->masks[object->mask - 1]);
+            fputc('}', stream);
             written++;
         }
     }
@@ -83,7 +106,7 @@ dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *
         fputs(DC_COCO_START "\"images\":[", output.stream);
         write_images(output.stream, set);
         fputs("],\n\"annotations\":[", output.stream);
-        write_annotations(output.stream, set);
+        write_annotations(ctx, output.stream, set);
         fputs("],\n\"categories\":[", output.stream);
         write_categories(output.stream, set);
         fputs("]}\n", output.stream);

@@ -1,9 +1,11 @@
 #include "data/formats/draft.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/os/file.h"
+#include "data/dataset/listing.h"
 #include "data/image/image.h"
 
 static dc_id keep_id(dc_ctx *ctx, dc_dataset *set, dc_id id) {
@@ -60,6 +62,99 @@ void dc_draft_add_object(dc_draft *draft, dc_draft_object object) {
 
 void dc_draft_set_images_folder(dc_draft *draft, const char *folder) {
     draft->set->images_folder = dc_pool_format(draft->ctx, &draft->set->pool, "%s", folder);
+}
+
+int dc_draft_label(dc_draft *draft, const char *name) {
+    size_t size = strlen(name) + 1;
+    const int *known = dc_memo_find(&draft->labels, name, size);
+    if (known) return *known;
+    int label = draft->set->class_count;
+    dc_draft_add_class(draft, name, (dc_id){.number = label + 1});
+    if (!dc_ok(draft->ctx)) return -1;
+    dc_memo_add(draft->ctx, &draft->labels, name, size, &label, sizeof label, NULL);
+    return label;
+}
+
+int dc_draft_add_labelled(dc_draft *draft, const char *file_name, double width, double height,
+                          const char *labels, const char *places) {
+    dc_dataset *set = draft->set;
+    dc_draft_add_image(draft, file_name, (dc_id){0}, width, height);
+    if (!dc_ok(draft->ctx)) return -1;
+    dc_dataset_image *image = &set->images[set->image_count - 1];
+    bool repeats =
+        labels && image > set->images && image[-1].labels && strcmp(image[-1].labels, labels) == 0;
+    if (labels)
+        image->labels =
+            repeats ? image[-1].labels : dc_pool_format(draft->ctx, &set->pool, "%s", labels);
+    image->places = places;
+    return set->image_count - 1;
+}
+
+dc_status dc_draft_measure(dc_ctx *ctx, dc_dataset_image *image, const char *path) {
+    dc_image_info info;
+    if (dc_image_probe(ctx, path, &info) != DC_OK) return dc_ctx_status(ctx);
+    bool turns = dc_exif_swaps_sides(info.orientation) && !image->decoding.ignore_exif;
+    image->width = turns ? info.height : info.width;
+    image->height = turns ? info.width : info.height;
+    return DC_OK;
+}
+
+void dc_draft_lose_image(dc_draft *draft, const char *path) {
+    dc_held_error error = dc_hold_error(draft->ctx);
+    if (draft->set->skip_bad_images) {
+        draft->set->skipped_images++;
+        dc_found(&draft->findings, DC_FOUND_SKIPPED_IMAGE, path, "%s", error.message);
+        return;
+    }
+    dc_fail(draft->ctx, error.status,
+            "%s; its labels need its size, so supply it, or set data.skip_bad_images to true",
+            error.message);
+    dc_found_error(&draft->findings, dc_is_file(path) ? DC_FOUND_BAD_IMAGE : DC_FOUND_MISSING_IMAGE,
+                   path);
+}
+
+bool dc_draft_measure_last(dc_draft *draft) {
+    dc_ctx *ctx = draft->ctx;
+    dc_dataset *set = draft->set;
+    dc_dataset_image *image = &set->images[set->image_count - 1];
+    const char *folder = image->file_name[0] == '/' ? "" : set->images_folder;
+    char path[DC_PATH_SIZE];
+    if (!dc_path(ctx, path, "%s%s%s", folder, *folder ? "/" : "", image->file_name)) return false;
+    dc_status status = dc_draft_measure(ctx, image, path);
+    if (status == DC_OK || status == DC_ERR_MEMORY) return status == DC_OK;
+    set->image_count--;
+    dc_draft_lose_image(draft, path);
+    return false;
+}
+
+void dc_draft_number_images(dc_draft *draft) {
+    enum { MAX_DIGITS = 15 }; /* JSON readers hold these exactly */
+    dc_dataset *set = draft->set;
+    dc_id_entry *ids = dc_pool_alloc(draft->ctx, &draft->scratch, set->image_count, sizeof *ids);
+    if (!dc_ok(draft->ctx)) return;
+    for (int i = 0; i < set->image_count; i++) {
+        const char *stem = set->images[i].id.text;
+        size_t digits = strspn(stem, "0123456789");
+        if (stem[digits] || digits > MAX_DIGITS) return;
+        ids[i] = (dc_id_entry){{.number = strtoll(stem, NULL, 10)}, i};
+    }
+    if (dc_id_sort(ids, set->image_count)) return;
+    for (int i = 0; i < set->image_count; i++) set->images[ids[i].index].id = ids[i].id;
+}
+
+void dc_draft_name_images(dc_draft *draft) {
+    dc_dataset *set = draft->set;
+    dc_id_entry *ids = dc_pool_alloc(draft->ctx, &draft->scratch, set->image_count, sizeof *ids);
+    if (!dc_ok(draft->ctx)) return;
+    for (int i = 0; i < set->image_count; i++) {
+        set->images[i].id.text = dc_file_stem(draft->ctx, &set->pool, set->images[i].file_name);
+        ids[i] = (dc_id_entry){set->images[i].id, i};
+    }
+    bool stems_repeat = dc_id_sort(ids, set->image_count);
+    for (int i = 0; i < set->image_count && stems_repeat; i++)
+        set->images[i].id.text = set->images[i].file_name;
+    dc_draft_number_images(draft);
+    dc_draft_index_images(draft);
 }
 
 bool dc_draft_is_first_unread(dc_draft *draft, const char *field) {

@@ -29,6 +29,12 @@ bool dc_is_annotations(const char *folder) {
     return strcasecmp(dc_base_name(folder), label_folders[0]) == 0;
 }
 
+bool dc_is_images_folder(const char *folder) {
+    for (int i = 0; i < DC_COUNT(image_folders); i++)
+        if (strcasecmp(dc_base_name(folder), image_folders[i]) == 0) return true;
+    return false;
+}
+
 bool dc_is_labels_folder(const char *folder) {
     for (int i = 0; i < DC_COUNT(label_folders); i++)
         if (strcasecmp(dc_base_name(folder), label_folders[i]) == 0) return true;

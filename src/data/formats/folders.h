@@ -12,7 +12,9 @@
 const char *dc_find_folder(dc_ctx *ctx, dc_pool *pool, const char *parent, const char *name);
 /* Whether the folder's name is "Annotations", in any case. */
 bool dc_is_annotations(const char *folder);
-/* Whether it is that, or another usual name for a folder of labels. */
+/* Whether it has a usual name for a folder of images. */
+bool dc_is_images_folder(const char *folder);
+/* Whether it is "Annotations", or another usual name for a folder of labels. */
 bool dc_is_labels_folder(const char *folder);
 /* Whether the XML in `subfolder` is another set's or another split's than that of `folder`. Only
  * their own names count. */

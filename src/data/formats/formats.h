@@ -22,11 +22,13 @@ typedef struct {
     bool skip_bad_images; /* the check removes them from the set, rather than fail */
     bool with_masks;      /* reads each annotation's segmentation too */
     bool masks_optional;  /* with that: no model needs them, so their faults are only notes */
+    bool exact_masks;     /* with that: polygons keep every digit, to be written again */
     dc_finding_log *log;  /* the set borrows it, for the check and the selection too */
 } dc_dataset_options;
 
-/* `source` is a COCO JSON file, a VOC split list or a folder of VOC XML. The image files need not
- * exist. Each kind of repair gives one note. `options` may be NULL, and is not kept.
+/* `source` is a file or a folder of labels in any format, or FILE#PART for a split of a file that
+ * has several. The image files need not exist where the labels give their sizes.
+ * Each kind of repair gives one note. `options` may be NULL, and is not kept.
  * The caller owns *out, which is NULL on failure. */
 DC_MUST_CHECK dc_status dc_dataset_open(dc_ctx *ctx, dc_dataset **out, const char *source,
                                         const dc_dataset_options *options);
@@ -45,7 +47,7 @@ DC_MUST_CHECK dc_status dc_dataset_join(dc_ctx *ctx, dc_dataset *set, dc_sources
 
 /* How each file that we write begins. Some versions of pycocotools fail without "info". */
 #define DC_COCO_START "{\"info\":{\"description\":\"Converted by detc\"},\n"
-/* Writes COCO JSON, without the difficult objects. */
+/* Writes COCO JSON, with any masks that the set has, and without the difficult objects. */
 dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path);
 
 #endif

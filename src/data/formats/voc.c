@@ -93,23 +93,7 @@ static void add_labelled_image(voc_reader *reader, int xml) {
     if (dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, path))
         draft->object_count = objects_before;
     else
-        draft->set->images[draft->set->image_count - 1].xml = path;
-}
-
-/* Stems serve as ids: as integers, if every one is a different integer. */
-static void number_images(dc_draft *draft) {
-    enum { MAX_DIGITS = 15 }; /* JSON readers hold these exactly */
-    dc_dataset *set = draft->set;
-    dc_id_entry *ids = dc_pool_alloc(draft->ctx, &draft->scratch, set->image_count, sizeof *ids);
-    if (!dc_ok(draft->ctx)) return;
-    for (int i = 0; i < set->image_count; i++) {
-        const char *stem = set->images[i].id.text;
-        size_t digits = strspn(stem, "0123456789");
-        if (stem[digits] || digits > MAX_DIGITS) return;
-        ids[i] = (dc_id_entry){{.number = strtoll(stem, NULL, 10)}, i};
-    }
-    if (dc_id_sort(ids, set->image_count)) return;
-    for (int i = 0; i < set->image_count; i++) set->images[ids[i].index].id = ids[i].id;
+        draft->set->images[draft->set->image_count - 1].labels = path;
 }
 
 /* Makes a class of each distinct name. */
@@ -128,7 +112,8 @@ static void label_objects(dc_draft *draft) {
 
 static void finish(voc_reader *reader) {
     dc_draft *draft = reader->draft;
-    number_images(draft);
+    draft->may_be_voc = true;
+    dc_draft_number_images(draft);
     dc_draft_index_images(draft);
     label_objects(draft);
     dc_voc_check_repairs(draft);
@@ -214,7 +199,9 @@ void dc_read_voc_folder(dc_draft *draft) {
     dc_listing *xml = &reader.files.xml;
     dc_listing_read(ctx, xml, reader.xml_folder, DC_FILE_XML, DC_ANY_DEPTH);
     if (!xml->count)
-        dc_fail(ctx, DC_ERR_DATA, "%s: there are no XML files in this folder", reader.xml_folder);
+        dc_fail(ctx, DC_ERR_DATA,
+                "%s: there are no XML files in this folder, and no labels in another format",
+                reader.xml_folder);
     dc_probes probes = {.count = DC_MIN(xml->count, DC_MAX_PROBES)};
     for (int i = 0; i < probes.count; i++)
         probes.names[i] = stem_of(&reader, dc_probe_index(i, xml->count));

@@ -24,6 +24,10 @@ typedef struct {
 /* What a name in a split list stands for. Folders at its start may be another machine's. */
 dc_voc_listed dc_voc_find_listed(const dc_voc_files *files, const char *name);
 
+/* The list's reader changes `text`, which is the source file's. */
+void dc_read_voc_list(dc_draft *draft, char *text);
+void dc_read_voc_folder(dc_draft *draft);
+
 /* One VOC annotation file. */
 
 typedef struct {

@@ -61,8 +61,8 @@ static inline int32_t dc_polygon_snap(double coordinate) {
     return (int32_t)(DC_POLYGON_GRID * coordinate + 0.5);
 }
 
-/* Fills a mask that has been reset to its size with the union of some polygons. `words` holds, for
- * each, the number of its vertices and then their snapped x and y. */
+/* Adds the union of some polygons to a mask, whose runs may so far overlap and be in any order.
+ * `words` holds, for each, the number of its vertices and then their snapped x and y. */
 dc_status dc_polygons_fill(dc_ctx *ctx, dc_mask *mask, const int32_t *words, size_t word_count);
 
 /* From a model's grid over a box to a mask in the image. */

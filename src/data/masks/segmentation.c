@@ -24,24 +24,28 @@ static bool holds_pairs(const cJSON *array) {
 }
 
 /* Appends the numbers from `value` on to the polygon that has *count at `start`. */
-static const char *read_coordinates(const cJSON *value, int32_t *start, int32_t *count) {
+static const char *read_coordinates(const cJSON *value, int32_t *start, double *exact,
+                                    int32_t *count) {
     for (; value; value = value->next) {
         if (!cJSON_IsNumber(value)) return not_a_polygon;
         if (!(fabs(value->valuedouble) <= DC_MAX_POLYGON_REACH))
             return "a polygon's vertex is more than a million pixels from the image";
         start[++*count] = dc_polygon_snap(value->valuedouble);
+        if (exact) exact[*count] = value->valuedouble;
     }
     return NULL;
 }
 
 /* Appends the polygon to `words`, which has room, unless it has too few vertices. */
-static const char *read_polygon(const cJSON *polygon, int32_t *words, dc_segmentation *out) {
+static const char *read_polygon(const cJSON *polygon, int32_t *words, double *exact,
+                                dc_segmentation *out) {
     int32_t *start = words + out->word_count, count = 0;
+    if (exact) exact += out->word_count;
     if (!cJSON_IsArray(polygon)) return not_a_polygon;
     bool pairs = holds_pairs(polygon);
-    const char *fault = pairs ? NULL : read_coordinates(polygon->child, start, &count);
+    const char *fault = pairs ? NULL : read_coordinates(polygon->child, start, exact, &count);
     for (const cJSON *pair = polygon->child; pairs && pair && !fault; pair = pair->next)
-        fault = read_coordinates(pair->child, start, &count);
+        fault = read_coordinates(pair->child, start, exact, &count);
     if (fault) return fault;
     if (count % 2) return "a polygon has an odd number of coordinates";
     start[0] = count / 2;
@@ -52,7 +56,7 @@ static const char *read_polygon(const cJSON *polygon, int32_t *words, dc_segment
     return NULL;
 }
 
-static const char *read_polygons(dc_ctx *ctx, dc_pool *pool, const cJSON *list,
+static const char *read_polygons(dc_ctx *ctx, dc_pool *pool, const cJSON *list, bool is_exact,
                                  dc_segmentation *out) {
     /* Some programs leave out the outer brackets. */
     bool bare = cJSON_IsNumber(list->child) || holds_pairs(list);
@@ -60,10 +64,12 @@ static const char *read_polygons(dc_ctx *ctx, dc_pool *pool, const cJSON *list,
     for (const cJSON *part = list->child; part; part = part->next)
         room += 1 + (size_t)cJSON_GetArraySize(part) * (is_pair(part->child) ? 2 : 1);
     int32_t *words = dc_pool_alloc(ctx, pool, room, sizeof *words);
+    double *exact = is_exact ? dc_pool_alloc(ctx, pool, room, sizeof *exact) : NULL;
     if (!words) return NULL;
-    const char *fault = bare ? read_polygon(list, words, out) : NULL;
+    out->exact = exact;
+    const char *fault = bare ? read_polygon(list, words, exact, out) : NULL;
     for (const cJSON *part = list->child; part && !bare && !fault; part = part->next)
-        fault = read_polygon(part, words, out);
+        fault = read_polygon(part, words, exact, out);
     if (out->word_count) out->words = words;
     return fault;
 }
@@ -96,20 +102,39 @@ static const char *read_rle(dc_ctx *ctx, dc_pool *pool, const cJSON *rle, dc_seg
     const char *fault = read_counts(ctx, cJSON_GetObjectItemCaseSensitive(rle, "counts"), &mask);
     if (!fault)
         *out =
-            (dc_segmentation){mask.width, mask.height,
+            (dc_segmentation){mask.width,
+                              mask.height,
                               dc_pool_copy(ctx, pool, mask.edges, mask.count * sizeof *mask.edges),
-                              mask.count, false};
+                              mask.count,
+                              false,
+                              NULL};
     dc_mask_release(&mask);
     return fault;
 }
 
-const char *dc_segmentation_read(dc_ctx *ctx, dc_pool *pool, const cJSON *value,
-                                 dc_segmentation *out) {
+static const char *read_any(dc_ctx *ctx, dc_pool *pool, const cJSON *value, bool is_exact,
+                            dc_segmentation *out) {
     *out = (dc_segmentation){0};
     if (!value || cJSON_IsNull(value)) return NULL;
-    if (cJSON_IsArray(value)) return read_polygons(ctx, pool, value, out);
+    if (cJSON_IsArray(value)) return read_polygons(ctx, pool, value, is_exact, out);
     if (cJSON_IsObject(value)) return read_rle(ctx, pool, value, out);
     return "expected an array of polygons, or an RLE with size and counts";
+}
+
+const char *dc_segmentation_read(dc_ctx *ctx, dc_pool *pool, const cJSON *value,
+                                 dc_segmentation *out) {
+    return read_any(ctx, pool, value, false, out);
+}
+
+const char *dc_segmentation_read_exact(dc_ctx *ctx, dc_pool *pool, const cJSON *value,
+                                       dc_segmentation *out) {
+    return read_any(ctx, pool, value, true, out);
+}
+
+double dc_segmentation_coordinate(const dc_segmentation *s, size_t i) {
+    if (s->exact) return s->exact[i];
+    int32_t word = ((const int32_t *)s->words)[i];
+    return (double)(word - (word < 0)) / DC_POLYGON_GRID; /* snapping cuts towards zero */
 }
 
 bool dc_segmentation_fits(const dc_segmentation *s, int width, int height) {

@@ -11,7 +11,7 @@
 #include "data/formats/folders.h"
 #include "data/formats/formats.h"
 
-enum { NEAR_DEPTH = 4, FOREIGN_FILES_TO_TRY = 8 };
+enum { NEAR_DEPTH = 4 };
 
 /* Folders of XML that make one source: a folder that holds XML, or is named for labels or for a
  * split, and those below it that start no other set. */
@@ -32,12 +32,15 @@ typedef struct {
     xml_group *groups;
     size_t group_count, group_capacity;
     dc_memo group_of; /* a folder's path gives an index */
+    dc_look look;
+    dc_label_source json; /* how COCO JSON ranks in the folder that is being visited */
+    bool has_named_foreign;
 } search;
 
 static void add(search *s, const char *path, dc_label_source made) {
     dc_label_search *found = &s->found;
     made.path = dc_pool_format(s->ctx, s->pool, "%s", path);
-    made.role = dc_role_of_path(path + strlen(s->root));
+    if (!made.format) made.role = dc_role_of_path(path + strlen(s->root));
     if (made.path &&
         dc_grow(s->ctx, &found->items, &found->capacity, found->count + 1, sizeof made))
         found->items[found->count++] = made;
@@ -60,32 +63,24 @@ static bool is_for_other_task(const char *path) {
     return false;
 }
 
-/* The JSON of labelme, Create ML, Label Studio, VIA or VoTT; a table of boxes; or YOLO's text. */
-static bool is_foreign(const char *path, const char *text) {
-    static const char *const marks[] = {"\"shapes\"", "\"coordinates\"", "\"rectanglelabels\"",
-                                        "\"regions\""};
-    if (dc_has_extension(path, ".csv")) return strstr(text, "xmin") != NULL;
-    for (int i = 0; i < DC_COUNT(marks) && dc_has_extension(path, ".json"); i++)
-        if (strstr(text, marks[i])) return true;
-    size_t length = strcspn(text, "\r\n"), spaces = 0;
-    for (size_t i = 0; i < length; i++) spaces += text[i] == ' ';
-    return spaces >= 4 && strspn(text, "0123456789. e-") == length && memchr(text, '.', length);
+/* The JSON of Create ML, VIA or VoTT. */
+static bool is_foreign(const char *text) {
+    return strstr(text, "\"coordinates\"") || strstr(text, "\"regions\"") ||
+           strstr(text, "\"shapes\"") || strstr(text, "\"rectanglelabels\"");
 }
 
-/* Returns whether it is labels in another format. It does not parse, so that a damaged file is
- * found, and then gets the reader's error. */
-static bool visit_json(search *s, const char *path, dc_label_source made) {
+/* It does not parse, so that a damaged file is found, and then gets the reader's error. Labels in
+ * a format that is not read are named by the first in each folder. */
+static void visit_json(void *user, const char *path, const char *text) {
+    search *s = user;
+    dc_label_source made = s->json;
+    const char *start = text ? text + strspn(text, DC_SPACES) : "";
+    bool has_objects = strstr(start, "\"image_id\"");
+    bool is_coco = dc_coco_format.recognises(path, start);
     if (is_for_other_task(path)) {
         dc_protect(s->ctx, path);
         add(s, path, spare("its name is that of COCO's labels for another task"));
-        return false;
-    }
-    char *text = dc_peek(s->ctx, path);
-    const char *start = text ? text + strspn(text, DC_SPACES) : "";
-    bool has_objects = strstr(start, "\"image_id\"");
-    bool is_coco = *start == '{' && (has_objects || strstr(start, "\"file_name\""));
-    bool foreign = !is_coco && is_foreign(path, start);
-    if (is_coco && dc_starts_with(start, DC_COCO_START)) {
+    } else if (is_coco && dc_starts_with(start, DC_COCO_START)) {
         add(s, path, spare("it is a copy that detc wrote"));
     } else if (is_coco) {
         if (has_objects && !strstr(start, "\"bbox\"") && !strstr(start, "\"segmentation\""))
@@ -97,46 +92,11 @@ static bool visit_json(search *s, const char *path, dc_label_source made) {
         add(s, path, spare("it cannot be read"));
     } else if (!*start && dc_role_of_path(dc_base_name(path)) != DC_UNNAMED_SPLIT) {
         add(s, path, spare("it is empty"));
-    }
-    free(text);
-    return foreign;
-}
-
-/* Labels in formats that are not read are named by the first in each folder. */
-static void visit_files(search *s, const dc_walked_folder *folder, dc_label_source made) {
-    bool named = false;
-    char path[DC_PATH_SIZE];
-    for (int i = 0, tried = 0; i < folder->file_count; i++) {
-        const char *name = folder->files[i];
-        bool is_json = dc_has_extension(name, ".json"), foreign = false;
-        bool is_text = dc_has_extension(name, ".txt") || dc_has_extension(name, ".csv");
-        if (!(is_json || is_text) || !dc_path(s->ctx, path, "%s/%s", folder->path, name)) continue;
-        if (is_json) {
-            foreign = visit_json(s, path, made);
-        } else if (!named && tried++ < FOREIGN_FILES_TO_TRY) {
-            char *text = dc_peek(s->ctx, path);
-            foreign = text && is_foreign(path, text);
-            free(text);
-        }
-        if (!foreign || named) continue;
-        named = true;
+    } else if (!s->has_named_foreign && is_foreign(start)) {
+        s->has_named_foreign = true;
         add(s, path,
             (dc_label_source){.rank = DC_RANK_NEVER, .drawback = "detc does not read its format"});
     }
-}
-
-static bool holds_voc_xml(search *s, const dc_walked_folder *folder) {
-    bool found = false;
-    char path[DC_PATH_SIZE];
-    for (int i = 0; i < folder->file_count && !found; i++) {
-        if (dc_file_kind_of(folder->files[i]) != DC_FILE_XML ||
-            !dc_path(s->ctx, path, "%s/%s", folder->path, folder->files[i]))
-            continue;
-        char *text = dc_peek(s->ctx, path);
-        found = !text || strstr(text, "<annotation") || strstr(text, "<Annotation");
-        free(text);
-    }
-    return found;
 }
 
 /* Returns whether the lists stand for the folder. */
@@ -227,11 +187,13 @@ static bool visit(void *user, const dc_walked_folder *folder) {
     if (folder->is_repeat && dc_role_of_path(folder->inner) == DC_UNNAMED_SPLIT &&
         !dc_is_annotations(folder->path))
         return false;
-    bool holds_xml = holds_voc_xml(s, folder);
+    bool holds_xml = dc_holds_voc_xml(s->ctx, folder);
     xml_group *group = group_for(s, folder, holds_xml);
     if (group && holds_xml) add_to_group(s, group, folder->path);
     bool among_xml = group && group->first && group->depth > 0 && dc_is_annotations(group->top);
-    visit_files(s, folder, among_xml ? spare("it lies among VOC XML") : at_depth(folder->depth));
+    s->json = among_xml ? spare("it lies among VOC XML") : at_depth(folder->depth);
+    s->has_named_foreign = false;
+    dc_look_in(&s->look, folder);
     return true;
 }
 
@@ -248,16 +210,92 @@ static void add_group(search *s, const xml_group *group) {
     }
 }
 
+/* The folder down to which the labels of one source may lie: the last that names their split, or
+ * else the last that is named for labels, or else the root. Returns the length of its path. */
+static size_t top_of(const search *s, const char *folder) {
+    size_t root = strlen(s->root), named = 0, labels = root;
+    char name[DC_PATH_SIZE];
+    for (size_t at = root, length; folder[at]; at += 1 + length) {
+        length = strcspn(folder + at + 1, "/");
+        snprintf(name, sizeof name, "%.*s", (int)length, folder + at + 1);
+        if (dc_role_of_path(name) != DC_UNNAMED_SPLIT) named = at + 1 + length;
+        if (dc_is_labels_folder(name)) labels = at + 1 + length;
+    }
+    return named ? named : labels;
+}
+
+/* Folders with a file for each image make one source where they have the same top. */
+static void add_folder(search *s, dc_memo *tops, const dc_sighting *seen, dc_label_source made) {
+    const char *key = dc_pool_format(s->ctx, s->pool, "%d %.*s", made.rank,
+                                     (int)top_of(s, seen->source), seen->source);
+    const size_t *known = key ? dc_memo_find(tops, key, strlen(key)) : NULL;
+    if (known) {
+        const char **shared = &s->found.items[*known].path;
+        const char *both = dc_shared_folder(s->ctx, s->pool, *shared, seen->source);
+        if (both) *shared = both;
+    } else if (key) {
+        size_t index = s->found.count;
+        add(s, seen->source, made);
+        if (dc_ok(s->ctx)) dc_memo_add(s->ctx, tops, key, strlen(key), &index, sizeof index, NULL);
+    }
+}
+
+/* Lists of images are YOLO's only where there is such text, and one of them is to train on. */
+static bool has_yolo_lists(const search *s) {
+    bool has_text = false, trains = false;
+    for (size_t i = 0; i < s->look.count; i++) {
+        const dc_sighting *seen = &s->look.items[i];
+        dc_split_role role = dc_role_of_path(dc_base_name(seen->file));
+        has_text |= seen->format == &dc_yolo_format;
+        trains |= seen->format == &dc_yolo_list_format &&
+                  (role == DC_TRAIN_SPLIT || role == DC_TRAINVAL_SPLIT);
+    }
+    return has_text && trains;
+}
+
+static void add_sightings(search *s) {
+    dc_memo tops = {0};
+    bool has_lists = has_yolo_lists(s);
+    for (size_t i = 0; i < s->look.count && dc_ok(s->ctx); i++) {
+        const dc_sighting *seen = &s->look.items[i];
+        if (seen->format == &dc_yolo_list_format && !has_lists) continue;
+        dc_protect(s->ctx, seen->file);
+        dc_label_source made = {
+            .format = seen->format,
+            .file = seen->file,
+            .role = dc_role_of_path(seen->part ? seen->part : seen->source + strlen(s->root)),
+            .rank = seen->drawback ? DC_RANK_NEVER
+                                   : DC_RANK_OTHER_FORMAT + dc_format_rank(seen->format),
+            .drawback = seen->drawback ? seen->drawback : "labels in another format are used"};
+        if (seen->format->read_folder)
+            add_folder(s, &tops, seen, made);
+        else
+            add(s, seen->source, made);
+    }
+    dc_memo_release(&tops);
+}
+
 static int by_path(const void *a, const void *b) {
     return strcmp(((const dc_label_source *)a)->path, ((const dc_label_source *)b)->path);
 }
 
 dc_label_search dc_search_labels(dc_ctx *ctx, dc_pool *pool, const char *root) {
     search s = {.ctx = ctx, .pool = pool, .root = root};
+    s.look = (dc_look){.ctx = ctx, .pool = pool, .visit_json = visit_json, .user = &s};
     dc_walk(ctx, root, DC_ANY_DEPTH, visit, &s);
+    add_sightings(&s);
+    free(s.look.items);
     for (size_t i = 0; i < s.group_count; i++) add_group(&s, &s.groups[i]);
     if (s.found.count) qsort(s.found.items, s.found.count, sizeof *s.found.items, by_path);
     free(s.groups);
     dc_memo_release(&s.group_of);
+    return s.found;
+}
+
+dc_label_search dc_search_parts(dc_ctx *ctx, dc_pool *pool, const char *file) {
+    search s = {.ctx = ctx, .pool = pool, .root = file, .look = {.ctx = ctx, .pool = pool}};
+    dc_look_for_parts(&s.look, file);
+    add_sightings(&s);
+    free(s.look.items);
     return s.found;
 }

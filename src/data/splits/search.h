@@ -5,14 +5,22 @@
 #include <stdint.h>
 
 #include "base/pool.h"
-#include "data/formats/folders.h"
+#include "data/formats/format.h"
 
 /* Labels count only where there are none of an earlier rank. */
-typedef enum { DC_RANK_NEAR, DC_RANK_DEEP, DC_RANK_SPARE, DC_RANK_NEVER } dc_label_rank;
+typedef enum {
+    DC_RANK_NEAR,
+    DC_RANK_DEEP,
+    DC_RANK_OTHER_FORMAT, /* than VOC and COCO; plus dc_format_rank */
+    DC_RANK_SPARE = DC_RANK_OTHER_FORMAT + DC_MAX_FORMATS,
+    DC_RANK_NEVER
+} dc_label_rank;
 
 typedef struct {
     const char *path;
-    const char *xml_folder; /* of a split list; otherwise NULL */
+    const char *xml_folder;  /* of a split list; otherwise NULL */
+    const dc_format *format; /* NULL for VOC and COCO */
+    const char *file;        /* with that: the one that has the labels, or one of the folder's */
     dc_split_role role;
     dc_label_rank rank;
     const char *drawback; /* why it has a later rank or is empty, to follow "since" */
@@ -26,6 +34,9 @@ typedef struct {
 
 /* Looks at any depth and through links. The pool takes the strings. */
 dc_label_search dc_search_labels(dc_ctx *ctx, dc_pool *pool, const char *root);
+
+/* The splits of a file that has its own, as a data.yaml does; otherwise nothing. */
+dc_label_search dc_search_parts(dc_ctx *ctx, dc_pool *pool, const char *file);
 
 /* The split lists that go with a folder of VOC XML. */
 

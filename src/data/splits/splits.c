@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/advice.h"
 #include "base/memo.h"
@@ -9,7 +10,7 @@
 #include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
-#include "data/formats/folders.h"
+#include "data/formats/format.h"
 
 typedef struct {
     dc_ctx *ctx;
@@ -102,7 +103,7 @@ static void add_path(dc_ctx *ctx, path_list *list, const char *path) {
 /* With a log, a file that could not be read is there instead of among the images. */
 static void add_listed_xml(dc_ctx *ctx, path_list *listed, const dc_split *split) {
     for (int i = 0; i < split->set->image_count; i++)
-        add_path(ctx, listed, split->set->images[i].xml);
+        add_path(ctx, listed, split->set->images[i].labels);
     for (size_t i = 0; i < split->log.count; i++) add_path(ctx, listed, split->log.items[i].file);
 }
 
@@ -125,19 +126,80 @@ static void report_unlisted_xml(dc_ctx *ctx, const dc_split *split, const path_l
     dc_pool_release(&pool);
 }
 
+static void add_file(dc_ctx *ctx, dc_memo *files, const char *path) {
+    struct stat file;
+    if (!path || stat(path, &file) != 0) return;
+    const uint64_t key[] = {file.st_dev, file.st_ino};
+    dc_memo_add(ctx, files, key, sizeof key, "", 1, NULL);
+}
+
+static bool has_file(const dc_memo *files, const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0) return false;
+    const uint64_t key[] = {file.st_dev, file.st_ino};
+    return dc_memo_find(files, key, sizeof key);
+}
+
+typedef struct {
+    dc_findings findings;
+    dc_memo known; /* the files that a split has read, or that have been reported */
+} text_search;
+
+static bool visit_text(void *user, const dc_walked_folder *folder) {
+    text_search *s = user;
+    dc_ctx *ctx = s->findings.ctx;
+    char path[DC_PATH_SIZE];
+    for (int i = 0; i < folder->file_count; i++) {
+        if (!dc_has_extension(folder->files[i], dc_yolo_format.extension) ||
+            !dc_path(ctx, path, "%s/%s", folder->path, folder->files[i]) ||
+            has_file(&s->known, path))
+            continue;
+        char *text = dc_peek(ctx, path);
+        if (text && dc_yolo_format.recognises(path, text)) {
+            dc_protect(ctx, path);
+            dc_found(&s->findings, DC_FOUND_UNLISTED_LABELS, path, "%s", path);
+            add_file(ctx, &s->known, path);
+        }
+        free(text);
+    }
+    return true;
+}
+
+/* The files of YOLO's, in the folders that the search found, that no split has read. */
+static void report_unlisted_text(dc_ctx *ctx, const dc_splits *splits, dc_finding_log *log) {
+    text_search s = {.findings = {.ctx = ctx, .source = splits->split->labels, .log = log}};
+    bool due = false;
+    for (size_t i = 0; i < splits->unused.count; i++)
+        due |= splits->unused.items[i].kind == DC_FOUND_UNLISTED_LABELS;
+    for (const dc_split *split = splits->split; split < splits->split + DC_SPLITS; split++) {
+        due &= !split->labels || split->set;
+        for (int i = 0; due && split->set && i < split->set->image_count; i++)
+            add_file(ctx, &s.known, split->set->images[i].labels);
+        for (size_t i = 0; due && i < split->log.count; i++)
+            add_file(ctx, &s.known, split->log.items[i].file);
+    }
+    for (size_t i = 0; due && i < splits->unused.count; i++)
+        if (splits->unused.items[i].kind == DC_FOUND_UNLISTED_LABELS)
+            dc_walk(ctx, splits->unused.items[i].file, DC_ANY_DEPTH, visit_text, &s);
+    dc_findings_note(&s.findings);
+    dc_memo_release(&s.known);
+}
+
 static void report_unused(dc_ctx *ctx, dc_splits *splits, path_list *listed, bool logged) {
     enum { MOST_NOTES = 10 };
     dc_findings findings = {.ctx = ctx, .log = logged ? &splits->split[DC_TRAIN_SPLIT].log : NULL};
+    size_t count = 0;
     for (size_t i = 0; i < splits->unused.count; i++) {
         const dc_finding *f = &splits->unused.items[i];
+        if (f->kind != DC_FOUND_UNUSED_LABELS) continue;
         if (logged)
             dc_found(&findings, f->kind, f->file, "%s", f->text);
-        else if (i < MOST_NOTES)
+        else if (count++ < MOST_NOTES)
             dc_note(ctx, "%s", f->text);
-        else if (i == MOST_NOTES)
-            dc_note(ctx, "more labels are left out: %zu" DC_ADVICE_MORE_LABELS,
-                    splits->unused.count - i);
     }
+    if (count > MOST_NOTES)
+        dc_note(ctx, "more labels are left out: %zu" DC_ADVICE_MORE_LABELS, count - MOST_NOTES);
+    report_unlisted_text(ctx, splits, findings.log);
     dc_id_sort(listed->items, (int)listed->count);
     const dc_split *first = splits->split, *end = first + DC_SPLITS;
     for (const dc_split *split = first; split < end; split++) {
@@ -162,7 +224,7 @@ dc_status dc_splits_open(dc_ctx *ctx, dc_splits *splits, dc_dataset_options opti
             continue;
         }
         if (split->xml_folder) add_listed_xml(ctx, &listed, split);
-        if (dc_dataset_check_images(ctx, split->set) == DC_OK &&
+        if ((splits->skips_images || dc_dataset_check_images(ctx, split->set) == DC_OK) &&
             dc_dataset_join(ctx, split->set, split->more, options) == DC_OK &&
             dc_dataset_check_masks(ctx, split->set) == DC_OK)
             add_classes(&index, role);

@@ -25,12 +25,13 @@ typedef struct {
     dc_shared_class *classes; /* those that the options list, or else those that have an object */
     int class_count;
     size_t class_capacity;
-    dc_finding_log unused; /* the labels that a search found and left out */
+    bool skips_images;     /* set it for work that needs no image files: they go unchecked */
+    dc_finding_log unused; /* what a search left out, and YOLO's folders that may be in part */
     dc_pool pool;
 } dc_splits;
 
 /* Sets the labels of the splits that lie in or below a folder, by the names of files and folders.
- * A file, or labels whose name tells nothing, are the training split. */
+ * A file that names no splits, or labels whose name tells nothing, are the training split. */
 DC_MUST_CHECK dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source);
 /* Opens each split that has labels, checks its images and masks, and reports the labels that a
  * search left out. With `logged`, what is wrong goes to the split's log. */

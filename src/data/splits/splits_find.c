@@ -26,6 +26,10 @@ static void fail_on_two(const choice *c, const dc_label_source *a, const dc_labe
                                            : dc_split_names[a->role]);
 }
 
+static bool is_same(const dc_label_source *a, const dc_label_source *b) {
+    return a == b || dc_is_same_file(a->path, b->path);
+}
+
 /* The one source with this role, or NULL. Those without objects give way. */
 static const dc_label_source *only(const choice *c, dc_split_role role) {
     const dc_label_source *one = NULL;
@@ -34,7 +38,7 @@ static const dc_label_source *only(const choice *c, dc_split_role role) {
             if (f->role != role || f->rank != c->rank || f->is_empty != empty) continue;
             if (!one)
                 one = f;
-            else if (!dc_is_same_file(one->path, f->path))
+            else if (!is_same(one, f))
                 fail_on_two(c, one, f);
         }
     }
@@ -59,8 +63,8 @@ static void choose(choice *c) {
 static bool is_used(const choice *c, const dc_label_source *f) {
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
         const dc_label_source *chosen = c->chosen[role];
-        if (chosen && (dc_is_same_file(chosen->path, f->path) ||
-                       (f->xml_folder && f->xml_folder == chosen->xml_folder)))
+        if (chosen &&
+            (is_same(chosen, f) || (f->xml_folder && f->xml_folder == chosen->xml_folder)))
             return true;
     }
     return false;
@@ -72,6 +76,11 @@ static const char *reason_against(const choice *c, const dc_label_source *f) {
     return f->is_empty ? "it has no annotations" : "trainval and its parts overlap";
 }
 
+/* A folder may hold other things too, so one of its files stands for it. */
+static const char *name_of(const dc_label_source *f) {
+    return f->format && f->format->read_folder ? f->file : f->path;
+}
+
 static void settle(choice *c, dc_splits *splits) {
     choose(c);
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
@@ -80,27 +89,38 @@ static void settle(choice *c, dc_splits *splits) {
         splits->split[role].xml_folder = chosen ? chosen->xml_folder : NULL;
     }
     dc_findings findings = {.ctx = c->ctx, .log = &splits->unused};
-    for (const dc_label_source *f = c->first; f < c->end && dc_ok(c->ctx); f++)
-        if (!is_used(c, f))
-            dc_found(&findings, DC_FOUND_UNUSED_LABELS, f->path, "%s is left out, since %s",
-                     f->path, reason_against(c, f));
+    const dc_label_source *train = c->chosen[DC_TRAIN_SPLIT];
+    for (const dc_label_source *f = c->first; f < c->end && train && dc_ok(c->ctx); f++) {
+        if (is_used(c, f)) continue;
+        /* Only reading a data.yaml or a list tells which of YOLO's files it covers. */
+        bool may_be_covered = f->rank != c->rank && f->rank != DC_RANK_NEVER &&
+                              dc_are_kindred(f->format, train->format);
+        if (may_be_covered && f->format == &dc_yolo_format)
+            dc_found(&findings, DC_FOUND_UNLISTED_LABELS, f->path, "%s", f->path);
+        else if (!may_be_covered)
+            dc_found(&findings, DC_FOUND_UNUSED_LABELS, name_of(f), "%s is left out, since %s",
+                     name_of(f), reason_against(c, f));
+    }
 }
 
 dc_status dc_splits_find(dc_ctx *ctx, dc_splits *splits, const char *source) {
     const char *root = dc_without_end_slashes(ctx, &splits->pool, source);
     if (!dc_ok(ctx) || !root) return dc_ctx_status(ctx);
     splits->split[DC_TRAIN_SPLIT].labels = root;
-    if (!dc_is_folder(root)) return DC_OK;
-
-    dc_label_search found = dc_search_labels(ctx, &splits->pool, root);
+    bool is_folder = dc_is_folder(root);
+    dc_label_search found = is_folder ? dc_search_labels(ctx, &splits->pool, root)
+                                      : dc_search_parts(ctx, &splits->pool, root);
     choice c = {ctx, root, found.items, found.items, .rank = DC_RANK_NEVER};
     for (size_t i = 0; i < found.count; i++, c.end++) c.rank = DC_MIN(c.rank, found.items[i].rank);
     if (c.rank != DC_RANK_NEVER)
         settle(&c, splits);
-    else
+    else if (is_folder && found.count)
+        dc_fail(ctx, DC_ERR_DATA, "%s: it has no labels to use; %s is left out, since %s", root,
+                found.items->path, found.items->drawback);
+    else if (is_folder && !dc_has_yolo_labels(ctx, root))
         dc_fail(ctx, DC_ERR_DATA,
-                "%s: there is no VOC XML or COCO JSON in it or below it; if the labels are YOLO "
-                "text, CSV or a tool's own JSON, export them as Pascal VOC or COCO",
+                "%s: there is no VOC XML or COCO JSON in it or below it, and no labels in another "
+                "format that detc reads; export them as Pascal VOC or COCO",
                 root);
     free(found.items);
     return dc_ctx_status(ctx);

@@ -1,0 +1,85 @@
+/* VOC's layout: Annotations, JPEGImages and ImageSets/Main. */
+#include <string.h>
+
+#include "base/utf8.h"
+#include "data/writers/writing.h"
+
+static void put_element(dc_writing *w, FILE *stream, const char *tag, const char *text) {
+    fprintf(stream, "<%s>", tag);
+    for (const char *at = text; *at;) {
+        const char *start = at;
+        uint32_t c = dc_utf8_next(&at);
+        if ((c < ' ' && !strchr("\t\r\n", (int)c)) || c == 0xFFFE || c == 0xFFFF)
+            dc_fail(w->ctx, DC_ERR_DATA, "XML cannot hold the control code in \"%s\"", text);
+        if (c == '&' || c == '<' || c == '>' || c < ' ')
+            fprintf(stream, "&#%u;", c);
+        else
+            fwrite(start, 1, (size_t)(at - start), stream);
+    }
+    fprintf(stream, "</%s>", tag);
+}
+
+static void put_object(dc_writing *w, FILE *stream, const dc_dataset *set,
+                       const dc_dataset_image *image, const dc_object *o) {
+    if (o->crowd || o->ignore) dc_writing_lose(w, DC_LOST_CROWD, set, image, o);
+    if (o->mask) dc_writing_lose(w, DC_LOST_MASK, set, image, o);
+    fputs("  <object>\n    ", stream);
+    put_element(w, stream, "name", set->classes[o->label].name);
+    /* VOC counts pixels from 1, and includes both ends. */
+    fprintf(stream,
+            "\n    <pose>Unspecified</pose>\n    <truncated>0</truncated>\n"
+            "    <difficult>%d</difficult>\n    <bndbox><xmin>%.13g</xmin><ymin>%.13g</ymin>"
+            "<xmax>%.13g</xmax><ymax>%.13g</ymax></bndbox>\n  </object>\n",
+            o->difficult || o->crowd || o->ignore, o->x + 1, o->y + 1, o->x + o->w, o->y + o->h);
+}
+
+static void write_image(dc_writing *w, const dc_written_split *split, int i) {
+    const dc_dataset *set = split->set;
+    const dc_dataset_image *image = &set->images[i];
+    dc_output xml;
+    dc_writing_link(w, split, i, "JPEGImages");
+    if (!dc_writing_open(w, &xml, "Annotations/%.*s.xml", DC_STEM_OF(split, i))) return;
+    fputs("<annotation>\n  <folder>JPEGImages</folder>\n  ", xml.stream);
+    put_element(w, xml.stream, "filename", split->images[i]);
+    fprintf(xml.stream, "\n  <size><width>%d</width><height>%d</height><depth>3</depth></size>\n",
+            image->width, image->height);
+    for (int j = 0; j < image->object_count; j++) {
+        const dc_object *o = &set->objects[image->first_object + j];
+        if (o->w < 1 || o->h < 1)
+            dc_writing_lose(w, DC_LOST_THIN, set, image, o);
+        else
+            put_object(w, xml.stream, set, image, o);
+    }
+    fputs("</annotation>\n", xml.stream);
+    dc_output_close(w->ctx, &xml);
+}
+
+/* CVAT and Datumaro take the classes from this, and otherwise expect VOC's twenty. */
+static void write_label_map(dc_writing *w) {
+    bool has_background = false;
+    for (int k = 0; k < w->class_count; k++) {
+        if (w->classes[k][strcspn(w->classes[k], ":\r\n")]) return;
+        has_background |= strcmp(w->classes[k], "background") == 0;
+    }
+    dc_output map;
+    if (!dc_writing_open(w, &map, "labelmap.txt")) return;
+    if (!has_background) fputs("background:::\n", map.stream);
+    for (int k = 0; k < w->class_count; k++) fprintf(map.stream, "%s:::\n", w->classes[k]);
+    dc_output_close(w->ctx, &map);
+}
+
+static void write_all(dc_writing *w) {
+    for (const dc_written_split *split = w->splits; split < w->splits + w->split_count; split++) {
+        for (int i = 0; i < split->set->image_count && dc_ok(w->ctx); i++) write_image(w, split, i);
+        dc_output list;
+        if (!dc_writing_open(w, &list, "ImageSets/Main/%s.txt",
+                             split->name ? split->name : "default"))
+            return;
+        for (int i = 0; i < split->set->image_count; i++)
+            fprintf(list.stream, "%.*s\n", DC_STEM_OF(split, i));
+        dc_output_close(w->ctx, &list);
+    }
+    write_label_map(w);
+}
+
+const dc_writer dc_voc_writer = {"voc", .shares_folders = true, .write = write_all};

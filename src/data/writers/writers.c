@@ -1,0 +1,205 @@
+#include "data/writers/writing.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/memo.h"
+#include "base/os/system.h"
+#include "base/text/text.h"
+#include "base/utf8.h"
+#include "data/dataset/listing.h"
+
+static const dc_writer *const writers[] = {&dc_coco_writer, &dc_voc_writer, &dc_yolo_writer};
+
+static const char *const loss_words[DC_LOST_KINDS] = {
+    [DC_LOST_NAME] = "images that got another name, to lie in the folder with a stem of their own",
+    [DC_LOST_IMAGE] = "image files that are missing, and so have no link",
+    [DC_LOST_IGNORED] = "crowd, difficult or ignored objects, which the format lacks, left out",
+    [DC_LOST_CROWD] = "crowd or ignored objects, written as difficult",
+    [DC_LOST_THIN] = "boxes under a pixel a side, which the format cannot hold, left out",
+    [DC_LOST_MASK] = "masks that cannot be written, left out",
+    [DC_LOST_BOX] = "boxes over a pixel from the box around their polygon, which replaces them",
+    [DC_LOST_PLAIN_BOX] = "boxes among polygons, written as polygons of four corners"};
+
+const dc_writer *dc_writer_named(dc_ctx *ctx, const char *option, const char *name) {
+    char names[64] = "";
+    for (int i = 0; i < DC_COUNT(writers); i++) {
+        if (strcasecmp(name, writers[i]->name) == 0) return writers[i];
+        dc_append(names, sizeof names, "%s%s", i ? ", " : "", writers[i]->name);
+    }
+    dc_fail(ctx, DC_ERR_USAGE, "%s: unknown format \"%s\"; use one of: %s", option, name, names);
+    return NULL;
+}
+
+dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *option) {
+    if (!dc_ok(ctx)) return dc_ctx_status(ctx);
+    DIR *stream = opendir(folder);
+    for (const struct dirent *entry; stream && dc_ok(ctx) && (entry = readdir(stream));)
+        if (entry->d_name[0] != '.')
+            dc_fail(ctx, DC_ERR_USAGE,
+                    "%s would overwrite or mix with the files in %s, such as %s; choose a folder "
+                    "that is new or empty",
+                    option, folder, entry->d_name);
+    if (stream) closedir(stream);
+    if (dc_is_file(folder))
+        dc_fail(ctx, DC_ERR_USAGE, "%s would overwrite the file %s; name a folder", option, folder);
+    if (dc_ok(ctx) && dc_make_folder(ctx, folder) == DC_OK && access(folder, W_OK | X_OK) != 0)
+        dc_fail_io(ctx, folder, "write");
+    return dc_ctx_status(ctx);
+}
+
+bool dc_writing_open(dc_writing *w, dc_output *output, const char *format, ...) {
+    char name[DC_PATH_SIZE], path[DC_PATH_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(name, sizeof name, format, args);
+    va_end(args);
+    return dc_ok(w->ctx) && dc_path(w->ctx, path, "%s/%s", w->folder, name) &&
+           dc_make_folder_for(w->ctx, path) == DC_OK &&
+           dc_output_open(w->ctx, output, path) == DC_OK;
+}
+
+void dc_writing_link(dc_writing *w, const dc_written_split *split, int i, const char *folder) {
+    const char *image = split->set->images[i].path;
+    char target[PATH_MAX], path[DC_PATH_SIZE];
+    if (!dc_is_file(image) || !realpath(image, target))
+        dc_tally_add(&w->losses[DC_LOST_IMAGE], "%s", image);
+    else if (dc_ok(w->ctx) &&
+             dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) &&
+             dc_make_folder_for(w->ctx, path) == DC_OK && symlink(target, path) != 0)
+        dc_fail_io(w->ctx, path, "make a symbolic link");
+}
+
+int dc_writing_stem_length(const char *name) {
+    return (int)(dc_file_kind_of(name) == DC_FILE_IMAGE ? (size_t)(strrchr(name, '.') - name)
+                                                        : strlen(name));
+}
+
+void dc_writing_lose(dc_writing *w, dc_loss kind, const dc_dataset *set,
+                     const dc_dataset_image *image, const dc_object *object) {
+    dc_tally_add(&w->losses[kind], "a \"%s\" in %s", set->classes[object->label].name,
+                 image->file_name);
+}
+
+bool dc_writing_skips(dc_writing *w, const dc_dataset *set, const dc_dataset_image *image,
+                      const dc_object *object) {
+    bool skips = object->crowd || object->difficult || object->ignore;
+    if (skips) dc_writing_lose(w, DC_LOST_IGNORED, set, image, object);
+    return skips;
+}
+
+const dc_segmentation *dc_writing_mask(dc_writing *w, const dc_dataset *set,
+                                       const dc_dataset_image *image, const dc_object *object) {
+    const dc_segmentation *s = object->mask ? &set->masks[object->mask - 1] : NULL;
+    if (!s || (s->word_count && dc_segmentation_fits(s, image->width, image->height))) return s;
+    dc_writing_lose(w, DC_LOST_MASK, set, image, object);
+    return NULL;
+}
+
+void dc_writing_compare_box(dc_writing *w, const dc_dataset *set, const dc_dataset_image *image,
+                            const dc_object *o) {
+    double box[4], most = 0;
+    const double own[] = {o->x, o->y, o->x + o->w, o->y + o->h};
+    dc_segmentation_extent(&set->masks[o->mask - 1], box);
+    for (int i = 0; i < 4; i++) most = fmax(most, fabs(box[i] - own[i]));
+    if (most > 1) dc_writing_lose(w, DC_LOST_BOX, set, image, o);
+}
+
+/* A split's own classes stay apart even where their names repeat. */
+static void join_classes(dc_writing *w) {
+    size_t room = 0;
+    for (int s = 0; s < w->split_count; s++) room += (size_t)w->splits[s].set->class_count;
+    w->classes = dc_pool_alloc(w->ctx, &w->pool, room, sizeof *w->classes);
+    dc_memo known = {0};
+    for (dc_written_split *split = w->splits; split < w->splits + w->split_count; split++) {
+        const dc_dataset *set = split->set;
+        split->labels = dc_pool_alloc(w->ctx, &w->pool, set->class_count, sizeof(int));
+        for (int k = 0; k < set->class_count && dc_ok(w->ctx); k++) {
+            const char *name = set->classes[k].name;
+            const int *label = split > w->splits ? dc_memo_find(&known, name, strlen(name)) : NULL;
+            if (label && k < w->class_count && strcmp(w->classes[k], name) == 0) label = &k;
+            split->labels[k] = label ? *label : w->class_count;
+            if (label) continue;
+            dc_memo_add(w->ctx, &known, name, strlen(name), &w->class_count, sizeof(int), NULL);
+            w->classes[w->class_count++] = name;
+        }
+    }
+    dc_memo_release(&known);
+}
+
+/* The end of a name that is safe inside a folder, and that readers will find there. */
+static const char *inner_name(const char *name, bool mirrors) {
+    const char *end = *name == '/' ? dc_base_name(name) : name;
+    for (const char *at = end, *slash; (slash = strchr(at, '/')); at = slash + 1)
+        if (*at == '.' || at == slash || (mirrors && strncasecmp(at, "images/", 7) == 0))
+            end = slash + 1;
+    return end + strspn(end, ".");
+}
+
+/* Takes the stem and returns NULL, or returns its count if it is taken, in any case. */
+static int *take(dc_writing *w, dc_memo *taken, const char *name) {
+    const char *stem = name ? dc_file_stem(w->ctx, &w->pool, name) : NULL;
+    const char *key = stem ? dc_utf8_fold(w->ctx, &w->pool, stem) : NULL;
+    int *count = key ? dc_memo_find(taken, key, strlen(key)) : NULL;
+    if (key && !count) dc_memo_add(w->ctx, taken, key, strlen(key), &(int){1}, sizeof(int), NULL);
+    return count;
+}
+
+static void name_images(dc_writing *w, dc_written_split *split, dc_memo *taken, bool mirrors) {
+    const dc_dataset *set = split->set;
+    split->images = dc_pool_alloc(w->ctx, &w->pool, set->image_count, sizeof *split->images);
+    int **counts = dc_pool_alloc(w->ctx, &w->pool, set->image_count, sizeof *counts);
+    for (int i = 0; i < set->image_count && dc_ok(w->ctx); i++) {
+        const dc_dataset_image *image = &set->images[i];
+        const char *name = split->images[i] = inner_name(image->file_name, mirrors);
+        if (!*dc_base_name(name) || !image->width)
+            dc_fail(w->ctx, DC_ERR_DATA, "%s: the image with the id %s needs a name and a size",
+                    set->source, dc_id_format(image->id).text);
+        if (dc_utf8_fault(name, strlen(name)) || name[strcspn(name, "\r\n")])
+            dc_fail(w->ctx, DC_ERR_DATA, "%s: the name is not one line of UTF-8; rename the file",
+                    image->path);
+        counts[i] = take(w, taken, name);
+    }
+    for (int i = 0; i < set->image_count && dc_ok(w->ctx); i++) {
+        const char *own = split->images[i];
+        int stem = dc_writing_stem_length(own);
+        for (bool is_taken = counts[i]; is_taken; is_taken = take(w, taken, split->images[i]))
+            split->images[i] =
+                dc_pool_format(w->ctx, &w->pool, "%.*s-%d%s", stem, own, ++*counts[i], own + stem);
+        if (dc_ok(w->ctx) && split->images[i] != set->images[i].file_name)
+            dc_tally_add(&w->losses[DC_LOST_NAME], "%s as %s", set->images[i].file_name,
+                         split->images[i]);
+    }
+}
+
+dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
+                          const dc_dataset *const sets[DC_SPLITS], const char *folder) {
+    dc_writing w = {.ctx = ctx, .folder = folder};
+    for (dc_split_role role = 0; role < DC_SPLITS; role++)
+        if (sets[role])
+            w.splits[w.split_count++] =
+                (dc_written_split){.set = sets[role], .name = dc_split_names[role]};
+    if (w.split_count == 1) w.splits[0].name = NULL;
+    join_classes(&w);
+    dc_memo taken = {0};
+    for (int s = 0; s < w.split_count; s++) {
+        name_images(&w, &w.splits[s], &taken, writer->mirrors_folders);
+        if (!writer->shares_folders) dc_memo_release(&taken);
+    }
+    dc_memo_release(&taken);
+    if (dc_labels_check_folder(ctx, folder, "writing the labels") == DC_OK) {
+        locale_t previous = dc_c_locale_begin();
+        writer->write(&w);
+        dc_c_locale_end(previous);
+        if (!dc_ok(ctx)) dc_note(ctx, "%s has only some of the labels; remove it", folder);
+    }
+    for (int kind = 0; kind < DC_LOST_KINDS; kind++)
+        dc_tally_note(ctx, &w.losses[kind], folder, loss_words[kind]);
+    dc_pool_release(&w.pool);
+    return dc_ctx_status(ctx);
+}
