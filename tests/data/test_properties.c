@@ -229,7 +229,7 @@ static bool can_train_on(const char *source) {
     bool can = set && dc_dataset_check_images(test_ctx(), set) == DC_OK &&
                dc_dataset_select_training(test_ctx(), set, false, &selection) == DC_OK;
     if (can) expect_sound(set);
-    if (!can) test_expect_error("detc-test-"); /* it names a file */
+    if (!can) test_expect_error("/scratch/"); /* it names a file */
     free(selection.indices);
     return can;
 }

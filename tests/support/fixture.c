@@ -94,14 +94,15 @@ void *test_defer(void (*release)(void *), void *object) {
     return object;
 }
 
+/* The readers of labels look in the folder above, where no other test's files may be. */
 const char *test_path(const char *format, ...) {
     if (!current.folder[0]) {
         const char *root = getenv("TMPDIR");
-        dc_path(current.ctx, current.folder, "%s/detc-test-XXXXXX", root ? root : "/tmp");
+        dc_path(current.ctx, current.folder, "%s/detc-XXXXXX", root ? root : "/tmp");
         ck_assert_ptr_nonnull(mkdtemp(current.folder));
     }
     char *path = test_alloc(DC_PATH_SIZE, 1);
-    dc_path(current.ctx, path, "%s/", current.folder);
+    dc_path(current.ctx, path, "%s/scratch/", current.folder);
     size_t used = strlen(path);
     va_list args;
     va_start(args, format);
