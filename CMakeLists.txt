@@ -3,6 +3,8 @@ project(detc VERSION 0.1.0 LANGUAGES C DESCRIPTION "Train, evaluate and run obje
 
 set(DETC_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if there is a toolkit")
 set(DETC_MPI AUTO CACHE STRING "Support mpirun and srun: ON, OFF, or AUTO if there is an MPI")
+set(DETC_WEBP AUTO CACHE STRING "Read WebP images: ON, OFF, or AUTO if there is a libwebp")
+set(DETC_TIFF AUTO CACHE STRING "Read TIFF images: ON, OFF, or AUTO if there is a libtiff")
 set(DETC_CURL AUTO CACHE STRING "Download models by name: ON, OFF, or AUTO if there is a libcurl")
 set(DETC_VIDEO AUTO CACHE STRING "Read and write video: ON, OFF, or AUTO if there is an FFmpeg")
 set(DETC_FONTS AUTO CACHE STRING "Draw with system fonts: ON, OFF, or AUTO if there is a FreeType")

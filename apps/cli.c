@@ -96,6 +96,18 @@ long cli_integer(dc_ctx *ctx, const char *option, const char *text, long min, lo
     return min;
 }
 
+void cli_size(dc_ctx *ctx, const char *option, const char *text, int min, int max, int size[2]) {
+    char *end;
+    long width = strtol(text, &end, 10), height = 0;
+    if (*end == 'x' || *end == 'X') height = strtol(end + 1, &end, 10);
+    if (*end || DC_MIN(width, height) < min || DC_MAX(width, height) > max)
+        dc_fail(ctx, DC_ERR_USAGE,
+                "%s takes a width and a height from %d to %d, as in 640x480, not \"%s\"", option,
+                min, max, text);
+    size[0] = (int)width;
+    size[1] = (int)height;
+}
+
 double cli_fraction(dc_ctx *ctx, const char *option, const char *text) {
     double value;
     if (dc_text_number(text, &value) && value >= 0 && value <= 1) return value;

@@ -43,6 +43,8 @@ DC_MUST_CHECK dc_status cli_parse(dc_ctx *ctx, char **words, const cli_argument 
 long cli_integer(dc_ctx *ctx, const char *option, const char *text, long min, long max);
 /* The same for a number from 0 to 1. */
 double cli_fraction(dc_ctx *ctx, const char *option, const char *text);
+/* Reads WxH, as in 640x480, into the width and the height. */
+void cli_size(dc_ctx *ctx, const char *option, const char *text, int min, int max, int size[2]);
 
 /* Prints a line that holds users' text, such as a path, with no control codes. */
 DC_PRINTF(2) void cli_say(FILE *to, const char *format, ...);

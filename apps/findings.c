@@ -13,9 +13,7 @@ enum { WIDEST_COLUMN = 60 };
 dc_status cli_find(dc_ctx *ctx, dc_predictor *predictor, const dc_image *image, double least_shown,
                    double least_kept, cli_findings *found) {
     cli_findings_release(found);
-    dc_predictor_add_pixels(predictor, image->pixels, image->width, image->height, 0,
-                            DC_PIXELS_RGB);
-    dc_predict(predictor);
+    dc_predict_in(predictor, image);
     dc_predictions all = dc_found_predictions(predictor, 0);
     /* Masks take time, so those that surely fall short are not made. */
     int32_t shown = all.capacity;

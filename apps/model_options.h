@@ -10,17 +10,19 @@ enum { CLI_LAST_GPU = 1023 };
 typedef struct {
     const char *config, *gpu, *seed;
     cli_list overrides;
+    const char *tile, *tile_overlap;
 } cli_model_options;
 
 #define CLI_MODEL_HELP                                                                             \
     "  --gpu N          run on GPU N; without it, on the CPU\n"                                    \
     "  --set KEY=VALUE  change a config key, as in --set data.batch_size=8; may be repeated\n"
 
-/* What --set and --seed say, ending with NULL. It points into itself, so it must not move. */
+/* What --set and the options that stand for keys say, ending with NULL. It points into itself, so
+ * it must not move. */
 typedef struct {
-    const char *values[CLI_MAX_VALUES + 2];
+    const char *values[CLI_MAX_VALUES + 4];
     int count;
-    char seed[32];
+    char seed[32], tile[48], tile_overlap[48];
 } cli_overrides;
 void cli_list_overrides(dc_ctx *ctx, const cli_model_options *options, cli_overrides *list);
 

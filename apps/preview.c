@@ -6,6 +6,7 @@
 #include "base/os/file.h"
 #include "cvops/preprocess/preprocess_kernels.h"
 #include "data/dataset/listing.h"
+#include "data/dataset/tiles.h"
 #include "lettering.h"
 
 static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
@@ -74,7 +75,7 @@ dc_status dc_preview_write(dc_ctx *ctx, const dc_dataset *set, dc_transform tran
     for (int i = 0; paths && i < set->image_count && dc_ok(ctx); i++) {
         const dc_dataset_image *image = &set->images[i];
         dc_geometry g = dc_transform_geometry(&transform, image->width, image->height, 0);
-        if (dc_image_read_with(ctx, &source, image->path, image->decoding, NULL) != DC_OK ||
+        if (dc_dataset_read_pixels(ctx, set, image, &source, NULL) != DC_OK ||
             !dc_image_reserve(ctx, &picture, paths[i], g.resized_width, g.resized_height))
             break;
         resize_as_the_device_does(&picture, &source);

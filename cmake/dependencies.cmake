@@ -17,6 +17,26 @@ set(ENV{PKG_CONFIG_PATH} "${path_before}")
 set(dependencies PkgConfig::DETC_FORMATS PkgConfig::DETC_BLAS OpenMP::OpenMP_C Threads::Threads m
                  ${CMAKE_DL_LIBS})
 set(library_files ${DETC_BLAS_LINK_LIBRARIES} ${DETC_FORMATS_LINK_LIBRARIES})
+
+# Without one of these, that format is refused with the name of the package that adds it.
+function(optional_codec name module package)
+  if(DETC_${name})
+    pkg_check_modules(DETC_${name}_CODEC QUIET IMPORTED_TARGET ${module})
+  endif()
+  if(DETC_${name} AND DETC_${name}_CODEC_FOUND)
+    set_property(TARGET PkgConfig::DETC_${name}_CODEC APPEND
+                 PROPERTY INTERFACE_COMPILE_DEFINITIONS DC_WITH_${name})
+    set(dependencies ${dependencies} PkgConfig::DETC_${name}_CODEC PARENT_SCOPE)
+    set(library_files ${library_files} ${DETC_${name}_CODEC_LINK_LIBRARIES} PARENT_SCOPE)
+  elseif(DETC_${name} STREQUAL "AUTO")
+    message(NOTICE "detc: building without ${name} images: they need ${package}")
+  elseif(DETC_${name})
+    message(FATAL_ERROR "DETC_${name} is ON, but it needs ${package}")
+  endif()
+endfunction()
+optional_codec(WEBP libwebp libwebp-dev)
+optional_codec(TIFF libtiff-4>=4.5 "libtiff-dev 4.5 or later")
+
 set(system_libraries ${OpenMP_C_LIB_NAMES} pthread m ${CMAKE_DL_LIBS})
 if(DETC_WITH_CUDA)
   list(APPEND dependencies detc_cuda)

@@ -9,6 +9,7 @@
 #include "cvops/boxes/anchors.h"
 #include "data/audit/audit.h"
 #include "data/dataset/listing.h"
+#include "data/dataset/tiles.h"
 #include "engine/recipe/view.h"
 #include "engine/setup/settings.h"
 #include "preview.h"
@@ -70,6 +71,7 @@ static void read_config(job *j, const char *path) {
                                                .more = named[role]->more};
     j->audit.keep_empty = s->keep_empty;
     j->audit.view.transform = dc_transform_fixed(&s->train.transform);
+    j->audit.view.tiling = s->tiling;
     read_view(&j->audit.view, j->config);
 }
 
@@ -89,6 +91,16 @@ static void refuse_images_folder(job *j, const char *folder) {
     dc_pool_release(&pool);
 }
 
+static void draw_split(job *j, const dc_dataset *set, const char *folder) {
+    const dc_view *view = &j->audit.view;
+    dc_dataset *tiles = NULL;
+    if (j->config && dc_has_tiles(&view->tiling))
+        set = tiles = dc_tiles_new(j->ctx, set, NULL, &view->tiling, j->audit.keep_empty);
+    if (set && dc_preview_write(j->ctx, set, view->transform, folder) == DC_OK)
+        dc_note(j->ctx, "drew %d %s in %s", set->image_count, tiles ? "tiles" : "images", folder);
+    dc_tiles_free(tiles);
+}
+
 static void draw(job *j, const char *root) {
     const dc_split *split = j->splits.split;
     bool several = split[DC_VAL_SPLIT].labels || split[DC_TEST_SPLIT].labels;
@@ -98,9 +110,7 @@ static void draw(job *j, const char *root) {
             split[role].set)
             refuse_images_folder(j, folders[role]);
     for (dc_split_role role = 0; role < DC_SPLITS && dc_ok(j->ctx); role++)
-        if (split[role].set && dc_preview_write(j->ctx, split[role].set, j->audit.view.transform,
-                                                folders[role]) == DC_OK)
-            dc_note(j->ctx, "drew %d images in %s", split[role].set->image_count, folders[role]);
+        if (split[role].set) draw_split(j, split[role].set, folders[role]);
 }
 
 /* Before the images are decoded, which is the long part. */

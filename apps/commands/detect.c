@@ -46,6 +46,20 @@ static bool goes_on(const job *j) {
     return dc_ok(j->ctx) && (j->folder || !ferror(stdout));
 }
 
+/* A file that cannot be probed will be named when it is read. */
+static size_t largest_image(const dc_image_files *files) {
+    dc_ctx *quiet = dc_ctx_new();
+    size_t largest = 0;
+    for (int i = 0; quiet && i < files->count; i++) {
+        dc_image_info info;
+        if (dc_is_file(files->paths[i]) && dc_image_probe(quiet, files->paths[i], &info) == DC_OK)
+            largest = DC_MAX(largest, (size_t)info.width * info.height * 3);
+        dc_clear_error(quiet);
+    }
+    dc_ctx_free(quiet);
+    return largest;
+}
+
 /* A loader's threads decode ahead. A file that cannot be read ends nothing. */
 static void detect_in_files(job *j) {
     const dc_settings *s = &j->detector->restored.setup->settings;
@@ -57,11 +71,16 @@ static void detect_in_files(job *j) {
                                  .batch_size = 1,
                                  .workers = s->test.workers,
                                  .transform = s->test.transform};
+    if (dc_has_tiles(&s->tiling)) options.largest_image = largest_image(&j->files);
+    bool has_noted_blank = false;
     dc_loader *loader;
     dc_status status = dc_loader_new(j->ctx, &loader, &set, &options);
     for (int i = 0; i < count && status == DC_OK && goes_on(j); i++) {
         dc_batch batch;
         if (dc_loader_next(j->ctx, loader, &batch)) {
+            if (!has_noted_blank)
+                has_noted_blank = dc_note_if_blank(j->ctx, j->files.paths[i], &batch.samples->info,
+                                                   s->decoding.levels);
             detect_in(j, batch.samples->image, i);
             continue;
         }
@@ -123,7 +142,8 @@ static void list_inputs(job *j, char **paths, int count) {
         if (cli_videos_add(j->ctx, &j->videos, paths[i])) continue;
         if (dc_is_folder(paths[i])) cli_note_videos_in(j->ctx, paths[i]);
         if (dc_image_files_add(j->ctx, &j->files, paths[i]) || !dc_ok(j->ctx)) continue;
-        cli_say(stderr, "error: %s: the folder holds no JPEG, PNG or BMP image", paths[i]);
+        cli_say(stderr, "error: %s: the folder holds no JPEG, PNG or BMP image, nor WebP or TIFF",
+                paths[i]);
         j->failures++;
     }
     if (!j->files.count && !j->videos.count)
@@ -153,6 +173,8 @@ static void run(dc_ctx *ctx, char **words) {
                                       {"--track", .flag = &j.rows.has_tracks},
                                       {"--draw", .value = &j.folder},
                                       {"--score", .value = &score},
+                                      {"--tile", .value = &model.tile},
+                                      {"--tile-overlap", .value = &model.tile_overlap},
                                       {"--config", .value = &model.config},
                                       {"--set", .list = &model.overrides},
                                       {0}};
@@ -163,6 +185,10 @@ static void run(dc_ctx *ctx, char **words) {
     cli_list_overrides(ctx, &model, &overrides);
     if (dc_ok(ctx)) list_inputs(&j, words, count);
     j.detector = dc_detector_open(ctx, checkpoint, model.config, overrides.values, j.gpu);
+    if (j.detector && model.tile_overlap &&
+        !dc_has_tiles(&j.detector->restored.setup->settings.tiling))
+        dc_fail(ctx, DC_ERR_USAGE,
+                "--tile-overlap needs --tile, since this model has no tiles of its own");
     if (j.files.count) j.predictor = dc_predictor_new(ctx, j.detector, 1);
     if (j.detector && j.folder && dc_ok(ctx)) name_outputs(&j);
     if (j.detector && dc_ok(ctx)) detect(&j);
@@ -177,10 +203,10 @@ const cli_command cli_detect = {
     .name = "detect",
     .summary = "Find objects in images and videos, and list or draw them",
     .usage = "CKPT IMAGE|DIR|VIDEO... [--gpu N] [--json] [--draw DIR] [--track] [--score T] "
-             "[--config CFG] [--set KEY=VALUE]...",
+             "[--tile WxH] [--tile-overlap F] [--config CFG] [--set KEY=VALUE]...",
     .help =
         "  CKPT             a checkpoint, or a name from `detc models`\n"
-        "  IMAGE|DIR        JPEG, PNG or BMP files, or folders to search for them\n"
+        "  IMAGE|DIR        JPEG, PNG, BMP, WebP or TIFF files, or folders to search for them\n"
         "  VIDEO            a file, a camera such as /dev/video0, a URL such as rtsp://HOST/live,\n"
         "                   or - for standard input\n"
         "  --json           print an array of {file, label, score, bbox: [x, y, w, h]},\n"
@@ -189,6 +215,9 @@ const cli_command cli_detect = {
         "  --draw DIR       write each image or video to DIR, with its boxes and any masks\n"
         "  --track          give each object in a video a number that it keeps, as track\n"
         "  --score T        keep what scores T or more (default: 0.3)\n"
+        "  --tile WxH       find small objects in large images, in tiles of this size\n"
+        "  --tile-overlap F\n"
+        "                   the share of a tile that the next one has too (default: 0.2)\n"
         "  --config CFG     the model's config, for a checkpoint that detc did not "
         "write\n" CLI_MODEL_HELP,
     .run = run,

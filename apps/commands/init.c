@@ -8,6 +8,7 @@
 #include "base/text/text.h"
 #include "base/utf8.h"
 #include "cli.h"
+#include "data/dataset/tiling.h"
 #include "data/splits/splits.h"
 #include "device/inventory.h"
 #include "engine/recipe/recipe.h"
@@ -228,6 +229,13 @@ static void print_weights(const job *j) {
                (double)named->size / 1e6, named->name);
 }
 
+static void print_tiles(const dc_draft *d) {
+    const cJSON *size = dc_draft_get(d, "data.tile_size");
+    if (cJSON_GetArraySize(size) == 2)
+        printf("Images are cut into tiles of %d x %d, so that small objects stay visible.\n",
+               size->child->valueint, size->child->next->valueint);
+}
+
 static void print_summary(const job *j) {
     const dc_draft *d = &j->start.draft;
     print_path("Wrote ", j->out, ": ");
@@ -240,6 +248,7 @@ static void print_summary(const job *j) {
         print_path("  ", j->recipe.labels[role], "\n");
     }
     print_omissions(j);
+    print_tiles(d);
     (j->lacks_weights ? print_how_to_fetch : print_weights)(j);
     if (!j->has_model && !dc_start_keeps_heads(&j->start))
         printf("For the most accurate model, run init with --model best.\n");
@@ -262,19 +271,19 @@ static void run(dc_ctx *ctx, char **words) {
     job j = {.ctx = ctx, .recipe.splits = &j.splits};
     dc_dataset_options options = {0};
     const char *source = NULL, *images = NULL, *model = NULL, *pretrained = NULL, *seed = "0";
-    const cli_argument arguments[] = {{"SRC", .value = &source},
-                                      {"--out", .value = &j.out, .required = true},
-                                      {"--images", .value = &images},
-                                      {"--pretrained", .value = &pretrained},
-                                      {"--seed", .value = &seed},
-                                      {"--skip-bad-images", .flag = &options.skip_bad_images},
-                                      {"--force", .flag = &j.force},
-                                      {"--model", .value = &model},
-                                      {0}};
+    const char *tile = NULL;
+    const cli_argument arguments[] = {
+        {"SRC", .value = &source},      {"--out", .value = &j.out, .required = true},
+        {"--images", .value = &images}, {"--pretrained", .value = &pretrained},
+        {"--seed", .value = &seed},     {"--skip-bad-images", .flag = &options.skip_bad_images},
+        {"--force", .flag = &j.force},  {"--model", .value = &model},
+        {"--tile", .value = &tile},     {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     j.recipe.seed = cli_integer(ctx, "--seed", seed, 0, INT_MAX);
     for (dc_split_role role = 0; role < DC_SPLITS; role++) j.splits.split[role].images = images;
     if (dc_ok(ctx)) choose_start(&j, model, pretrained);
+    if (tile)
+        cli_size(ctx, "--tile", tile, DC_LEAST_TILE_SIDE, DC_MOST_TILE_SIDE, j.start.tile_size);
     if (dc_splits_find(ctx, &j.splits, source) == DC_OK &&
         dc_splits_open(ctx, &j.splits, options, false) == DC_OK)
         dc_output_check(ctx, j.out, "--out");
@@ -289,7 +298,7 @@ const cli_command cli_init = {
     .summary = "Write a config that suits a data set",
     .usage =
         "SRC --out CFG [--model NAME|best|small] [--pretrained FILE] [--images DIR] [--seed N] "
-        "[--skip-bad-images] [--force]",
+        "[--tile WxH] [--skip-bad-images] [--force]",
     .help =
         "  SRC                a data set's folder, a COCO JSON file or a VOC split list\n"
         "  --out CFG          the config to write; a split that init draws goes beside it\n"
@@ -299,6 +308,8 @@ const cli_command cli_init = {
         "                     in `detc models`; or None. By default, the model's own\n"
         "  --images DIR       the folder of the images, if it is not found\n"
         "  --seed N           decides the validation split, if there is none, and the training\n"
+        "  --tile WxH         cut images into tiles of this size. By default, init does if the\n"
+        "                     objects are small for their images\n"
         "  --skip-bad-images  leave out images that are missing or damaged\n"
         "  --force            replace CFG\n",
     .run = run,

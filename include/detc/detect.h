@@ -53,7 +53,7 @@ typedef enum {
  * lie bottom up, or 0 if they lie top down without gaps. */
 DC_API dc_status dc_predictor_add_pixels(dc_predictor *predictor, const void *pixels, int width,
                                          int height, ptrdiff_t stride, dc_pixel_format format);
-/* A JPEG, PNG or BMP, which is turned upright as its EXIF says. */
+/* A JPEG, PNG, BMP, WebP or TIFF, which is turned upright as its EXIF says. */
 DC_API dc_status dc_predictor_add_encoded(dc_predictor *predictor, const void *bytes, size_t size);
 DC_API dc_status dc_predictor_add_file(dc_predictor *predictor, const char *path);
 

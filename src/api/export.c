@@ -14,6 +14,10 @@ static void write_files(const dc_restored *r, const char *onnx, const char *weig
     const dc_split_settings *test = &r->setup->settings.test;
     const dc_onnx_options options = {test->transform, test->normalisation, r->class_names};
     if (onnx && dc_ok(ctx)) dc_export_onnx(r->setup->model, &options, onnx);
+    const dc_tiling *tiling = &r->setup->settings.tiling;
+    if (onnx && dc_ok(ctx) && dc_has_tiles(tiling))
+        dc_note(ctx, "%s does not cut images into tiles, so give it tiles of %d x %d pixels", onnx,
+                tiling->size[0], tiling->size[1]);
     /* Only now that one exists can two spellings of a path be told to be the same. */
     if (onnx && weights && dc_is_same_file(onnx, weights))
         dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_WEIGHTS_PATH " would overwrite %s, the ONNX file",

@@ -39,6 +39,8 @@ dc_setup dc_setup_of_detector(dc_ctx *ctx, const dc_detector *detector);
 dc_status dc_open_own_device(dc_setup *setup, const dc_detector *detector);
 
 const dc_detector *dc_predictor_detector(const dc_predictor *predictor);
+/* As dc_predict, for one image that is not added, and so not copied. */
+dc_status dc_predict_in(dc_predictor *predictor, const dc_image *image);
 /* All of an image's dc_found_ results, as a batch of one; of none if there is no such image. */
 dc_predictions dc_found_predictions(const dc_predictor *predictor, int image);
 

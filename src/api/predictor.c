@@ -29,6 +29,7 @@ struct dc_predictor {
     found *found;
     int waiting_count, found_count;
     size_t waiting_capacity, found_capacity;
+    bool has_noted_blank;
 };
 
 static void stop(dc_predictor *p) {
@@ -98,11 +99,16 @@ static dc_image *next_image(dc_predictor *p) {
     return has_room ? &p->waiting[p->waiting_count].image : NULL;
 }
 
+static dc_sample sample_of(const dc_predictor *p, dc_image image) {
+    const dc_transform *transform = &p->setup.settings.test.transform;
+    return (dc_sample){.image = image,
+                       .geometry = dc_transform_geometry(transform, image.width, image.height, 0)};
+}
+
 static dc_status keep_image(dc_predictor *p) {
     if (!dc_ok(p->setup.ctx)) return dc_ctx_status(p->setup.ctx);
     dc_sample *s = &p->waiting[p->waiting_count++];
-    s->geometry = dc_transform_geometry(&p->setup.settings.test.transform, s->image.width,
-                                        s->image.height, 0);
+    *s = sample_of(p, s->image);
     return DC_OK;
 }
 
@@ -116,13 +122,21 @@ dc_status dc_predictor_add_pixels(dc_predictor *predictor, const void *pixels, i
     return dc_ctx_status(ctx);
 }
 
+static dc_status keep_decoded(dc_predictor *p, const char *name, const dc_image_info *info) {
+    if (!p->has_noted_blank)
+        p->has_noted_blank =
+            dc_note_if_blank(p->setup.ctx, name, info, p->setup.settings.decoding.levels);
+    return keep_image(p);
+}
+
 dc_status dc_predictor_add_encoded(dc_predictor *predictor, const void *bytes, size_t size) {
     if (!predictor) return DC_ERR_USAGE;
     dc_ctx *ctx = predictor->setup.ctx;
     dc_image *image = DC_GIVEN(ctx, bytes) ? next_image(predictor) : NULL;
+    dc_image_info info;
     if (image && dc_image_decode_with(ctx, image, __func__, bytes, size,
-                                      predictor->setup.settings.decoding) == DC_OK)
-        return keep_image(predictor);
+                                      predictor->setup.settings.decoding, &info) == DC_OK)
+        return keep_decoded(predictor, "an image", &info);
     return dc_ctx_status(ctx);
 }
 
@@ -130,9 +144,10 @@ dc_status dc_predictor_add_file(dc_predictor *predictor, const char *path) {
     if (!predictor) return DC_ERR_USAGE;
     dc_ctx *ctx = predictor->setup.ctx;
     dc_image *image = DC_GIVEN(ctx, path) ? next_image(predictor) : NULL;
+    dc_image_info info;
     if (image &&
-        dc_image_read_with(ctx, image, path, predictor->setup.settings.decoding, NULL) == DC_OK)
-        return keep_image(predictor);
+        dc_image_read_with(ctx, image, path, predictor->setup.settings.decoding, &info) == DC_OK)
+        return keep_decoded(predictor, path, &info);
     return dc_ctx_status(ctx);
 }
 
@@ -158,13 +173,13 @@ static void keep_found(dc_predictor *p, dc_predictions batch) {
     }
 }
 
-static void detect_waiting(dc_predictor *p) {
+static void detect(dc_predictor *p, dc_batch all) {
     dc_ctx *ctx = p->setup.ctx;
-    if (!dc_grow(ctx, &p->found, &p->found_capacity, p->waiting_count, sizeof *p->found)) return;
-    for (int queued = 0; p->found_count < p->waiting_count && dc_ok(ctx);) {
-        int count = DC_MIN(p->setup.settings.test.batch_size, p->waiting_count - queued);
+    if (!dc_grow(ctx, &p->found, &p->found_capacity, all.count, sizeof *p->found)) return;
+    for (int queued = 0; p->found_count < all.count && dc_ok(ctx);) {
+        int count = DC_MIN(p->setup.settings.test.batch_size, all.count - queued);
         if (count && dc_inference_waiting(p->inference) < DC_INFERENCE_DEPTH) {
-            dc_inference_queue(p->inference, (dc_batch){p->waiting + queued, count});
+            dc_inference_queue(p->inference, (dc_batch){all.samples + queued, count});
             queued += count;
         } else {
             keep_found(p, dc_inference_take(p->inference));
@@ -173,11 +188,11 @@ static void detect_waiting(dc_predictor *p) {
 }
 
 /* An error may leave the inference halfway through anything, so the next call starts afresh. */
-static void run(dc_predictor *p) {
+static void run(dc_predictor *p, dc_batch all) {
     dc_device_scope scope = enter_scope(p);
     if (p->inference && dc_inference_plans_made(p->inference) >= MOST_PLANS_MADE) stop(p);
     if (!p->inference) start(p);
-    if (p->inference) detect_waiting(p);
+    if (p->inference) detect(p, all);
     if (!dc_ok(p->setup.ctx)) {
         stop(p);
         forget_found(p);
@@ -188,8 +203,16 @@ static void run(dc_predictor *p) {
 dc_status dc_predict(dc_predictor *predictor) {
     if (!predictor) return DC_ERR_USAGE;
     forget_found(predictor);
-    if (predictor->waiting_count && dc_ok(predictor->setup.ctx)) run(predictor);
+    if (predictor->waiting_count && dc_ok(predictor->setup.ctx))
+        run(predictor, (dc_batch){predictor->waiting, predictor->waiting_count});
     predictor->waiting_count = 0;
+    return dc_ctx_status(predictor->setup.ctx);
+}
+
+dc_status dc_predict_in(dc_predictor *predictor, const dc_image *image) {
+    const dc_sample sample = sample_of(predictor, *image);
+    forget_found(predictor);
+    if (dc_ok(predictor->setup.ctx)) run(predictor, (dc_batch){&sample, 1});
     return dc_ctx_status(predictor->setup.ctx);
 }
 

@@ -87,3 +87,10 @@ echo "Wrong calls"
 expect_error 2 "IMAGE or DIR is required" detect
 expect_error 2 "--score takes a number from 0 to 1" detect photos --score 30
 expect_error 2 "--score takes a number from 0 to 1" detect photos --score nan
+
+echo "A 16-bit image that looks blank gets one note, until the levels suit it"
+cp "$root/tests/fuzz/seeds/image/i16.png" dim.png
+detect dim.png dim.png 2>notes.txt >/dev/null
+[ "$(grep -c 'dim.png looks blank .* go from 4 to 214' notes.txt)" = 1 ] || fail "$(cat notes.txt)"
+detect dim.png --set data.black_level=4 --set data.white_level=214 2>notes.txt >/dev/null
+! grep -q blank notes.txt || fail "$(cat notes.txt)"

@@ -93,9 +93,9 @@ START_TEST(the_white_level_scales_16_bit_images) {
     const uint8_t samples[] = {0, 0, 0x08, 0x00, 0x0F, 0xFF, 0x20, 0x00}; /* 0, 2048, 4095, 8192 */
     const char *path = sample_png("a.png", 4, 1, 0, 16, false, samples);
     dc_dataset *set = sample_open(sample_coco(IMAGE(1, "a.png", 4, 1), "", ""),
-                                  &(dc_dataset_options){.decoding.white_level = 4095});
+                                  &(dc_dataset_options){.decoding.levels.white = 4095});
     ck_assert_int_eq(dc_dataset_check_images(test_ctx(), set), DC_OK);
-    ck_assert_int_eq(set->peak, 8192);
+    ck_assert_int_eq(set->samples.peak, 8192);
     dc_image image = {0};
     ck_assert_int_eq(dc_image_read_with(test_ctx(), &image, path, set->images->decoding, NULL),
                      DC_OK);

@@ -152,7 +152,7 @@ START_TEST(bad_files_are_named) {
     expect_unreadable(sample_cut("b.png", sample_png("a.png", 2, 1, 0, 8, false, "ab"), 20),
                       "b.png: cannot decode the PNG: the file is cut short");
     expect_unreadable(write_bmp(3, 24, 0, 0, (uint8_t[8]){0}), "BMP: the file is cut short");
-    expect_unreadable(test_write("c.jpg", "RIFF1234WEBPVP8"), "c.jpg: WebP is not supported");
+    expect_unreadable(test_write("c.jpg", "GIF89a"), "c.jpg: GIF is not supported");
     expect_unreadable(test_write("c.jpg", "<html>"), "not a JPEG, PNG or BMP");
     expect_unreadable(test_write("c.jpg", ""), "the file is empty");
     expect_unreadable(sample_png("a.png", 70000, 1, 0, 8, false, test_alloc(70000, 1)),

@@ -4,11 +4,12 @@
 
 #include "data/augment/transform.h"
 #include "data/dataset/dataset.h"
+#include "data/dataset/tiling.h"
 #include "data/splits/splits.h"
 
 /* How a data set's boxes look to a network. */
 
-enum { DC_MAX_ANCHOR_SIDES = 32, DC_SURVEY_QUANTILES = 5 };
+enum { DC_MAX_ANCHOR_SIDES = 32, DC_SURVEY_QUANTILES = 5, DC_SURVEY_MEDIAN = 2, DC_TINY_SIDE = 16 };
 
 /* What decides how large a box comes out, and whether an anchor fits it. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     float scales[DC_MAX_ANCHOR_SIDES], ratios[DC_MAX_ANCHOR_SIDES];
     int scale_count, ratio_count;
     double least_iou; /* with which an anchor can be positive */
+    dc_tiling tiling;
 } dc_view;
 
 /* 0, 5, 50, 95 and 100. */
@@ -28,6 +30,7 @@ typedef struct {
     int targets, most_in_an_image;
     double sizes[DC_SURVEY_QUANTILES]; /* the square roots of the areas, at each percentile */
     int unfit;                         /* no anchor would fit even if it stood on their centre */
+    int tiny;                          /* targets with less area than a square of DC_TINY_SIDE */
 } dc_survey;
 
 /* Adds boxes that no anchor fits to the log, unless that is NULL. */

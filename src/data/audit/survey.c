@@ -22,7 +22,10 @@ static double best_iou(const dc_view *view, double width, double height) {
 static void survey_image(dc_survey *survey, double *sizes, const dc_dataset *set,
                          const dc_dataset_image *image, const dc_view *view,
                          dc_findings *findings) {
-    dc_geometry geometry = dc_transform_geometry(&view->transform, image->width, image->height, 0);
+    const bool tiled = dc_has_tiles(&view->tiling);
+    dc_geometry geometry =
+        dc_transform_geometry(&view->transform, dc_tile_side(&view->tiling, 0, image->width),
+                              dc_tile_side(&view->tiling, 1, image->height), 0);
     int first = survey->targets;
     for (int i = 0; i < image->object_count; i++) {
         const dc_object *o = &set->objects[image->first_object + i];
@@ -30,9 +33,10 @@ static void survey_image(dc_survey *survey, double *sizes, const dc_dataset *set
         survey->fates[fate]++;
         if (fate > DC_BOX_REPAIRED) continue;
         float box[4];
-        dc_transform_object(&geometry, o, box);
+        dc_transform_object(&geometry, tiled ? &(dc_object){.w = o->w, .h = o->h} : o, box);
         double width = box[2] - box[0], height = box[3] - box[1];
         sizes[survey->targets++] = sqrt(width * height);
+        survey->tiny += width * height < DC_TINY_SIDE * DC_TINY_SIDE;
         if (best_iou(view, width, height) >= view->least_iou) continue;
         survey->unfit++;
         char size[64];

@@ -7,7 +7,7 @@
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 
-enum { DEEP_IMAGES_TO_DECODE = 100, FLAT_RANGE = 16 };
+enum { DEEP_IMAGES_TO_DECODE = 100 };
 
 typedef struct {
     dc_ctx *ctx;
@@ -100,21 +100,12 @@ static void settle_frame(checker *c, dc_dataset_image *image, const dc_image_inf
     image->height = height;
 }
 
-static bool is_flat(const dc_image *image) {
-    int least = UINT8_MAX, most = 0;
-    for (size_t i = 0; i < (size_t)image->width * image->height * 3; i++) {
-        least = DC_MIN(least, image->pixels[i]);
-        most = DC_MAX(most, image->pixels[i]);
-    }
-    return most - least < FLAT_RANGE;
-}
-
 static inspection decode(const dc_dataset_image *image, dc_ctx *ctx) {
     inspection seen = {0};
     dc_image pixels = {0};
-    dc_decode_options options = {.ignore_exif = true, .white_level = image->decoding.white_level};
+    dc_decode_options options = {.ignore_exif = true, .levels = image->decoding.levels};
     if (dc_image_read_with(ctx, &pixels, image->path, options, &seen.info) == DC_OK)
-        seen.is_flat = seen.info.is_16_bit && is_flat(&pixels);
+        seen.is_flat = seen.info.is_16_bit && dc_looks_blank(seen.info.range, options.levels);
     dc_image_release(&pixels);
     return seen;
 }
@@ -143,7 +134,7 @@ static bool judge(checker *c, dc_dataset_image *image, const inspection *seen) {
         dc_fail(c->ctx, DC_ERR_MEMORY, "out of memory while checking %s", image->path);
     } else if (status == DC_OK) {
         settle_frame(c, image, &seen->info);
-        c->set->peak = DC_MAX(c->set->peak, seen->info.peak);
+        c->set->samples = dc_range_union(c->set->samples, seen->info.range);
         if (seen->is_flat)
             dc_found(&c->findings, DC_FOUND_DIM, image->path, "%s", image->file_name);
     } else if (status == DC_ERR_MEMORY) {

@@ -28,7 +28,7 @@ typedef struct {
     int mask;       /* counts from 1 among the set's masks; 0 if it has none */
 } dc_object;
 
-typedef struct {
+typedef struct dc_dataset_image {
     const char *path;      /* where the file is expected */
     const char *file_name; /* relative to the images folder */
     const char *source;    /* the one that has it, even once the set is joined to others */
@@ -38,6 +38,8 @@ typedef struct {
     int width, height; /* 0 if neither the labels nor an image file gave them */
     int first_object, object_count;
     dc_decode_options decoding; /* it ignores EXIF if the labels are on the stored pixels */
+    const struct dc_dataset_image *whole; /* what it is a tile of, or NULL: see tiles.h */
+    int left, top;                        /* its place there */
 } dc_dataset_image;
 
 /* Read it freely. Images are in the source's order, and so are the objects of each. */
@@ -47,8 +49,8 @@ struct dc_dataset {
     dc_dataset_image *images;
     dc_object *objects;
     int class_count, image_count, object_count;
-    int source_boxes; /* in the source, with those that were dropped */
-    int peak;         /* the highest sample in the 16-bit images that the check decoded, or 0 */
+    int source_boxes;        /* in the source, with those that were dropped */
+    dc_sample_range samples; /* of the 16-bit images that the check decoded */
     bool skip_bad_images, has_checked_images;
     int skipped_images;              /* that the check removed */
     bool with_masks, masks_optional; /* as the options asked */
@@ -59,6 +61,7 @@ struct dc_dataset {
     dc_finding_log *log;
     dc_id_entry *classes_by_id, *images_by_id; /* ascending */
     dc_pool pool;                              /* owns the strings */
+    struct dc_tile_cache *cache;               /* in a set of tiles */
     dc_guard *guard; /* its own, of its files, if a host program read it; or NULL */
 };
 

@@ -42,8 +42,8 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
          "images whose EXIF turn is ignored, since the labels have the stored size"},
     [DC_FOUND_UNSURE_TURN] = {"exif_unsure", "images turned or mirrored by EXIF (data.ignore_exif "
                                              "stops that), where the size cannot confirm it"},
-    [DC_FOUND_DIM] = {"dim_image",
-                      "16-bit images that are nearly flat in 8 bits; lower data.white_level"},
+    [DC_FOUND_DIM] = {"dim_image", "16-bit images that are nearly flat in 8 bits; raise "
+                                   "data.black_level or lower data.white_level"},
     [DC_FOUND_SMALL_IMAGE] = {"small_image", "images under 32 pixels a side, left out of training"},
     [DC_FOUND_EMPTY_IMAGE] =
         {"empty_image",

@@ -111,6 +111,12 @@ dc_status dc_dataset_expect_masks(dc_ctx *ctx, const dc_dataset *set, const char
 dc_status dc_object_mask(dc_ctx *ctx, const dc_dataset *set, const dc_dataset_image *image,
                          const dc_object *object, dc_mask *mask) {
     static const dc_segmentation none;
-    return dc_segmentation_fill(ctx, object->mask ? &set->masks[object->mask - 1] : &none,
-                                image->width, image->height, mask);
+    const dc_segmentation *own = object->mask ? &set->masks[object->mask - 1] : &none;
+    if (!image->whole) return dc_segmentation_fill(ctx, own, image->width, image->height, mask);
+    dc_mask whole = {0};
+    dc_mask_reset(mask, image->width, image->height);
+    if (dc_segmentation_fill(ctx, own, image->whole->width, image->whole->height, &whole) == DC_OK)
+        dc_mask_crop(ctx, mask, &whole, image->left, image->top);
+    dc_mask_release(&whole);
+    return dc_ctx_status(ctx);
 }

@@ -77,7 +77,7 @@ static void absorb(dc_ctx *ctx, dc_dataset *set, dc_dataset *part) {
     for (int i = first_image; i < set->image_count; i++)
         set->images[i].first_object += first_object;
     set->source_boxes += part->source_boxes;
-    set->peak = DC_MAX(set->peak, part->peak);
+    set->samples = dc_range_union(set->samples, part->samples);
 }
 
 static dc_id_entry *number_from_1(dc_ctx *ctx, dc_pool *pool, int count) {

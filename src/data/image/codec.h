@@ -12,16 +12,25 @@ typedef struct {
     dc_image *image; /* NULL to read only the header */
     dc_decode_options options;
     dc_image_info info;
+    uint32_t *histogram; /* of a 16-bit image's samples */
 } dc_decoding;
 
 /* Each fills in the info and then the pixels, as they are stored. */
 void dc_decode_jpeg(dc_decoding *job);
 void dc_decode_png(dc_decoding *job);
 void dc_decode_bmp(dc_decoding *job);
+void dc_decode_webp(dc_decoding *job);
+void dc_decode_tiff(dc_decoding *job);
 
 /* Checks and records the size. True if pixels are wanted, and there is now room for them. */
 bool dc_decoding_begin(dc_decoding *job, int64_t width, int64_t height);
 bool dc_decoding_ends_with(const dc_decoding *job, const char *ending);
+
+/* For each sample of an image whose info had `is_16_bit` when it began. */
+static inline uint8_t dc_decoding_narrow(const dc_decoding *job, int sample) {
+    job->histogram[sample]++;
+    return dc_narrow_sample(job->options.levels, sample);
+}
 
 /* An unsigned integer of up to four bytes. */
 static inline uint32_t dc_read_unsigned(const uint8_t *bytes, int size, bool big_endian) {

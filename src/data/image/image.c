@@ -20,10 +20,11 @@ static const struct {
     {"JPEG", "\xFF\xD8\xFF", 0, dc_decode_jpeg},
     {"PNG", "\x89PNG", 0, dc_decode_png},
     {"BMP", "BM", 0, dc_decode_bmp},
+    {"WebP", "WEBP", 8, dc_decode_webp},
+    {"TIFF", "II*", 0, dc_decode_tiff},
+    {"BigTIFF", "II+", 0, dc_decode_tiff},
+    {"TIFF", "MM", 0, dc_decode_tiff},
     {"GIF", "GIF8", 0, NULL},
-    {"TIFF", "II*", 0, NULL},
-    {"TIFF", "MM", 0, NULL},
-    {"WebP", "WEBP", 8, NULL},
     {"AVIF", "ftypavi", 4, NULL},
     {"HEIF", "ftyphei", 4, NULL},
 };
@@ -40,12 +41,15 @@ static dc_status decode(dc_decoding *job) {
             continue;
         if (!formats[i].decode)
             return dc_fail(job->ctx, DC_ERR_DATA,
-                           "%s: %s is not supported; convert the image to JPEG, PNG or BMP",
-                           job->name, formats[i].name);
+                           "%s: %s is not supported; convert the image to JPEG or PNG", job->name,
+                           formats[i].name);
         formats[i].decode(job);
+        if (job->histogram) job->info.range = dc_range_of_histogram(job->histogram);
+        free(job->histogram);
         return dc_ctx_status(job->ctx);
     }
-    return dc_fail(job->ctx, DC_ERR_DATA, "%s: this is not a JPEG, PNG or BMP image", job->name);
+    return dc_fail(job->ctx, DC_ERR_DATA,
+                   "%s: this is not a JPEG, PNG or BMP image, nor WebP or TIFF", job->name);
 }
 
 static bool check_size(dc_ctx *ctx, const char *name, int64_t width, int64_t height) {
@@ -87,7 +91,11 @@ bool dc_decoding_begin(dc_decoding *job, int64_t width, int64_t height) {
     if (!check_size(job->ctx, job->name, width, height)) return false;
     job->info.width = (int)width;
     job->info.height = (int)height;
-    return job->image && dc_image_reserve(job->ctx, job->image, job->name, width, height);
+    if (!job->image || !dc_image_reserve(job->ctx, job->image, job->name, width, height))
+        return false;
+    if (job->info.is_16_bit)
+        job->histogram = dc_alloc(job->ctx, UINT16_MAX + 1, sizeof *job->histogram);
+    return dc_ok(job->ctx);
 }
 
 bool dc_decoding_ends_with(const dc_decoding *job, const char *ending) {
@@ -95,23 +103,24 @@ bool dc_decoding_ends_with(const dc_decoding *job, const char *ending) {
     return job->size >= length && memcmp(job->bytes + job->size - length, ending, length) == 0;
 }
 
-static dc_status decode_upright(dc_decoding *job) {
+static void decode_upright(dc_decoding *job) {
     if (decode(job) == DC_OK && !job->options.ignore_exif)
         dc_exif_apply(job->ctx, job->image, job->name, job->info.orientation);
-    return dc_ctx_status(job->ctx);
 }
 
 dc_status dc_image_decode_with(dc_ctx *ctx, dc_image *image, const char *name, const void *bytes,
-                               size_t size, dc_decode_options options) {
+                               size_t size, dc_decode_options options, dc_image_info *info) {
     dc_decoding job = {.ctx = ctx, .name = name, .bytes = bytes, .size = size, .image = image};
     job.options = options;
-    return decode_upright(&job);
+    decode_upright(&job);
+    if (info) *info = job.info;
+    return dc_ctx_status(ctx);
 }
 
 dc_status dc_image_decode(dc_ctx *ctx, dc_image *image, const char *name, const void *bytes,
                           size_t size, dc_exif_mode exif) {
     dc_decode_options options = {.ignore_exif = exif == DC_EXIF_IGNORE};
-    return dc_image_decode_with(ctx, image, name, bytes, size, options);
+    return dc_image_decode_with(ctx, image, name, bytes, size, options, NULL);
 }
 
 dc_status dc_image_read_with(dc_ctx *ctx, dc_image *image, const char *path,
@@ -128,6 +137,15 @@ dc_status dc_image_read_with(dc_ctx *ctx, dc_image *image, const char *path,
 dc_status dc_image_read(dc_ctx *ctx, dc_image *image, const char *path, dc_exif_mode exif) {
     dc_decode_options options = {.ignore_exif = exif == DC_EXIF_IGNORE};
     return dc_image_read_with(ctx, image, path, options, NULL);
+}
+
+bool dc_note_if_blank(dc_ctx *ctx, const char *name, const dc_image_info *info, dc_levels levels) {
+    if (!info->is_16_bit || !dc_looks_blank(info->range, levels)) return false;
+    dc_note(ctx,
+            "%s looks blank in 8 bits: its samples go from %d to %d, but data.black_level is %d "
+            "and data.white_level is %d",
+            name, info->range.low, info->range.high, levels.black, levels.white);
+    return true;
 }
 
 /* The file is mapped, so only the pages that a decoder looks at come off the disk. */

@@ -29,12 +29,8 @@ static void read_bytes(png_structp png, png_bytep to, size_t size) {
 /* libpng calls this on each row last of all, when it is RGB, and takes it to be 8-bit after. */
 static void narrow_row(png_structp png, png_row_infop row, png_bytep samples) {
     dc_decoding *job = png_get_user_transform_ptr(png);
-    int white = job->options.white_level ? job->options.white_level : UINT16_MAX;
-    for (size_t i = 0; i < (size_t)row->width * 3; i++) {
-        int sample = (int)dc_read_unsigned(samples + 2 * i, 2, true);
-        job->info.peak = DC_MAX(job->info.peak, sample);
-        samples[i] = (uint8_t)DC_MIN(256 * sample / (white + 1), UINT8_MAX);
-    }
+    for (size_t i = 0; i < (size_t)row->width * 3; i++)
+        samples[i] = dc_decoding_narrow(job, (int)dc_read_unsigned(samples + 2 * i, 2, true));
 }
 
 /* The eXIf chunk may follow the pixels, where libpng would reach it only by decoding them. */

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "data/dataset/dataset.h"
+#include "data/dataset/tiles.h"
 
-enum { SAMPLES_AHEAD_PER_WORKER = 4, MOST_LOST_IN_A_ROW = 8 };
+enum { SAMPLES_AHEAD_PER_WORKER = 4, MOST_BYTES_AHEAD = 1 << 30, MOST_LOST_IN_A_ROW = 8 };
 
 typedef struct {
     dc_ctx *ctx; /* holds the sample's error until its turn comes */
@@ -98,15 +98,6 @@ int dc_loader_images(const dc_loader_options *options, int position,
     return DC_MOSAIC_IMAGES;
 }
 
-/* Memory was reserved for the size that the image had when it was checked. */
-static dc_status read_image(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *image) {
-    if (dc_image_read_with(ctx, pixels, image->path, image->decoding, NULL) == DC_OK &&
-        image->width && (pixels->width != image->width || pixels->height != image->height))
-        dc_fail(ctx, DC_ERR_DATA, "%s: it is now %d x %d, but was %d x %d", image->path,
-                pixels->width, pixels->height, image->width, image->height);
-    return dc_ctx_status(ctx);
-}
-
 /* Grey, with no objects. It keeps the batch's size and shape, and every other sample's place. */
 static bool make_blank(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *image) {
     if (!dc_image_reserve(ctx, pixels, image->path, image->width, image->height)) return false;
@@ -114,9 +105,11 @@ static bool make_blank(dc_ctx *ctx, dc_image *pixels, const dc_dataset_image *im
     return true;
 }
 
-static bool read_piece(const dc_dataset *set, dc_image *pixels, slot *s, int piece) {
+static bool read_piece(const dc_dataset *set, dc_sample *sample, slot *s, int piece) {
+    dc_image *pixels = piece ? &sample->mosaic.partners[piece - 1] : &sample->image;
     const dc_dataset_image *image = &set->images[s->indices[piece]];
-    dc_status status = read_image(s->ctx, pixels, image);
+    dc_status status =
+        dc_dataset_read_pixels(s->ctx, set, image, pixels, piece ? NULL : &sample->info);
     s->is_blank[piece] = set->skip_bad_images && status != DC_OK && status != DC_ERR_MEMORY;
     if (!s->is_blank[piece]) return status == DC_OK;
     s->loss[piece] = dc_hold_error(s->ctx);
@@ -145,8 +138,7 @@ static void load_sample(const dc_loader *loader, int n) {
     dc_clear_error(s->ctx);
     memset(s->is_blank, 0, sizeof s->is_blank);
     for (int i = 0; i < s->image_count; i++)
-        if (!read_piece(loader->set, i ? &sample->mosaic.partners[i - 1] : &sample->image, s, i))
-            return;
+        if (!read_piece(loader->set, sample, s, i)) return;
     sample->geometry =
         dc_loader_geometry(options, position, sample->image.width, sample->image.height);
     if (sample->mosaic.on)
@@ -237,7 +229,9 @@ static dc_status check_options(dc_ctx *ctx, const dc_dataset *set, const dc_load
 
 static void make_slots(dc_ctx *ctx, dc_loader *loader) {
     int batch = loader->options.batch_size;
-    int ahead = loader->options.workers * SAMPLES_AHEAD_PER_WORKER;
+    size_t largest = DC_MAX(loader->options.largest_image, 1);
+    int ahead = (int)DC_MIN((size_t)loader->options.workers * SAMPLES_AHEAD_PER_WORKER,
+                            MOST_BYTES_AHEAD / largest);
     int count = batch + DC_ROUND_UP(ahead, batch);
     loader->samples = dc_alloc(ctx, count, sizeof *loader->samples);
     loader->slots = dc_alloc(ctx, count, sizeof *loader->slots);

@@ -14,8 +14,9 @@ typedef struct {
 } dc_sample_mosaic;
 
 typedef struct {
-    int index;      /* in the data set */
-    dc_image image; /* decoded, and not yet resized or flipped */
+    int index;          /* in the data set */
+    dc_image image;     /* decoded, and not yet resized or flipped */
+    dc_image_info info; /* of its file, unless it is a tile */
     dc_geometry geometry;
     float *boxes;    /* [target_count, 4]: x1, y1, x2, y2 as the network sees them */
     int32_t *labels; /* [target_count] */
@@ -50,6 +51,7 @@ typedef struct {
     dc_transform transform;
     bool skip_masks;              /* for a model that will only detect */
     const dc_selection *partners; /* what mosaics draw their other images from; NULL: the list */
+    size_t largest_image; /* its bytes, if known, so that few are decoded ahead if they are large */
 } dc_loader_options;
 
 /* The sizes that a loader will give the image at this position in its list. */

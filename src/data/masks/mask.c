@@ -58,6 +58,19 @@ dc_mask_extent dc_mask_extent_of(const dc_mask *mask) {
     return e;
 }
 
+void dc_mask_crop(dc_ctx *ctx, dc_mask *mask, const dc_mask *whole, int left, int top) {
+    size_t run = 0; /* the first that meets the column */
+    for (uint32_t x = 0; x < (uint32_t)mask->width; x++) {
+        const uint32_t start = (left + x) * whole->height + top, end = start + mask->height;
+        const uint32_t own = x * mask->height;
+        while (run < whole->count && whole->edges[run + 1] <= start) run += 2;
+        for (size_t i = run; i < whole->count && whole->edges[i] < end; i += 2)
+            if (!dc_mask_toggle(ctx, mask, own + DC_MAX(whole->edges[i], start) - start) ||
+                !dc_mask_toggle(ctx, mask, own + DC_MIN(whole->edges[i + 1], end) - start))
+                return;
+    }
+}
+
 void dc_mask_from_pixels(dc_ctx *ctx, dc_mask *mask, const uint8_t *pixels) {
     uint32_t place = 0;
     for (int x = 0; x < mask->width; x++) {

@@ -34,6 +34,9 @@ typedef struct {
 } dc_mask_extent;
 dc_mask_extent dc_mask_extent_of(const dc_mask *mask);
 
+/* Fills a mask that has been reset to its size with a part of `whole`, which it lies within. */
+void dc_mask_crop(dc_ctx *ctx, dc_mask *mask, const dc_mask *whole, int left, int top);
+
 /* Writes all of a [height,width] image: 1 in the mask, and 0 elsewhere. */
 void dc_mask_to_pixels(const dc_mask *mask, uint8_t *pixels);
 /* The reverse, for a mask that has been reset to its size. Any byte but 0 is in it. */

@@ -8,33 +8,31 @@
 /* Lists of patterns end with NULL. */
 
 static const char *const no_part_of_a_run[] = {
-    "total_epochs", "save_ckpt_*",  "max_keep_ckpts",       "log_period",
-    "val_period",   "early_stop",   "data.*_workers",       "data.test_batch_size",
-    "load_from",    "*.pretrained", "gpu.memory_limit_mib", "gpu.graph_limit_mib",
-    NULL,
+    "total_epochs",        "save_ckpt_*",  "max_keep_ckpts",       "log_period",
+    "val_period",          "early_stop",   "data.*_workers",       "data.test_batch_size",
+    "load_from",           "*.pretrained", "gpu.memory_limit_mib", "gpu.graph_limit_mib",
+    "data.tile_cache_mib", NULL,
 };
 
 static const char *const part_of_detecting[] = {
-    "model.*",          "data.test_transforms.*", "data.channel_order",
-    "data.white_level", "data.ignore_exif",       NULL,
+    "model.*",
+    "data.test_transforms.*",
+    "data.channel_order",
+    "data.black_level",
+    "data.white_level",
+    "data.ignore_exif",
+    "data.tile_size",
+    "data.tile_overlap",
+    "data.tile_whole_image",
+    NULL,
 };
 
 /* These are for training alone, or follow from the tensors' shapes, which loading checks. */
 static const char *const no_part_of_detecting[] = {
-    "*.train_opts.*",
-    "*.loss_*",
-    "*.flip_ratio",
-    "*.pretrained",
-    "*.frozen_stages",
-    "*.rescale",
-    "*_channels",
-    "*.roi_feat_size",
-    "*.groups",
-    "*.base_width",
-    "*.reg_class_agnostic",
-    "*.drop_path_rate",
-    "*.dropout",
-    NULL,
+    "*.train_opts.*",  "*.loss_*",     "*.flip_ratio",         "*.pretrained",
+    "*.frozen_stages", "*.rescale",    "*_channels",           "*.roi_feat_size",
+    "*.groups",        "*.base_width", "*.reg_class_agnostic", "*.drop_path_rate",
+    "*.dropout",       NULL,
 };
 
 static const char *const part_of_the_weights[] = {
@@ -51,8 +49,11 @@ static const char *const switches[] = {"ema", "*.color_jitter", "*.mosaic", "*.s
 /* A key that spells out its default has not changed. */
 static const char *const defaults[][2] = {
     {"data.channel_order", "\"rgb\""},
+    {"data.black_level", "0"},
     {"data.white_level", "65535"},
     {"data.ignore_exif", "false"},
+    {"data.tile_overlap", "0.2"},
+    {"data.tile_whole_image", "true"},
     {"*.pad_divisor", "1"},
     {"*.vertical_flip_ratio", "0"},
     {"*.quarter_turn_ratio", "0"},

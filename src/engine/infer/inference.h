@@ -1,5 +1,5 @@
 /* Detection on decoded images. A batch can be queued before the last one's results are taken, which
- * keeps a GPU busy. */
+ * keeps a GPU busy. If the settings have tiles, each image is detected in by those. */
 #ifndef DC_ENGINE_INFER_INFERENCE_H
 #define DC_ENGINE_INFER_INFERENCE_H
 

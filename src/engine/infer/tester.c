@@ -45,13 +45,15 @@ static void detect_all(const dc_setup *setup, const dc_dataset *set, const int *
     const dc_split_settings *split = &setup->settings.test;
     dc_loader_options options = {.indices = order,
                                  .count = count,
-                                 .batch_size = split->batch_size,
+                                 .batch_size =
+                                     dc_has_tiles(&setup->settings.tiling) ? 1 : split->batch_size,
                                  .workers = split->workers,
                                  .transform = split->transform,
-                                 .skip_masks = true};
+                                 .skip_masks = true,
+                                 .largest_image = dc_largest_image(set)};
     dc_loader *loader;
     if (dc_loader_new(ctx, &loader, set, &options) != DC_OK) return;
-    dc_inference *inference = dc_inference_new(setup, dc_largest_image(set));
+    dc_inference *inference = dc_inference_new(setup, options.largest_image);
     for (int done = 0; done < count && dc_ok(ctx) && !stops(o);) {
         dc_batch batch;
         while (dc_ok(ctx) && dc_inference_waiting(inference) < DC_INFERENCE_DEPTH &&

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "data/dataset/tiles.h"
 #include "engine/recipe/view.h"
 
 enum { USUAL_BATCH = 4, LARGEST_BATCH = 8, FEWEST_EPOCHS = 12, MOST_EPOCHS = 100 };
@@ -9,13 +10,14 @@ enum { VALIDATIONS = 10, LOG_LINES = 50, DETECTIONS_STEP = 100, USUAL_PROPOSALS 
 
 /* The data */
 
-/* The least of 255, 1023, 4095, ... that no 16-bit sample passes; 0 if there are none. */
-static int white_level_of(const dc_splits *splits) {
-    int peak = 0, level = UINT8_MAX;
+static void set_levels(dc_draft *d, const dc_splits *splits) {
+    dc_sample_range range = {0};
     for (dc_split_role role = 0; role < DC_SPLITS; role++)
-        if (splits->split[role].set) peak = DC_MAX(peak, splits->split[role].set->peak);
-    while (level < peak) level = 4 * level + 3;
-    return peak ? level : 0;
+        if (splits->split[role].set)
+            range = dc_range_union(range, splits->split[role].set->samples);
+    const dc_levels levels = dc_levels_for(range);
+    if (levels.black) dc_draft_set(d, "data.black_level", "%d", levels.black);
+    if (levels.white) dc_draft_set(d, "data.white_level", "%d", levels.white);
 }
 
 static void set_data(dc_draft *d, const dc_recipe *r) {
@@ -30,8 +32,7 @@ static void set_data(dc_draft *d, const dc_recipe *r) {
     for (int k = 0; classes && k < r->splits->class_count; k++)
         cJSON_AddItemToArray(classes, cJSON_CreateString(r->splits->classes[k].name));
     dc_draft_put(d, "data.classes", classes);
-    int white_level = white_level_of(r->splits);
-    if (white_level) dc_draft_set(d, "data.white_level", "%d", white_level);
+    set_levels(d, r->splits);
     if (r->splits->split[DC_TRAIN_SPLIT].set->skip_bad_images)
         dc_draft_set(d, "data.skip_bad_images", "true");
 }
@@ -132,8 +133,13 @@ static void set_schedule(dc_draft *d, int wanted_steps, int steps_per_epoch) {
 dc_status dc_recipe_apply(const dc_recipe *recipe, dc_start *start) {
     dc_draft *d = &start->draft;
     const dc_dataset *train = recipe->splits->split[DC_TRAIN_SPLIT].set;
-    const int full_batch = batch_size_for(d);
-    const int batch_size = DC_MAX(DC_MIN(full_batch, recipe->train_images), 1);
+    const dc_view view = dc_view_choose(start, train);
+    dc_dataset *tiles =
+        dc_has_tiles(&view.tiling) ? dc_tiles_new(d->ctx, train, NULL, &view.tiling, false) : NULL;
+    const dc_dataset *seen = tiles ? tiles : train;
+    const int samples =
+        (int)((int64_t)recipe->train_images * seen->image_count / DC_MAX(train->image_count, 1));
+    const int full_batch = batch_size_for(d), batch_size = DC_MAX(DC_MIN(full_batch, samples), 1);
     char key[DC_KEY_SIZE];
     set_data(d, recipe);
     dc_draft_set(d, "data.batch_size", "%d", batch_size);
@@ -141,14 +147,15 @@ dc_status dc_recipe_apply(const dc_recipe *recipe, dc_start *start) {
     /* The shipped configs keep empty proposals in training, as the published benchmark did. */
     if (dc_draft_get(d, "model.rpn_head"))
         dc_draft_set(d, "model.rpn_head.train_opts.min_bbox_size", "0.001");
-    const dc_view view = dc_view_adopt(start, train);
+    dc_view_adopt(d, &view);
     if (dc_draft_find(d, "num_classes", key))
         dc_draft_set(d, key, "%d", recipe->splits->class_count);
-    set_limits(d, train, dc_survey_boxes(d->ctx, train, &view, NULL).most_in_an_image);
+    set_limits(d, seen, dc_survey_boxes(d->ctx, seen, &view, NULL).most_in_an_image);
+    dc_tiles_free(tiles);
     set_masks(d, recipe);
 
     set_optimizer(d, full_batch);
-    set_schedule(d, start->steps, DC_MAX(DC_CEIL_DIV(recipe->train_images, batch_size), 1));
+    set_schedule(d, start->steps, DC_MAX(DC_CEIL_DIV(samples, batch_size), 1));
     dc_draft_set(d, "seed", "%d", (int)recipe->seed);
     return dc_ctx_status(d->ctx);
 }

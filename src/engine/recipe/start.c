@@ -44,7 +44,7 @@ static dc_start by_name(dc_ctx *ctx, const char *name) {
     for (int i = 0; i < DC_COUNT(recipes); i++) {
         if (strcmp(name, recipes[i].name) == 0)
             return (dc_start){dc_draft_new(ctx, recipes[i].config), recipes[i].steps,
-                              recipes[i].keeps_size};
+                              .keeps_size = recipes[i].keeps_size};
         if (dc_is_near(name, recipes[i].name)) near = recipes[i].name;
     }
     const dc_zoo_model *model = dc_zoo_find(name);

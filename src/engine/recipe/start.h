@@ -8,9 +8,10 @@
 #define DC_PLAIN_BASE DC_SHIPPED_PREFIX "faster_rcnn_r50_fpn_1x_voc"
 
 typedef struct {
-    dc_draft draft;  /* for the caller to release, even after an error */
-    int steps;       /* about how many to train for */
-    bool keeps_size; /* its images are of a size that was chosen for it, and never larger */
+    dc_draft draft;   /* for the caller to release, even after an error */
+    int steps;        /* about how many to train for */
+    bool keeps_size;  /* its images are of a size that was chosen for it, and never larger */
+    int tile_size[2]; /* that the user chose, or zeros */
 } dc_start;
 
 /* Faster R-CNN on the ResNet at `path`. If that is yet to be fetched, it is a ResNet-50. */

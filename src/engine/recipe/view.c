@@ -44,12 +44,15 @@ static dc_view read_view(const dc_draft *d) {
 /* Choosing */
 
 /* No image is enlarged to more than twice its size, if all are small. */
-static dc_transform size_within(dc_transform limit, const dc_dataset *set) {
+static dc_transform size_within(dc_transform limit, const dc_dataset *set,
+                                const dc_tiling *tiling) {
     enum { SMALLEST = 128, STEP = 32 };
     int long_side = SMALLEST / 2, short_side = SMALLEST / 2;
     for (int i = 0; i < set->image_count; i++) {
-        long_side = DC_MAX(long_side, DC_MAX(set->images[i].width, set->images[i].height));
-        short_side = DC_MAX(short_side, DC_MIN(set->images[i].width, set->images[i].height));
+        const int width = dc_tile_side(tiling, 0, set->images[i].width);
+        const int height = dc_tile_side(tiling, 1, set->images[i].height);
+        long_side = DC_MAX(long_side, DC_MAX(width, height));
+        short_side = DC_MAX(short_side, DC_MIN(width, height));
     }
     return (dc_transform){.long_side = DC_MIN(DC_ROUND_UP(2 * long_side, STEP), limit.long_side),
                           .short_side =
@@ -64,13 +67,41 @@ static void adopt_if_better(dc_ctx *ctx, const dc_dataset *set, dc_view *view, d
     if (gain > before.targets / 20) *view = other;
 }
 
-static void choose_size(const dc_start *start, const dc_dataset *set, dc_view *view) {
-    dc_transform limit = view->transform;
-    if (!start->keeps_size) {
-        limit.long_side = DC_MIN(limit.long_side, USUAL_LONG_SIDE);
-        limit.short_side = DC_MIN(limit.short_side, USUAL_SHORT_SIDE);
+static dc_view with_tiles(dc_view view, int width, int height) {
+    view.tiling = (dc_tiling){{DC_MIN(DC_MAX(width, DC_LEAST_TILE_SIDE), DC_MOST_TILE_SIDE),
+                               DC_MIN(DC_MAX(height, DC_LEAST_TILE_SIDE), DC_MOST_TILE_SIDE)},
+                              .overlap = DC_USUAL_TILE_OVERLAP};
+    return view;
+}
+
+/* Tiles are worth their time if a fifth of the boxes are tiny without them, and they show the boxes
+ * half as large again. Larger ones are fewer, so they are doubled while few more boxes turn tiny.
+ */
+static void choose_tiles(dc_ctx *ctx, const dc_dataset *set, dc_view *view) {
+    const dc_survey whole = dc_survey_boxes(ctx, set, view, NULL);
+    if (whole.tiny <= whole.targets / 5) return;
+    const dc_transform size = view->transform;
+    for (int factor = 1; factor <= 8; factor *= 2) {
+        const dc_view other = with_tiles(*view, factor * size.long_side, factor * size.short_side);
+        const dc_survey tiled = dc_survey_boxes(ctx, set, &other, NULL);
+        if (tiled.sizes[DC_SURVEY_MEDIAN] < 1.5 * whole.sizes[DC_SURVEY_MEDIAN] ||
+            (factor > 1 && tiled.tiny > whole.targets / 20))
+            return;
+        *view = other;
     }
-    view->transform = size_within(limit, set);
+}
+
+/* Detection need not look at whole images if a tile always has all of an object. */
+static bool outgrows_overlap(const dc_dataset *set, const dc_tiling *t) {
+    for (const dc_object *o = set->objects; o < set->objects + set->object_count; o++)
+        if (!o->crowd && (o->w > t->overlap * t->size[0] || o->h > t->overlap * t->size[1]))
+            return true;
+    return false;
+}
+
+static void choose_size(const dc_start *start, const dc_dataset *set, dc_view *view) {
+    const dc_transform limit = view->transform;
+    view->transform = size_within(limit, set, &view->tiling);
     dc_view other = *view;
     other.transform = (dc_transform){.long_side = limit.long_side * 4 / 3,
                                      .short_side = limit.short_side * 4 / 3};
@@ -103,9 +134,20 @@ static bool has_one_size(const dc_view *view) {
     return !view->scale_count && view->transform.long_side == view->transform.short_side;
 }
 
-static dc_view choose(const dc_start *start, const dc_dataset *train) {
+dc_view dc_view_choose(const dc_start *start, const dc_dataset *train) {
     dc_view view = read_view(&start->draft);
-    if (!train || !train->image_count || has_one_size(&view)) return view;
+    if (!train || !train->image_count) return view;
+    const bool is_fixed = has_one_size(&view);
+    if (!is_fixed && !start->keeps_size) {
+        view.transform.long_side = DC_MIN(view.transform.long_side, USUAL_LONG_SIDE);
+        view.transform.short_side = DC_MIN(view.transform.short_side, USUAL_SHORT_SIDE);
+    }
+    if (start->tile_size[0])
+        view = with_tiles(view, start->tile_size[0], start->tile_size[1]);
+    else
+        choose_tiles(start->draft.ctx, train, &view);
+    view.tiling.whole_image = outgrows_overlap(train, &view.tiling);
+    if (is_fixed) return view;
     choose_size(start, train, &view);
     if (view.scale_count) choose_anchors(start, train, &view);
     return view;
@@ -113,7 +155,7 @@ static dc_view choose(const dc_start *start, const dc_dataset *train) {
 
 dc_view dc_plain_view(dc_ctx *ctx, const dc_dataset *train) {
     dc_start start = {.draft = dc_draft_new(ctx, DC_PLAIN_BASE)};
-    dc_view view = choose(&start, train);
+    dc_view view = dc_view_choose(&start, train);
     dc_draft_release(&start.draft);
     return view;
 }
@@ -145,18 +187,19 @@ static void set_anchors(dc_draft *d, const dc_view *view) {
     dc_draft_put(d, key, anchors);
 }
 
-dc_view dc_view_adopt(dc_start *start, const dc_dataset *train) {
-    dc_draft *d = &start->draft;
-    const dc_view own = read_view(d), view = choose(start, train);
+void dc_view_adopt(dc_draft *d, const dc_view *view) {
+    const dc_view own = read_view(d);
     const char *const scales[] = {train_scale, test_scale};
     for (int i = 0; i < DC_COUNT(scales) && !has_one_size(&own); i++)
         dc_draft_put(d, scales[i],
-                     resized(dc_draft_get(d, scales[i]), &own.transform, &view.transform));
-    if (view.scales[0] != own.scales[0] || view.ratio_count != own.ratio_count)
-        set_anchors(d, &view);
+                     resized(dc_draft_get(d, scales[i]), &own.transform, &view->transform));
+    if (view->scales[0] != own.scales[0] || view->ratio_count != own.ratio_count)
+        set_anchors(d, view);
     /* Each size costs a plan, and a user's images may all differ. */
     const int divisor = dc_draft_int(d, "data.train_transforms.pad_divisor");
     if (dc_draft_int(d, "data.test_transforms.pad_divisor") < divisor)
         dc_draft_set(d, "data.test_transforms.pad_divisor", "%d", divisor);
-    return view;
+    if (!dc_has_tiles(&view->tiling)) return;
+    dc_draft_put(d, "data.tile_size", cJSON_CreateIntArray(view->tiling.size, 2));
+    if (!view->tiling.whole_image) dc_draft_set(d, "data.tile_whole_image", "false");
 }

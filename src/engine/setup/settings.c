@@ -49,6 +49,15 @@ static void read_training_sources(dc_split_settings *s, dc_config *c) {
                        folders, count);
 }
 
+static void read_tiling(dc_tiling *t, dc_config *c) {
+    if (dc_config_has(c, "tile_size"))
+        dc_config_ints(c, "tile_size", t->size, 2, 2, DC_LEAST_TILE_SIDE, DC_MOST_TILE_SIDE);
+    t->overlap =
+        dc_config_number_or(c, "tile_overlap", 0, DC_MOST_TILE_OVERLAP, DC_USUAL_TILE_OVERLAP);
+    t->whole_image = dc_config_bool_or(c, "tile_whole_image", true);
+    t->cache_mib = dc_config_int_or(c, "tile_cache_mib", 0, INT_MAX, 4096);
+}
+
 static void read_data(dc_settings *s, dc_config *c) {
     read_training_sources(&s->train, c);
     s->test.labels = dc_config_string(c, "test_ann");
@@ -67,11 +76,14 @@ static void read_data(dc_settings *s, dc_config *c) {
     if (dc_config_has(c, "classes"))
         s->class_count = dc_config_strings(c, "classes", &s->class_names);
     read_renames(s, c);
+    read_tiling(&s->tiling, c);
     s->sorted_batches = dc_config_int_or(c, "sorted_batches", 1, INT_MAX, 1);
     s->keep_empty = dc_config_bool_or(c, "keep_empty", false);
     s->skip_bad_images = dc_config_bool_or(c, "skip_bad_images", false);
     s->decoding.ignore_exif = dc_config_bool_or(c, "ignore_exif", false);
-    s->decoding.white_level = dc_config_int_or(c, "white_level", 1, UINT16_MAX, UINT16_MAX);
+    dc_levels *levels = &s->decoding.levels;
+    levels->white = dc_config_int_or(c, "white_level", 1, UINT16_MAX, UINT16_MAX);
+    levels->black = dc_config_int_or(c, "black_level", 0, levels->white - 1, 0);
 }
 
 static void read_groups(dc_settings *s, dc_config *optimizer) {

@@ -5,6 +5,7 @@
 #include "base/config/config.h"
 #include "cvops/preprocess/preprocess.h"
 #include "data/augment/transform.h"
+#include "data/dataset/tiling.h"
 #include "data/formats/formats.h"
 #include "engine/setup/schedule.h"
 #include "nn/optim/optimizer.h"
@@ -34,6 +35,7 @@ typedef struct {
     int rename_count;
     bool keep_empty, skip_bad_images;
     dc_decode_options decoding;
+    dc_tiling tiling;
     int sorted_batches;
 
     dc_device_options device;

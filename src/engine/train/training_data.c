@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/text/text.h"
+#include "data/dataset/tiles.h"
 
 static dc_status make_order(dc_training_data *d, int epoch) {
     const dc_settings *s = &d->setup->settings;
@@ -38,12 +39,22 @@ static void open_other_splits(dc_training_data *d) {
         dc_dataset_free(dc_setup_open_split(setup, &s->test, d->class_names));
 }
 
+static dc_status cut_into_tiles(dc_training_data *d) {
+    dc_ctx *ctx = d->setup->ctx;
+    const dc_settings *s = &d->setup->settings;
+    d->whole = d->set;
+    d->set = dc_tiles_new(ctx, d->whole, &d->selection, &s->tiling, s->keep_empty);
+    if (!d->set) return dc_ctx_status(ctx);
+    free(d->selection.indices);
+    return dc_dataset_select_training(ctx, d->set, true, &d->selection);
+}
+
 dc_status dc_training_data_open(dc_training_data *d, const dc_setup *setup) {
     dc_ctx *ctx = setup->ctx;
     const dc_settings *s = &setup->settings;
     *d = (dc_training_data){setup, .set = dc_setup_open_split(setup, &s->train, NULL)};
     if (!d->set || dc_dataset_select_training(ctx, d->set, s->keep_empty, &d->selection) != DC_OK ||
-        make_order(d, 1) != DC_OK)
+        (dc_has_tiles(&s->tiling) && cut_into_tiles(d) != DC_OK) || make_order(d, 1) != DC_OK)
         return dc_ctx_status(ctx);
     d->steps_per_epoch = d->order.count / s->train.batch_size / s->grad_accum;
     d->class_names = dc_alloc(ctx, d->set->class_count, sizeof(char *));
@@ -57,7 +68,8 @@ void dc_training_data_release(dc_training_data *d) {
     free(d->class_names);
     free(d->order.indices);
     free(d->selection.indices);
-    dc_dataset_free(d->set);
+    if (d->whole) dc_tiles_free(d->set);
+    dc_dataset_free(d->whole ? d->whole : d->set);
     dc_dataset_free(d->val);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     const dc_setup *setup;
     dc_dataset *set, *val; /* `val` is NULL without validation */
+    dc_dataset *whole;     /* what `set` holds the tiles of, or NULL */
     dc_selection selection;
     const char **class_names;
     int steps_per_epoch;
