@@ -41,13 +41,17 @@ typedef struct {
 
 typedef enum { WHOLE, WRONG, NO_RANGES, CUT, BUSY, REFUSED } outcome;
 
-static bool has_checksum(const char *path, const char *expected) {
+static const char *checksum_of(const dc_zoo_model *model) {
+    return model->sha256 ? model->sha256 : model->md5;
+}
+
+static bool has_checksum(const char *path, const dc_zoo_model *model) {
     unsigned char block[1 << 16], digest[EVP_MAX_MD_SIZE];
     unsigned length = 0;
     FILE *file = dc_is_file(path) ? fopen(path, "rbe") : NULL;
     if (!file) return false;
     EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    if (hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL)) {
+    if (hash && EVP_DigestInit_ex(hash, model->sha256 ? EVP_sha256() : EVP_md5(), NULL)) {
         for (size_t count; (count = fread(block, 1, sizeof block, file));)
             EVP_DigestUpdate(hash, block, count);
         EVP_DigestFinal_ex(hash, digest, &length);
@@ -56,7 +60,7 @@ static bool has_checksum(const char *path, const char *expected) {
     fclose(file);
     char digits[2 * EVP_MAX_MD_SIZE + 1] = "";
     for (unsigned i = 0; i < length; i++) dc_append(digits, sizeof digits, "%02x", digest[i]);
-    return dc_starts_with(digits, expected);
+    return dc_starts_with(digits, checksum_of(model));
 }
 
 /* A server that never stops must not fill the disk. */
@@ -106,7 +110,7 @@ static void set_options(download *d) {
 }
 
 static outcome judge_file(download *d) {
-    if (has_checksum(d->file.temporary, d->model->sha256)) return WHOLE;
+    if (has_checksum(d->file.temporary, d->model)) return WHOLE;
     /* Without a stated length, a connection that breaks looks like the file's end. */
     if (stated_length(d) < 0 && d->start < d->size && d->size < d->model->size &&
         dc_zoo_size_is_exact(d->model)) {
@@ -114,8 +118,8 @@ static outcome judge_file(download *d) {
         return CUT;
     }
     snprintf(d->reason, sizeof d->reason,
-             "what came does not have the SHA-256 checksum %s, and was discarded",
-             d->model->sha256);
+             "what came does not have the %s checksum %s, and was discarded",
+             d->model->sha256 ? "SHA-256" : "MD5", checksum_of(d->model));
     return WRONG;
 }
 
@@ -157,7 +161,7 @@ static bool transfer(download *d) {
 
 static bool fetch(download *d) {
     int64_t kept = dc_partial_size(&d->file);
-    if (kept && has_checksum(d->file.temporary, d->model->sha256)) return true;
+    if (kept && has_checksum(d->file.temporary, d->model)) return true;
     if (dc_is_file(d->file.path))
         dc_note(d->ctx, "%s does not have the right checksum, so it is fetched again",
                 d->file.path);
@@ -182,9 +186,9 @@ dc_status cli_download(dc_ctx *ctx, const dc_zoo_model *model) {
     char path[DC_PATH_SIZE];
     download d = {.ctx = ctx, .model = model, .bar.on_stderr = true};
     if (!dc_zoo_path(ctx, path, model) || !dc_zoo_url(ctx, d.url, model) ||
-        has_checksum(path, model->sha256) || dc_partial_open(ctx, &d.file, path) != DC_OK)
+        has_checksum(path, model) || dc_partial_open(ctx, &d.file, path) != DC_OK)
         return dc_ctx_status(ctx);
-    bool came_meanwhile = has_checksum(path, model->sha256);
+    bool came_meanwhile = has_checksum(path, model);
     if (came_meanwhile) dc_partial_empty(ctx, &d.file);
     return dc_partial_close(ctx, &d.file, !came_meanwhile && fetch(&d));
 }

@@ -56,6 +56,7 @@ static void print_json(dc_ctx *ctx) {
         print_text_field("config", m->config);
         print_text_field("url", url);
         print_text_field("sha256", m->sha256);
+        print_text_field("md5", m->md5);
         print_text_field("path", path);
         printf(", \"cached\": %s}", dc_zoo_is_at(m, path) ? "true" : "false");
     }

@@ -23,7 +23,8 @@ typedef enum {
     DC_RANDOM_COLOUR,
     DC_RANDOM_VERTICAL_FLIP,
     DC_RANDOM_TURN,
-    DC_RANDOM_MOSAIC
+    DC_RANDOM_MOSAIC,
+    DC_RANDOM_ZOOM
 } dc_random_purpose;
 
 /* SplitMix64's finaliser. */

@@ -11,13 +11,13 @@ static int growth_step(int pad_divisor) {
     return pad_divisor * (DC_CEIL_DIV(COARSEST_STRIDE, pad_divisor) | 1);
 }
 
-/* Records the model on the largest image, grown by so many steps down and across.
- * Nothing runs, so the inputs need no memory. */
+/* Records the model on the largest image, grown by so many steps down and across, unless all
+ * images get one size. Nothing runs, so the inputs need no memory. */
 static dc_boxes record(const dc_model *model, const dc_onnx_options *o, dc_tape *t,
                        const dc_buffer *pixels, const dc_buffer *frames, const int growth[2]) {
     dc_geometry largest =
         dc_transform_geometry(&o->transform, o->transform.long_side, o->transform.short_side, 0);
-    const int step = growth_step(DC_MAX(o->transform.pad_divisor, 1));
+    const int step = o->transform.stretch ? 0 : growth_step(DC_MAX(o->transform.pad_divisor, 1));
     dc_enable_grad(t, false);
     dc_scene scene = {.frames = dc_input(t, frames)};
     scene.images = dc_preprocess(t, dc_input(t, pixels), scene.frames,
@@ -34,6 +34,12 @@ static dc_exported_image add_image(dc_onnx_graph *g, const dc_transform *transfo
     dc_exported_image image = {.pixels = "image"};
     dc_onnx_input(g, image.pixels, DC_ONNX_U8, "height,width,3");
     image.source_size = dc_onnx(g, "Shape<end=2>(%s)", image.pixels);
+    if (transform->stretch) {
+        const dc_geometry any = dc_transform_geometry(transform, 1, 1, 0);
+        image.size = dc_onnx(g, "[%d, %d]", any.height, any.width);
+        image.padded_size = dc_onnx(g, "[%d, %d]", any.padded_height, any.padded_width);
+        return image;
+    }
     const char *sides = dc_onnx(g, "f64(%s)", image.source_size);
     const char *scale = dc_onnx(g, "Min(f64(%d) / ReduceMax(%s), f64(%d) / ReduceMin(%s))",
                                 long_limit, sides, short_limit, sides);

@@ -89,6 +89,8 @@ static void parse(dc_weight_file *file, bool verbatim) {
     if (!verbatim) file->origin = dc_normalise_names(source, &file->table.model);
     if (file->origin == DC_ORIGIN_DETR && dc_ok(source->ctx))
         dc_keep_coco_classes(source, &file->table, "class_labels_classifier.", 1);
+    if (file->origin == DC_ORIGIN_RF_DETR && dc_ok(source->ctx))
+        dc_reshape_rf_detr(source, &file->table);
     index_group(file, DC_WEIGHTS_MODEL);
     index_group(file, DC_WEIGHTS_OPTIMIZER);
 }

@@ -104,7 +104,11 @@ static void add_outputs(dc_builder b, const dc_layer *layer, stored_as form, int
                                .class_blocks = DC_MAX(outputs.class_blocks, 1)};
     b = dc_scope(b, "%s", outputs.name);
     add_weight(b, layer, rows, form, outputs.initialiser);
-    add_vector(b, "bias", layer->bias, rows, outputs.bias);
+    dc_parameter bias = rows;
+    bias.entry = layer->bias;
+    bias.initialiser = outputs.biases ? (dc_initialiser){DC_GIVEN_VALUES, .values = outputs.biases}
+                                      : dc_filled(outputs.bias);
+    dc_module_add_parameter(b.module, "bias", bias);
 }
 
 const dc_layer *dc_build_outputs(dc_builder b, int in, int kernel, dc_outputs outputs) {

@@ -17,9 +17,9 @@ typedef struct {
     void (*adapt_pretrained)(const void *backbone);
     const void *backbone;
     /* Of a vision transformer, and otherwise 0 and NULL. A pretrained weight of the patches is
-     * resized to theirs. */
+     * resized to theirs, as are the position embeddings that a run starts from. */
     int patch_size;
-    const dc_entry *patch_weight;
+    const dc_entry *patch_weight, *positions;
     int size_divisor;                 /* of the padded images' sides; 0 if they may be any */
     int anchor_scales, anchor_ratios; /* for files that order its outputs otherwise */
     bool masks;           /* it learns from the objects' masks, and its detections have theirs */
@@ -60,6 +60,7 @@ typedef struct {
     dc_initialiser initialiser;
     double bias;                  /* at the start */
     int class_rows, class_blocks; /* as in dc_parameter, but no blocks means one */
+    const float *biases;          /* optional: one for each, in place of `bias`. It borrows them */
 } dc_outputs;
 /* A convolution that gives these alone, in the features' type. */
 const dc_layer *dc_build_outputs(dc_builder b, int in, int kernel, dc_outputs outputs);

@@ -76,6 +76,15 @@ dc_box_loss_options dc_read_box_loss(dc_config *head) {
     return o;
 }
 
+dc_cost_weights dc_read_costs(dc_config *head) {
+    dc_config *c = dc_config_section(head, "train_opts");
+    dc_cost_weights costs;
+    costs.label = (float)dc_config_number(c, "cls_cost", 0, 1e6);
+    costs.l1 = (float)dc_config_number(c, "bbox_cost", 0, 1e6);
+    costs.giou = (float)dc_config_number(c, "iou_cost", 0, 1e6);
+    return costs;
+}
+
 int dc_read_class_count(dc_builder b) {
     return b.facts->class_count = dc_config_int(b.config, "num_classes", 1, MOST_CLASSES);
 }

@@ -2,6 +2,7 @@
 #ifndef DC_MODELS_HEAD_PARTS_H
 #define DC_MODELS_HEAD_PARTS_H
 
+#include "cvops/assign/hungarian.h"
 #include "cvops/assign/sample.h"
 #include "cvops/boxes/anchors.h"
 #include "cvops/loss/loss_terms.h"
@@ -21,6 +22,8 @@ dc_box_coder dc_read_coder(dc_config *head);
 dc_sample_rule dc_read_matching(dc_config *head, bool low_quality);
 /* train_opts.allowed_border */
 void dc_read_border(dc_config *head, dc_sample_rule *rule);
+/* train_opts.cls_cost, .bbox_cost and .iou_cost */
+dc_cost_weights dc_read_costs(dc_config *head);
 /* loss_bbox_opts */
 dc_box_loss_options dc_read_box_loss(dc_config *head);
 /* num_classes, which becomes the model's */

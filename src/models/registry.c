@@ -7,11 +7,11 @@
 extern const dc_backbone_class dc_resnet18, dc_resnet34, dc_resnet50, dc_resnet101, dc_resnet152;
 extern const dc_backbone_class dc_resnext50, dc_resnext101;
 extern const dc_backbone_class dc_dinov2_small, dc_dinov2_base;
-extern const dc_neck_class dc_fpn, dc_simple_fpn;
+extern const dc_neck_class dc_fpn, dc_simple_fpn, dc_c2f;
 extern const dc_dense_head_class dc_rpn_head, dc_retina_head;
 extern const dc_roi_head_class dc_box_head, dc_cascade_head;
 extern const dc_mask_head_class dc_fcn_mask_head;
-extern const dc_detector_class dc_faster_rcnn, dc_retinanet, dc_detr;
+extern const dc_detector_class dc_faster_rcnn, dc_retinanet, dc_detr, dc_rf_detr;
 
 enum { MOST_CLASSES = 64 };
 
@@ -24,12 +24,13 @@ static registry backbones = {false,
                              {&dc_resnet18.info, &dc_resnet34.info, &dc_resnet50.info,
                               &dc_resnet101.info, &dc_resnet152.info, &dc_resnext50.info,
                               &dc_resnext101.info, &dc_dinov2_small.info, &dc_dinov2_base.info}};
-static const registry necks = {true, {&dc_fpn.info, &dc_simple_fpn.info}};
+static const registry necks = {true, {&dc_fpn.info, &dc_simple_fpn.info, &dc_c2f.info}};
 static const registry proposing_heads = {true, {&dc_rpn_head.info}};
 static const registry detecting_heads = {true, {&dc_retina_head.info}};
 static const registry roi_heads = {true, {&dc_box_head.info, &dc_cascade_head.info}};
 static const registry mask_heads = {true, {&dc_fcn_mask_head.info}};
-static const registry detectors = {true, {&dc_faster_rcnn.info, &dc_retinanet.info, &dc_detr.info}};
+static const registry detectors = {
+    true, {&dc_faster_rcnn.info, &dc_retinanet.info, &dc_detr.info, &dc_rf_detr.info}};
 
 /* Programs add backbones, and nothing ever removes one. */
 static dc_custom_backbone custom_backbones[MOST_CLASSES];

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
     skip "python3 lacks ONNX Runtime, and DETC_PYTHON names no other"
 make_tiny
 
-for model in faster_rcnn retinanet cascade detr; do
+for model in faster_rcnn retinanet cascade detr rf_detr; do
     config=${tiny%.json}_$model.json
     [ $model != faster_rcnn ] || config=$tiny
     "$build/train" "$config" --work-dir $model >/dev/null

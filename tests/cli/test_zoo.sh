@@ -112,6 +112,12 @@ afresh missing && zoo pull elsewhere >/dev/null 2>&1 && cmp cache/detc/elsewhere
 afresh missing && ZOO_SHA256=00000000 expect_error 1 "checksum 00000000" zoo pull elsewhere
 expect_cache ""
 
+echo "One who gives an MD5"
+afresh missing && ZOO_MD5=$(md5sum <$file | cut -d' ' -f1) zoo pull by-md5 >/dev/null 2>&1
+cmp cache/detc/by-md5.pth $file
+afresh missing && ZOO_MD5=00000000 expect_error 1 "MD5 checksum 00000000" zoo pull by-md5
+expect_cache ""
+
 echo "A proxy is asked for the whole URL"
 afresh plain && http_proxy=$ZOO_HOST pulls 0
 expect_text requests.txt "$ZOO_HOST/plain/a/model.pt"

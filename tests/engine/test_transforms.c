@@ -51,6 +51,41 @@ START_TEST(scales_come_from_a_range_a_ratio_or_a_list) {
 }
 END_TEST
 
+START_TEST(without_keep_ratio_the_scale_is_a_width_and_a_height) {
+    expect_sizes(tiny_setup(TRAIN "img_scale=[100,300]", TRAIN "keep_ratio=false"),
+                 (int[]){100, 100, 300, 300}, 0);
+    const dc_setup *listed = tiny_setup(TRAIN "img_scale=[[70,70],[280,140],[210,210]]",
+                                        TRAIN "keep_ratio=false", TRAIN "pad_divisor=14");
+    expect_sizes(listed, (int[]){70, 280, 70, 210}, 0);
+    for (int key = 0; key < 100; key++) {
+        const dc_geometry g = dc_transform_geometry(transform_of(listed), 375, 500, key);
+        ck_assert(g.canvas_width == g.width && g.canvas_height == g.height);
+    }
+}
+END_TEST
+
+/* Half the draws are zoomed, and those show a square of 0.75 or 0.95 of the short side on average.
+ */
+START_TEST(a_zoom_shows_a_part_of_the_image_unstretched) {
+    const dc_setup *setup = tiny_setup(TRAIN "img_scale=[560,560]", TRAIN "keep_ratio=false",
+                                       TRAIN "zoom={\"prob\": 0.5, \"min_sizes\": [0.5, 0.9]}");
+    expect_sizes(setup, (int[]){560, 560, 560, 560}, 0);
+    double zoomed = 0, sides = 0, places = 0, skew = 0;
+    for (int key = 0; key < DRAWS; key++) {
+        const dc_geometry g = dc_transform_geometry(transform_of(setup), 500, 375, key);
+        if (g.resized_width == 560) continue;
+        zoomed++;
+        sides += 560.0 / g.resized_height;
+        places += (double)g.left / (g.resized_width - 560);
+        skew = fmax(skew, fabs(g.resized_width * 0.75 - g.resized_height));
+    }
+    ck_assert_double_lt(skew, 1);
+    ck_assert_double_eq_tol(zoomed / DRAWS, 0.5, 0.015);
+    ck_assert_double_eq_tol(sides / zoomed, 0.85, 0.006);
+    ck_assert_double_eq_tol(places / zoomed, 0.5, 0.012);
+}
+END_TEST
+
 #define CROP(type, size)                                                                           \
     tiny_setup(TRAIN "img_scale=[1000,600]", TRAIN "random_crop.crop_type=" type,                  \
                TRAIN "random_crop.crop_size=" size)
@@ -152,6 +187,8 @@ END_TEST
 
 START_TEST(keys_that_make_no_sense_are_refused) {
     static const char *const cases[][2] = {
+        {"data.train_transforms={\"keep_ratio\": false, \"img_scale\": [[64,32],[32,64]]}",
+         "wide pairs cannot be mixed with tall ones"},
         {TRAIN "img_scale=[[64,32],[64]]", "img_scale: expected lists of 2, not [64]"},
         {TRAIN "ratio_range=[2,1]", "ratio_range: the lower end must come first"},
         {"data.train_transforms={\"img_scale\": [[9,9],[8,8]], \"ratio_range\": [1,2]}",
@@ -178,7 +215,8 @@ START_TEST(keys_that_make_no_sense_are_refused) {
 }
 END_TEST
 
-TEST_SUITE(transforms, scales_come_from_a_range_a_ratio_or_a_list, crops_have_mmdetections_sizes,
-           boxes_are_cropped_as_in_mmdetection, random_sizes_need_few_plans,
-           a_crop_holds_a_box_unless_it_may_miss, a_batch_may_share_its_scale,
-           keys_that_make_no_sense_are_refused)
+TEST_SUITE(transforms, without_keep_ratio_the_scale_is_a_width_and_a_height,
+           a_zoom_shows_a_part_of_the_image_unstretched, scales_come_from_a_range_a_ratio_or_a_list,
+           crops_have_mmdetections_sizes, boxes_are_cropped_as_in_mmdetection,
+           random_sizes_need_few_plans, a_crop_holds_a_box_unless_it_may_miss,
+           a_batch_may_share_its_scale, keys_that_make_no_sense_are_refused)

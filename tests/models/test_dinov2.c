@@ -252,7 +252,7 @@ START_TEST(what_cannot_work_is_refused) {
         {"backbone.global_blocks=[3]", "global_blocks"},
         {"backbone.num_layers=2", "holds backbone.encoder.layer.2."},
         {"backbone.num_layers=4", "has no backbone.encoder.layer.3."},
-        {"backbone.position_grid=6", "is 1x26x32, but the config's model needs 1x37x32"},
+        {"backbone.embed_dims=16", "is 1x1x32, but the config's model needs 1x1x16"},
         {"neck={\"type\": \"SimpleFPN\", \"out_channels\": 12, \"num_outs\": 4}",
          "a multiple of 8"},
     };

@@ -1,5 +1,5 @@
-/* In place of src/io/zoo/models.c, a list of small files that cli/zoo makes. ZOO_SHA256 and
- * ZOO_SIZE describe its detector, and ZOO_HOST is its server. */
+/* In place of src/io/zoo/models.c, a list of small files that cli/zoo makes. ZOO_SHA256,
+ * ZOO_MD5 and ZOO_SIZE describe its detector, and ZOO_HOST is its server. */
 #include <stdlib.h>
 
 #include "io/zoo/zoo.h"
@@ -12,7 +12,7 @@ static const char *variable(const char *name) {
 const dc_zoo_model *dc_zoo_models(void) {
     static const char *const names[] = {"first", "second", "third", NULL};
     static char start[9], url[256];
-    static dc_zoo_model models[5];
+    static dc_zoo_model models[6];
     if (models[0].name) return models;
     const char *sum = variable("ZOO_SHA256");
     int64_t size = strtoll(variable("ZOO_SIZE"), NULL, 10);
@@ -25,5 +25,6 @@ const dc_zoo_model *dc_zoo_models(void) {
         (dc_zoo_model){"resnet50.tv_in1k", "/b/model.safetensors", sum, size, .licence = "MIT"};
     models[3] =
         (dc_zoo_model){"resnet50.a1_in1k", "/c/model.safetensors", sum, size, .licence = "MIT"};
+    models[4] = (dc_zoo_model){"by-md5", url, NULL, size, "MIT", .md5 = variable("ZOO_MD5")};
     return models;
 }

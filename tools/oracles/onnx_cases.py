@@ -35,6 +35,7 @@ CASES: dict[str, Json] = {
     "one level": {f"{ROI}.featmap_strides": [4]},
     # Neighbours often pool the very same cells, and rounding alone would then decide their NMS.
     "RoIPool": LEVELS | {f"{ROI}.type": "RoIPool", f"{BOX}.nms_thr": 1},
+    "stretched": {"data.test_transforms.keep_ratio": False, SCALE: [50, 75]},
     "no padding": {"data.test_transforms.pad_divisor": 1, SCALE: [75, 50]},
     "maps of one cell": {SCALE: [16, 12], "data.test_transforms.pad_divisor": 4},
     "extra level": {
@@ -70,6 +71,12 @@ MODELS: dict[str, dict[str, Json]] = {
         "plain": {},
         "no padding": CASES["no padding"],
         "tight limits": {f"{DENSE}.max_per_img": 2},
+        "no detections": {f"{DENSE}.score_thr": 1},
+    },
+    "rf_detr": {
+        "plain": {},
+        "wide": {SCALE: [224, 16], f"{DENSE}.max_per_img": -1},
+        "padded": {SCALE: [21, 35], "data.test_transforms.interpolation": "opencv"},
         "no detections": {f"{DENSE}.score_thr": 1},
     },
     "retinanet": {
@@ -146,7 +153,7 @@ def main() -> None:
     (folder / "labels.json").write_text(json.dumps(draw_images(folder)))
     failed = []
     # So that every image has detections to compare.
-    keep_all: Json = {f"{DENSE if kind in ('retinanet', 'detr') else BOX}.score_thr": 0}
+    keep_all: Json = {f"{DENSE if kind in ('retinanet', 'detr', 'rf_detr') else BOX}.score_thr": 0}
     for name, keys in MODELS[kind].items():
         expected, found = run_both(detc, config, checkpoint, folder, keep_all | keys)
         total, unmatched = len(expected) + len(found), count_unmatched(expected, found)

@@ -178,7 +178,7 @@ DC_HOST_DEVICE void dc_pairing_cost_at(const dc_operands *o, const dc_cost_attrs
     const int label = ((const int *)o->in[3])[image * a->capacity + row];
     const dc_box to = ((const dc_box *)o->in[2])[image * a->capacity + row];
     const float *q = dc_floats_in(o, 1) + 4 * query;
-    const dc_box from = {q[0] - q[2] / 2, q[1] - q[3] / 2, q[0] + q[2] / 2, q[1] + q[3] / 2};
+    const dc_box from = dc_box_around(q);
     const dc_box hull = {fminf(from.x1, to.x1), fminf(from.y1, to.y1), fmaxf(from.x2, to.x2),
                          fmaxf(from.y2, to.y2)};
     const float shared = dc_box_intersection(from, to);

@@ -24,6 +24,12 @@ DC_HOST_DEVICE float dc_clamp(float x, float low, float high) {
     return fminf(fmaxf(x, low), high);
 }
 
+/* From centre x, centre y, width and height. */
+DC_HOST_DEVICE dc_box dc_box_around(const float c[4]) {
+    dc_box b = {c[0] - c[2] / 2, c[1] - c[3] / 2, c[0] + c[2] / 2, c[1] + c[3] / 2};
+    return b;
+}
+
 DC_HOST_DEVICE float dc_box_area(dc_box b) {
     return (b.x2 - b.x1) * (b.y2 - b.y1);
 }

@@ -2,7 +2,12 @@
 
 #include <math.h>
 
+#include "autograd/core/op.h"
 #include "cvops/boxes/frames.h"
+#include "cvops/loss/set_losses_kernels.h"
+
+DC_DEFINE_EACH(dc_focal_cost, float);
+DC_DEFINE_EACH(dc_iou_aware_bce, dc_iou_aware_attrs);
 
 /* From [N,G,...] to [G]. */
 static dc_tensor *sum_by_problem(dc_tape *t, dc_tensor *x) {
@@ -31,6 +36,38 @@ dc_tensor *dc_set_cross_entropy(dc_tape *t, dc_tensor *logits, dc_boxes truth, d
     dc_tensor *hit = dc_gather(t, dc_log_softmax(t, logits, 3), 3, label);
     dc_tensor *total = sum_by_problem(t, dc_mul(t, hit, weight));
     return dc_div(t, total, dc_neg(t, sum_by_problem(t, weight)));
+}
+
+static dc_tensor *count_boxes(dc_tape *t, dc_boxes truth) {
+    return dc_clip(t, dc_sum(t, truth.count, 0, true), 1, INFINITY);
+}
+
+static void iou_aware_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
+    dc_add_grad(t, node->in[0], dc_mul(t, dy, node->out[1]));
+}
+
+dc_tensor *dc_set_iou_aware_bce(dc_tape *t, dc_tensor *logits, dc_tensor *boxes, dc_boxes truth,
+                                dc_pairs pairs, float alpha) {
+    static const dc_op op = {
+        .name = "iou_aware_bce", DC_KERNELS(dc_iou_aware_bce), .backward = iou_aware_backward};
+    const int *dim = logits->spec.dim;
+    const dc_iou_aware_attrs a = {dim[1] * dim[2], dim[3], truth.xyxy->spec.dim[1], alpha};
+    dc_expect_spec(t, &op, logits, DC_SPEC(DC_F32, dim[0], dim[1], dim[2], dim[3]));
+    dc_expect_spec(t, &op, boxes, DC_SPEC(DC_F32, dim[0], dim[1], dim[2], 4));
+    dc_expect_spec(t, &op, pairs.truth, DC_SPEC(DC_I32, dim[0], dim[1], dim[2]));
+    dc_expect_spec(t, &op, truth.xyxy, DC_SPEC(DC_F32, dim[0], a.capacity, 4));
+    dc_expect_spec(t, &op, truth.label, DC_SPEC(DC_I32, dim[0], a.capacity));
+    const dc_tensors in = DC_INPUTS(logits, boxes, pairs.truth, truth.xyxy, truth.label);
+    const dc_node *node =
+        dc_record_many(t, &op, DC_OUTPUTS(logits->spec, logits->spec), in, DC_ATTRS(a));
+    dc_tensor *total = sum_by_problem(t, node->out[0]);
+    return dc_div(t, total, count_boxes(t, truth));
+}
+
+dc_tensor *dc_focal_cost(dc_tape *t, dc_tensor *logits, float alpha) {
+    static const dc_op op = {.name = "focal_cost", DC_KERNELS(dc_focal_cost)};
+    dc_expect_spec(t, &op, logits, dc_spec_as(logits->spec, DC_F32));
+    return dc_record(t, &op, logits->spec, DC_INPUTS(logits), DC_ATTRS(alpha));
 }
 
 /* Each is [...,2], as x and y. */
@@ -71,7 +108,7 @@ dc_set_box_losses dc_set_box_loss(dc_tape *t, dc_tensor *boxes, dc_boxes truth, 
     dc_tensor *centre = dc_mul(t, dc_add(t, wanted.low, wanted.high), dc_constant(t, 0.5));
     dc_tensor *centred = dc_concat(t, DC_TENSORS(centre, dc_sub(t, wanted.high, wanted.low)), 3);
 
-    dc_tensor *count = dc_clip(t, dc_sum(t, truth.count, 0, true), 1, INFINITY);
+    dc_tensor *count = count_boxes(t, truth);
     dc_tensor *share = dc_div(t, dc_cast(t, paired, DC_F32), count);
     dc_tensor *l1 = dc_mul(t, dc_l1_loss(t, found, centred, DC_REDUCTION_NONE), share);
     dc_tensor *giou =

@@ -39,6 +39,15 @@ dc_boxes dc_dense_detect(dc_tape *t, dc_pyramid logits, dc_pyramid deltas,
                          const dc_anchor_grid *grid, dc_tensor *frames, int nms_pre,
                          const dc_detect_options *options);
 
+/* From a transformer's queries to an image's final detections, without NMS. */
+
+/* Each query stands for every class whose sigmoid is above the threshold, and the best
+ * max_per_image of those are kept. `logits` is f32 [N,Q,C], and columns past the classes are
+ * ignored. `boxes` is f32 [N,Q,4], as centres and sides in fractions of the padded `images`. The
+ * boxes are as dc_detect's. */
+dc_boxes dc_top_detections(dc_tape *t, dc_tensor *logits, dc_tensor *boxes, const dc_tensor *images,
+                           dc_tensor *frames, const dc_detect_options *options);
+
 /* From a region proposal network's predictions to its best boxes. */
 
 typedef struct {

@@ -49,6 +49,14 @@ static const char *resize(dc_onnx_graph *g, const dc_exported_image *image) {
     return dc_onnx(g, "(%s + %s + i32(2)) / i32(4)", quarters[0], quarters[1]);
 }
 
+/* f32 [1,3,H,W] */
+static const char *blend(dc_onnx_graph *g, const dc_exported_image *image) {
+    return dc_onnx(g,
+                   "Resize<mode=linear>(f32(Unsqueeze(Transpose<perm=[2, 0, 1]>(%s), [0])), _, _, "
+                   "Concat<axis=0>([1, 3], %s))",
+                   image->pixels, image->size);
+}
+
 static const char *by_channel(dc_onnx_graph *g, const float values[3]) {
     return dc_onnx_constant(g, DC_ONNX_F32, 3, (int[]){3, 1, 1}, values);
 }
@@ -57,7 +65,7 @@ static void onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_normalisation *n = node->attrs;
     const char *mean = by_channel(g, n->mean), *std = by_channel(g, n->std);
-    const char *x = resize(g, &e->image);
+    const char *x = (n->unrounded ? blend : resize)(g, &e->image);
     if (n->bgr) x = dc_onnx(g, "Gather<axis=1>(%s, [2, 1, 0])", x);
     x = dc_onnx(g, "(f32(%s) - %s) / %s", x, mean, std);
     x = dc_onnx(g, "Pad(%s, Concat<axis=0>([0, 0, 0, 0, 0, 0], %s - %s))", x, e->image.padded_size,

@@ -10,11 +10,12 @@
 typedef struct {
     float mean[3], std[3]; /* of the network's channels, on the scale from 0 to 255 */
     bool bgr;              /* those are B, G, R, rather than R, G, B */
+    bool unrounded; /* resizing is in floats, as PyTorch's bilinear filter without antialiasing */
 } dc_normalisation;
 
-/* Resizes each image exactly as OpenCV's 8-bit bilinear resize does, then transposes, crops and
- * flips it, changes its colours and normalises it. A mosaic's images are each moved so. `pixels` is
- * u8 [bytes], with each image's RGB at its frame's offset. The result is a feature map
+/* Resizes each image exactly as OpenCV's 8-bit bilinear resize does, or unrounded, then transposes,
+ * crops and flips it, changes its colours and normalises it. A mosaic's images are each moved so.
+ * `pixels` is u8 [bytes], with each image's RGB at its frame's offset. The result is a feature map
  * [N,height,width,channel_multiple], zero right of and below each image and past channel 3. */
 dc_tensor *dc_preprocess(dc_tape *t, dc_tensor *pixels, dc_tensor *frames, int height, int width,
                          const dc_normalisation *normalisation);

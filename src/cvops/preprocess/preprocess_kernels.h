@@ -12,6 +12,7 @@
 typedef struct {
     int offset[2]; /* in bytes; negative where there is no image */
     int weight[2];
+    float fraction; /* the second's share, before it is rounded */
 } dc_resize_taps;
 
 DC_HOST_DEVICE dc_resize_taps dc_resize_taps_at(int at, int size, int source_size, int pitch) {
@@ -19,6 +20,7 @@ DC_HOST_DEVICE dc_resize_taps dc_resize_taps_at(int at, int size, int source_siz
     float position = (float)((at + 0.5) * step - 0.5), fraction = position - floorf(position);
     int before = (int)floorf(position);
     dc_resize_taps taps;
+    taps.fraction = fraction;
     for (int i = 0; i < 2; i++) {
         taps.offset[i] = DC_MAX(DC_MIN(before + i, source_size - 1), 0) * pitch;
         taps.weight[i] = (int)rintf(2048 * (i ? fraction : 1 - fraction));
@@ -49,7 +51,7 @@ DC_HOST_DEVICE int dc_centre_row(const dc_frame *frame) {
 
 DC_HOST_DEVICE dc_resize_taps dc_span_taps(const dc_frame_piece *piece, dc_frame_span span, int at,
                                            bool flip, bool of_source_rows) {
-    dc_resize_taps taps = {{-1, -1}, {0, 0}};
+    dc_resize_taps taps = {{-1, -1}, {0, 0}, 0};
     at -= span.place;
     if (at < 0 || at >= span.size) return taps;
     taps = dc_resize_taps_at(span.first + (flip ? span.size - 1 - at : at), span.resized,
@@ -85,6 +87,19 @@ DC_HOST_DEVICE void dc_resize_pixel(const uint8_t *image, dc_resize_taps row, dc
     }
 }
 
+DC_HOST_DEVICE void dc_blend_pixel(const uint8_t *image, dc_resize_taps row, dc_resize_taps column,
+                                   float rgb[3]) {
+    for (int c = 0; c < 3; c++) {
+        float mixed[2];
+        for (int i = 0; i < 2; i++) {
+            const uint8_t *line = image + row.offset[i] + c;
+            const float left = line[column.offset[0]], right = line[column.offset[1]];
+            mixed[i] = left + column.fraction * (right - left);
+        }
+        rgb[c] = mixed[0] + row.fraction * (mixed[1] - mixed[0]);
+    }
+}
+
 /* One pixel of the network's input. `image` is the first of the frame's bytes, and `row` and
  * `column` are the source's. */
 DC_HOST_DEVICE void dc_preprocess_pixel(const uint8_t *image, dc_resize_taps row,
@@ -92,6 +107,8 @@ DC_HOST_DEVICE void dc_preprocess_pixel(const uint8_t *image, dc_resize_taps row
                                         const dc_normalisation *normalisation, float rgb[3]) {
     if ((row.offset[0] | column.offset[0]) < 0)
         rgb[0] = rgb[1] = rgb[2] = DC_MOSAIC_GREY;
+    else if (normalisation->unrounded)
+        dc_blend_pixel(image, row, column, rgb);
     else
         dc_resize_pixel(image, row, column, rgb);
     if (colour->on) dc_colour_apply(colour, rgb);

@@ -6,11 +6,13 @@ enum { X, Y };
 enum { LONG, SHORT };
 enum { CROP_SIZE = 0, CROP_PLACE = 2 }; /* where each pair of draws is in the crop's stream */
 enum { TURNS, TURNS_CLOCKWISE };        /* and each draw in the turn's */
+enum { ZOOMS, ZOOM_LEAST, ZOOM_SIZE };  /* and in the zoom's */
 
 enum {
     MOST_CANVASES = 192, /* with those of odd shapes, they should fit among a runner's plans */
     CANVAS_UNIT = 32,
-    CROP_TRIES = 32
+    CROP_TRIES = 32,
+    LONGEST_ZOOMED = 1 << 24
 };
 
 static const float least_side = 0.01f; /* of a box that is cropped, as in mmdetection's filter */
@@ -69,7 +71,9 @@ static int count_canvases(const dc_transform *t, int step) {
 }
 
 static int canvas_side(const dc_transform *t, int axis, int side) {
-    if (!t->multiscale.count && t->multiscale.ratios[1] == 0 && t->crop.most[X] == 0) return side;
+    const dc_multiscale *m = &t->multiscale;
+    const bool few_sizes = !m->count || (t->stretch && !m->between);
+    if (few_sizes && m->ratios[1] == 0 && t->crop.most[X] == 0) return side;
     int unit = padded(t, CANVAS_UNIT), step = unit;
     while (count_canvases(t, step) > MOST_CANVASES) step += unit;
     int most = most_seen(t, axis, side <= most_seen(t, axis, SHORT) ? SHORT : LONG);
@@ -88,6 +92,10 @@ static dc_geometry sized(const dc_transform *t, int width, int height, const int
         .resized_width = scaled(width, scale),
         .resized_height = scaled(height, scale),
     };
+    if (t->stretch) {
+        g.resized_width = (int)(t->stretch == DC_STRETCH_WIDE ? long_limit : short_limit);
+        g.resized_height = (int)(t->stretch == DC_STRETCH_WIDE ? short_limit : long_limit);
+    }
     g.width = cropped(&t->crop, X, g.resized_width, crop_fractions[X]);
     g.height = cropped(&t->crop, Y, g.resized_height, crop_fractions[Y]);
     g.padded_width = padded(t, g.width);
@@ -114,6 +122,22 @@ static void place_crop(dc_geometry *g, uint64_t key, int try) {
     g->top = whole_between(0, g->resized_height - g->height, crop_fraction(key, first + Y));
 }
 
+static double zoom_fraction(uint64_t key, int index) {
+    return dc_random_uniform(dc_random_key(key, DC_RANDOM_ZOOM), index);
+}
+
+/* Enlarges the resized image, in the source's shape, and leaves the size of the part that is seen.
+ */
+static void draw_zoom(const dc_zoom *z, dc_geometry *g, uint64_t key) {
+    if (zoom_fraction(key, ZOOMS) >= z->chance) return;
+    const double least = z->least[whole_between(0, z->count - 1, zoom_fraction(key, ZOOM_LEAST))];
+    const double scale = fmax((double)g->resized_width / g->source_width,
+                              (double)g->resized_height / g->source_height) /
+                         (least + (1 - least) * zoom_fraction(key, ZOOM_SIZE));
+    g->resized_width = (int)fmin(g->source_width * scale + 0.5, LONGEST_ZOOMED);
+    g->resized_height = (int)fmin(g->source_height * scale + 0.5, LONGEST_ZOOMED);
+}
+
 static double turn_fraction(uint64_t key, int index) {
     return dc_random_uniform(dc_random_key(key, DC_RANDOM_TURN), index);
 }
@@ -129,6 +153,7 @@ dc_geometry dc_transform_draw(const dc_transform *transform, int width, int heig
     bool clockwise = turn_fraction(key, TURNS_CLOCKWISE) < 0.5;
     dc_geometry g =
         sized(transform, turns ? height : width, turns ? width : height, limits, fractions);
+    draw_zoom(&transform->zoom, &g, key);
     g.source_width = width;
     g.source_height = height;
     place_crop(&g, key, 0);
@@ -153,7 +178,7 @@ dc_geometry dc_transform_largest(const dc_transform *transform, int width, int h
 
 dc_transform dc_transform_fixed(const dc_transform *transform) {
     return (dc_transform){transform->long_side, transform->short_side,
-                          .pad_divisor = transform->pad_divisor};
+                          .pad_divisor = transform->pad_divisor, .stretch = transform->stretch};
 }
 
 /* Boxes */

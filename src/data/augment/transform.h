@@ -33,6 +33,18 @@ typedef struct {
     int off_epochs; /* at the end of a run */
 } dc_mosaic;
 
+/* Only a random part of the image, of the shape that the image would get, is resized to that size.
+ * A zeroed value never zooms. */
+typedef struct {
+    double chance;
+    /* The part's sides are a fraction of the largest that fit, drawn from one of these up to 1. */
+    float least[DC_MAX_SCALES];
+    int count;
+} dc_zoom;
+
+/* With the last two, every image gets just the limits as its sides, whatever its own shape. */
+typedef enum { DC_KEEP_RATIO, DC_STRETCH_WIDE, DC_STRETCH_TALL } dc_stretch;
+
 typedef struct {
     int long_side, short_side; /* the image is scaled until one of its sides meets its limit */
     double flip_ratio;
@@ -42,6 +54,8 @@ typedef struct {
     double vertical_flip_ratio;
     double turn_ratio; /* a batch turns as one, so that wide images do not meet tall ones */
     dc_mosaic mosaic;
+    dc_stretch stretch;
+    dc_zoom zoom;
 } dc_transform;
 
 typedef struct {

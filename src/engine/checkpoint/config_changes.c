@@ -55,6 +55,8 @@ static const char *const defaults[][2] = {
     {"data.tile_overlap", "0.2"},
     {"data.tile_whole_image", "true"},
     {"*.pad_divisor", "1"},
+    {"*.keep_ratio", "true"},
+    {"*.interpolation", "\"opencv\""},
     {"*.vertical_flip_ratio", "0"},
     {"*.quarter_turn_ratio", "0"},
     {"*.mosaic.prob", "1"},

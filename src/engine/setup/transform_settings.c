@@ -17,7 +17,11 @@ static void read_scales(dc_transform *t, dc_config *c, bool training) {
     } else {
         dc_config_ints(c, "img_scale", m->limits[0], 2, 2, 1, LONGEST_SIDE);
     }
+    const bool stretches = !dc_config_bool_or(c, "keep_ratio", true);
+    bool wide = false, tall = false;
     for (int i = 0; i < count; i++) {
+        wide |= m->limits[i][0] > m->limits[i][1];
+        tall |= m->limits[i][0] < m->limits[i][1];
         int *pair = m->limits[i], longer = DC_MAX(pair[0], pair[1]);
         pair[1] = DC_MIN(pair[0], pair[1]);
         pair[0] = longer;
@@ -25,6 +29,11 @@ static void read_scales(dc_transform *t, dc_config *c, bool training) {
         t->short_side = DC_MAX(t->short_side, pair[1]);
     }
     m->count = count > 1 ? count : 0;
+    if (stretches) t->stretch = tall ? DC_STRETCH_TALL : DC_STRETCH_WIDE;
+    if (stretches && wide && tall)
+        dc_config_fail(c, "img_scale",
+                       "without keep_ratio, each pair is a width and a height, and wide pairs "
+                       "cannot be mixed with tall ones");
 }
 
 static void read_multiscale(dc_transform *t, dc_config *c) {
@@ -83,6 +92,11 @@ static void read_mosaic(dc_mosaic *m, dc_config *c) {
     m->off_epochs = dc_config_int_or(c, "off_last_epochs", 0, INT_MAX, 0);
 }
 
+static void read_zoom(dc_zoom *z, dc_config *c) {
+    z->chance = dc_config_number(c, "prob", 0, 1);
+    z->count = dc_config_floats(c, "min_sizes", z->least, 1, DC_MAX_SCALES, 0.1, 1);
+}
+
 void dc_read_transforms(dc_split_settings *s, dc_config *c, bool training) {
     dc_transform *t = &s->transform;
     read_scales(t, c, training);
@@ -90,12 +104,15 @@ void dc_read_transforms(dc_split_settings *s, dc_config *c, bool training) {
     t->pad_divisor = dc_config_int_or(c, "pad_divisor", 1, 1024, 1);
     dc_config_floats(c, "img_mean", s->normalisation.mean, 3, 3, -1e4, 1e4);
     dc_config_floats(c, "img_std", s->normalisation.std, 3, 3, 1e-4, 1e4);
+    s->normalisation.unrounded =
+        dc_config_choice(c, "interpolation", (const char *[]){"opencv", "torch", NULL}, 0);
     if (!training) return;
     t->flip_ratio = flip_ratio;
     t->vertical_flip_ratio = dc_config_number_or(c, "vertical_flip_ratio", 0, 1, 0);
     t->turn_ratio = dc_config_number_or(c, "quarter_turn_ratio", 0, 1, 0);
     read_multiscale(t, c);
     if (dc_config_has(c, "mosaic")) read_mosaic(&t->mosaic, dc_config_section(c, "mosaic"));
+    if (dc_config_has(c, "zoom")) read_zoom(&t->zoom, dc_config_section(c, "zoom"));
     if (dc_config_has(c, "random_crop")) read_crop(&t->crop, dc_config_section(c, "random_crop"));
     if (dc_config_has(c, "color_jitter"))
         read_jitter(&s->jitter, dc_config_section(c, "color_jitter"));

@@ -1,5 +1,6 @@
 #include "engine/setup/weights.h"
 
+#include <detc/functional.h>
 #include <stdlib.h>
 
 #include "base/text/text.h"
@@ -86,9 +87,46 @@ static bool has_other_patches(const adaptation *how, const dc_parameter *p, cons
            w->shape[3] > 0 && w->shape[3] <= DC_MAX_WIDTH && w->shape[3] != p->spec.dim[3];
 }
 
+/* The side of the square grid whose positions follow the class token's, or 0. */
+static int grid_side(int64_t tokens) {
+    const int side = tokens > 1 && tokens < INT32_MAX ? (int)sqrt((double)tokens - 1) : 0;
+    return (int64_t)side * side == tokens - 1 ? side : 0;
+}
+
+static bool has_other_grid(const adaptation *how, const dc_parameter *p, const dc_weight *w) {
+    return (how->is_pretrained || how->classes) && p->entry == how->facts->positions &&
+           w->rank == 3 && w->shape[1] != p->spec.dim[1] && grid_side(w->shape[1]);
+}
+
+/* With the filter that RF-DETR uses for this. */
+static void load_resized_positions(const dc_state_source *s, const dc_parameter *p,
+                                   const dc_weight *w) {
+    const int side = grid_side(p->spec.dim[1]), stored_side = grid_side(w->shape[1]);
+    const int width = p->spec.dim[2];
+    float *stored = dc_load_values(s, p, w, DC_SPEC(DC_F32, 1, (int)w->shape[1], width));
+    dc_ctx *ctx = dc_module_ctx(s->module);
+    float *values = stored ? dc_alloc(ctx, dc_spec_count(p->spec), sizeof *values) : NULL;
+    dc_tape *t = values ? dc_tape_new(p->entry->values.device) : NULL;
+    if (t) {
+        dc_tensor *x =
+            dc_tensor_new(t, DC_SHAPE(1, stored_side, stored_side, width), stored + width);
+        memcpy(values, stored, width * sizeof *values);
+        x = dc_interpolate(t, x, side, side, DC_BICUBIC, false, true);
+        if (dc_read(t, x, values + width) == DC_OK)
+            dc_parameter_write(p, &p->entry->values, values);
+    }
+    dc_tape_free(t);
+    free(values);
+    free(stored);
+}
+
 static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weight *w) {
     if (has_other_patches(s->user, p, w)) {
         load_resized_patches(s, p, w);
+        return true;
+    }
+    if (has_other_grid(s->user, p, w)) {
+        load_resized_positions(s, p, w);
         return true;
     }
     bool by_class = ((const adaptation *)s->user)->classes && p->class_rows;

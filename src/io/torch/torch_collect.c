@@ -92,7 +92,15 @@ static const dc_pickle *find_model(dc_weight_source *source, const dc_pickle *ro
     return root;
 }
 
-static const dc_pickle *find_classes(const dc_pickle *meta) {
+/* `rfdetr` keeps its options in a dict, or in a Namespace. */
+static const dc_pickle *find_option(const dc_pickle *root, const char *key) {
+    const dc_pickle *options = dc_pickle_get(root, "args");
+    if (!options) options = dc_pickle_get(root, "hyper_parameters");
+    return dc_pickle_get(dc_pickle_is(options, DC_PICKLE_OBJECT) ? options->state : options, key);
+}
+
+static const dc_pickle *find_classes(const dc_pickle *root, const dc_pickle *meta) {
+    if (!meta) return find_option(root, "class_names");
     const dc_pickle *dataset = dc_pickle_get(meta, "dataset_meta"); /* mmdetection 3 */
     const dc_pickle *classes = dc_pickle_get(dataset, "classes");
     return classes ? classes : dc_pickle_get(dataset ? dataset : meta, "CLASSES");
@@ -127,7 +135,7 @@ void dc_torch_collect(const dc_torch_data *data, const dc_pickle *root, dc_weigh
     if (!dc_weight_table_set_version(data->source, table, version)) return;
     table->meta.epoch = counter(meta, "epoch");
     table->meta.iter = counter(meta, "iter");
-    read_classes(data->source, find_classes(meta), &table->meta);
+    read_classes(data->source, find_classes(root, meta), &table->meta);
     list_tensors(data, find_model(data->source, root), &table->model);
     const char *config = dc_pickle_text(dc_pickle_get(meta, "config"));
     if (version == 0) { /* mmdetection 2 calls it "config", and 3 "cfg" */

@@ -8,7 +8,10 @@
 
 enum {
     DC_CHECKPOINT_VERSION = 1, /* of the layout in docs/checkpoints.md */
-    DC_WEIGHT_MAX_RANK = 8
+    DC_WEIGHT_MAX_RANK = 8,
+    /* RF-DETR's logits after its classes', as many as COCO has ids without objects. They are never
+     * detected, but they count in its choice of queries. */
+    DC_SPARE_LOGITS = 11
 };
 
 /* Whatever a file does not hold reads as 0 or NULL. */
@@ -28,6 +31,7 @@ typedef enum {
     DC_ORIGIN_MMDETECTION, /* or ours, or nobody's that we know: names stay as they are */
     DC_ORIGIN_BACKBONE,    /* a ResNet classifier: `backbone.*` alone, without its last layer */
     DC_ORIGIN_DETR,        /* transformers' DetrForObjectDetection */
+    DC_ORIGIN_RF_DETR,     /* the `rfdetr` package's */
     DC_ORIGIN_LIBTORCH,    /* libtorch-faster-rcnn, whose anchors go by scale, then by ratio */
     DC_ORIGIN_TORCHVISION  /* its Faster R-CNN, of which only `backbone.*` is listed */
 } dc_weight_origin;

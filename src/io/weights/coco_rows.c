@@ -2,11 +2,9 @@
  * only 80 of the ids from 0 to 90 have any objects. */
 #include "io/weights/weight_table.h"
 
-#include <string.h>
-
 #include "base/text/text.h"
 
-enum { IDS = 91, CLASSES = 80, WIDEST = 1 << 14 };
+enum { IDS = DC_COCO_IDS, CLASSES = 80, WIDEST = 1 << 14 };
 
 static const char *const categories[IDS] = {NULL,           "person",         "bicycle",
                                             "car",          "motorcycle",     "airplane",
@@ -40,22 +38,18 @@ static const char *const categories[IDS] = {NULL,           "person",         "b
                                             "scissors",     "teddy bear",     "hair drier",
                                             "toothbrush"};
 
-/* Gives the tensor a storage of its own, with the rows of the classes and those after the ids. */
-static void drop_rows(dc_weight_source *source, dc_stored_tensor *tensor) {
-    dc_weight *w = &tensor->weight;
-    const int64_t rows = w->shape[0], row_size = w->count / rows;
-    float *values = dc_source_alloc(source, w->count, sizeof *values), *end = values;
-    dc_storage *storage = dc_source_alloc(source, 1, sizeof *storage);
-    if (!values || !storage) return;
-    dc_stored_tensor_read(source, tensor, values);
-    for (int row = 0; row < rows; row++)
-        if (row >= IDS || categories[row])
-            end = (float *)memmove(end, values + row * row_size, row_size * sizeof *end) + row_size;
-    w->shape[0] -= IDS - CLASSES;
-    w->count = end - values;
-    *storage = (dc_storage){dc_element_type_named("F32"), (const uint8_t *)values,
-                            .size = w->count * sizeof *values};
-    *tensor = (dc_stored_tensor){*w, storage, .strides = {row_size, 1}};
+void dc_sort_coco_ids(int ids[DC_COCO_IDS]) {
+    for (int id = 0, used = 0, unused = CLASSES; id < IDS; id++)
+        ids[categories[id] ? used++ : unused++] = id;
+}
+
+void dc_name_coco_classes(dc_weight_source *source, dc_checkpoint_meta *meta) {
+    const char **names = dc_source_alloc(source, CLASSES, sizeof *names);
+    if (!names) return;
+    meta->class_names = names;
+    meta->class_count = 0;
+    for (int id = 0; id < IDS; id++)
+        if (categories[id]) names[meta->class_count++] = categories[id];
 }
 
 /* The width is limited, since a few bytes can describe a tensor of any size. */
@@ -66,16 +60,15 @@ static bool goes_by_id(const dc_weight *w, const char *layer, int extra_rows) {
 
 void dc_keep_coco_classes(dc_weight_source *source, dc_weight_table *table, const char *layer,
                           int extra_rows) {
+    int *from = dc_source_alloc(source, IDS + extra_rows, sizeof *from);
+    if (!from) return;
+    dc_sort_coco_ids(from);
+    for (int i = 0; i < extra_rows; i++) from[CLASSES + i] = IDS + i;
     int found = 0; /* of the weight and the bias */
     for (size_t i = 0; i < table->model.count && found < 2; i++) {
         if (!goes_by_id(&table->model.items[i].weight, layer, extra_rows)) continue;
-        drop_rows(source, &table->model.items[i]);
+        dc_pick_rows(source, &table->model.items[i], from, CLASSES + extra_rows, 0);
         found++;
     }
-    const char **names = found ? dc_source_alloc(source, CLASSES, sizeof *names) : NULL;
-    if (!names) return;
-    table->meta.class_names = names;
-    table->meta.class_count = 0;
-    for (int id = 0; id < IDS; id++)
-        if (categories[id]) names[table->meta.class_count++] = categories[id];
+    if (found) dc_name_coco_classes(source, &table->meta);
 }

@@ -82,6 +82,19 @@ static const rule detr_rules[] = {
     {"", ""},
 };
 
+/* Lightning's checkpoints put the model under this. */
+static const rule lightning_rules[] = {{"model.", ""}, {"", NULL}};
+
+/* What is dropped serves pretraining, or keypoints. */
+static const rule rf_detr_rules[] = {
+    {"backbone.0.encoder.encoder.embeddings.mask_token", NULL},
+    {"backbone.0.encoder.encoder.", "backbone."},
+    {"backbone.0.projector.", "neck."},
+    {"_kp_active_mask", NULL},
+    {"transformer.decoder.keypoint_class_mask", NULL},
+    {"", ""},
+};
+
 static const rule classifier_rules[] = {{"fc.", NULL}, {"", "backbone."}};
 static const rule torchvision_detector_rules[] = {{"backbone.body.", "backbone."}, {"", NULL}};
 
@@ -93,6 +106,7 @@ static const struct {
 } projects[] = {
     {"rpn_head.classifier.", DC_ORIGIN_LIBTORCH, libtorch_rules},
     {"backbone.body.", DC_ORIGIN_TORCHVISION, torchvision_detector_rules},
+    {"backbone.0.encoder.encoder.", DC_ORIGIN_RF_DETR, rf_detr_rules},
     {"embedder.embedder.", DC_ORIGIN_BACKBONE, hugging_face_rules},
     {"encoder.layer.0.layer_scale1.", DC_ORIGIN_BACKBONE, dinov2_rules},
     {"layer4.0.conv1.", DC_ORIGIN_BACKBONE, resnet_rules}, /* torchvision and timm */
@@ -164,6 +178,8 @@ dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *li
         return DC_ORIGIN_DETR;
     }
     dc_unwrap_model(source, list);
+    if (count_starting(list, "model.backbone.0.encoder.encoder."))
+        rename_all(source, list, lightning_rules);
     for (int i = 0; i < DC_COUNT(projects); i++) {
         if (count_starting(list, projects[i].telltale) == 0) continue;
         rename_all(source, list, projects[i].rules);

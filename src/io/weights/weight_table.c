@@ -14,6 +14,25 @@ void dc_weight_list_add(dc_weight_source *source, dc_weight_list *list, const ch
         list->items[list->count++] = tensor;
 }
 
+void dc_pick_rows(dc_weight_source *source, dc_stored_tensor *tensor, const int *from, int count,
+                  float fill) {
+    dc_weight *w = &tensor->weight;
+    const int64_t row_size = w->count / w->shape[0];
+    float *values = dc_source_alloc(source, count * row_size + w->count, sizeof *values);
+    dc_storage *storage = dc_source_alloc(source, 1, sizeof *storage);
+    if (!values || !storage) return;
+    float *stored = values + count * row_size;
+    dc_stored_tensor_read(source, tensor, stored);
+    for (int row = 0; row < count; row++)
+        for (int64_t i = 0; i < row_size; i++)
+            values[row * row_size + i] = from[row] < 0 ? fill : stored[from[row] * row_size + i];
+    w->shape[0] = count;
+    w->count = count * row_size;
+    *storage = (dc_storage){dc_element_type_named("F32"), (const uint8_t *)values,
+                            .size = w->count * sizeof *values};
+    *tensor = (dc_stored_tensor){*w, storage, .strides = {row_size, 1}};
+}
+
 void dc_weight_left_out(dc_weight_source *source, const char *name) {
     dc_note(source->ctx,
             "%s: %s is left out: it is not a dense tensor of a plain type with at "

@@ -36,6 +36,19 @@ void dc_parse_safetensors(dc_weight_source *source, dc_weight_table *table);
  * whose names they had. */
 dc_weight_origin dc_normalise_names(dc_weight_source *source, dc_weight_list *list);
 
+/* Gives the tensors of an RF-DETR, under our names, our shapes too, and names COCO's classes. */
+void dc_reshape_rf_detr(dc_weight_source *source, dc_weight_table *table);
+
+/* Gives a vector or a matrix a storage of its own, whose row i is its row from[i], or holds `fill`
+ * where that is negative. */
+void dc_pick_rows(dc_weight_source *source, dc_stored_tensor *tensor, const int *from, int count,
+                  float fill);
+
+/* COCO's category ids, of which 80 have objects. Sorting puts those first, and keeps the order. */
+enum { DC_COCO_IDS = 91 };
+void dc_sort_coco_ids(int ids[DC_COCO_IDS]);
+void dc_name_coco_classes(dc_weight_source *source, dc_checkpoint_meta *meta);
+
 /* If the tensors whose names start with `layer` have a row for each of COCO's category ids and then
  * `extra_rows` more, this drops the rows of the unused ids, and names the table's classes. */
 void dc_keep_coco_classes(dc_weight_source *source, dc_weight_table *table, const char *layer,

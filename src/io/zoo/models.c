@@ -2,6 +2,7 @@
 #include "io/zoo/zoo.h"
 
 #define HUB(repository) "/" repository "/resolve/main/model.safetensors"
+#define ROBOFLOW(path) "https://storage.googleapis.com/rfdetr/" path ".pth"
 #define MMDET(family, config, stamp)                                                               \
     "https://download.openmmlab.com/mmdetection/v2.0/" family "/" config "/" config "_" stamp ".p" \
     "th"
@@ -24,6 +25,16 @@ static const dc_zoo_model models[] = {
     {"detr-resnet-50", HUB("facebook/detr-resnet-50"),
      "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81", 166587896, "Apache-2.0",
      .config = "detc:detr_r50_coco", coco, 42.0},
+    {"rf-detr-nano", ROBOFLOW("nano_coco/checkpoint_best_regular"), NULL, 366000000, "Apache-2.0",
+     "detc:rf_detr_nano_coco", coco, 48.4, .md5 = "fb6504cce7fbdc783f7a46991f07639f"},
+    {"rf-detr-small", ROBOFLOW("small_coco/checkpoint_best_regular"), NULL, 386000000, "Apache-2.0",
+     "detc:rf_detr_small_coco", coco, 53.0, .md5 = "fb37061c1af7bace359c91b723a8d5c1"},
+    {"rf-detr-base", ROBOFLOW("rf-detr-base-coco"), NULL, 372000000, "Apache-2.0",
+     "detc:rf_detr_base_coco", coco, 53.3, .md5 = "b4d3ce46099eaed50626ede388caf979"},
+    {"rf-detr-medium", ROBOFLOW("medium_coco/checkpoint_best_regular"), NULL, 405000000, "Apache-2.0",
+     "detc:rf_detr_medium_coco", coco, 54.7, .md5 = "7223f764a87b863f02eb8d52bf0ce2ee"},
+    {"rf-detr-large", ROBOFLOW("rf-detr-large-2026"), NULL, 136000000, "Apache-2.0",
+     "detc:rf_detr_large_coco", coco, 56.5, .md5 = "5cb72153541cbcb9aa6efa26222acc75"},
     {"faster-rcnn-r50", MMDET("faster_rcnn", "faster_rcnn_r50_fpn_1x_coco", "20200130-047c8118"),
      "047c8118", 167000000, "Apache-2.0",
      .config = "detc:faster_rcnn_r50_fpn_1x_coco", coco, 37.4},

@@ -28,7 +28,7 @@ const char *dc_zoo_near_name(const char *word) {
 }
 
 bool dc_zoo_size_is_exact(const dc_zoo_model *model) {
-    return strlen(model->sha256) == SHA256_DIGITS;
+    return model->sha256 && strlen(model->sha256) == SHA256_DIGITS;
 }
 
 bool dc_zoo_url(dc_ctx *ctx, char url[DC_PATH_SIZE], const dc_zoo_model *model) {

@@ -10,7 +10,8 @@
 typedef struct {
     const char *name;
     const char *address; /* a URL, or a path on Hugging Face that starts with a slash */
-    /* In hexadecimal. Where the publisher gives only its start, the size is an estimate. */
+    /* In hexadecimal. Where the publisher gives only its start, or an MD5, the size is an
+     * estimate. */
     const char *sha256;
     int64_t size;
     const char *licence;
@@ -19,6 +20,7 @@ typedef struct {
     const char *const *class_names; /* they end with NULL */
     double box_ap, mask_ap;         /* as published for COCO val2017, in percent */
     const char *backbone;           /* a backbone's model.backbone.type, and NULL for a detector */
+    const char *md5;                /* where `sha256` is NULL */
 } dc_zoo_model;
 
 /* Ends with a NULL name. It is alone in models.c, so that a test can link another list. */

@@ -106,6 +106,7 @@ static void init_embeddings(dinov2 *m, dc_builder b) {
                                        dc_normal(deviation), false);
     m->patches = dc_nn_conv2d(dc_scope(b, "patch_embeddings").module, "projection", RGB, m->width,
                               m->patch_size, m->patch_size, 0, true);
+    b.facts->positions = m->positions;
     b.facts->patch_weight = m->patches ? dc_module_next_parameter(m->patches, NULL)->entry : NULL;
 }
 

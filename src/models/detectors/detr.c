@@ -71,11 +71,8 @@ static void read_options(detr *m, dc_config *head) {
     m->weights.label = dc_read_loss_weight(c);
     m->weights.l1 = dc_read_loss_weight(dc_config_section(head, "loss_bbox_opts"));
     m->weights.giou = dc_read_loss_weight(dc_config_section(head, "loss_iou_opts"));
-    c = dc_config_section(head, "train_opts");
-    m->costs.label = (float)dc_config_number(c, "cls_cost", 0, 1e6);
-    m->costs.l1 = (float)dc_config_number(c, "bbox_cost", 0, 1e6);
-    m->costs.giou = (float)dc_config_number(c, "iou_cost", 0, 1e6);
-    m->auxiliary = dc_config_bool_or(c, "aux_loss", true);
+    m->costs = dc_read_costs(head);
+    m->auxiliary = dc_config_bool_or(dc_config_section(head, "train_opts"), "aux_loss", true);
     c = dc_config_section(head, "test_opts");
     m->score_thr = (float)dc_config_number(c, "score_thr", 0, 1);
     m->max_per_image = dc_config_int(c, "max_per_img", -1, DC_MAX_CANDIDATES);

@@ -1,4 +1,6 @@
-/* dc_linear and dc_matmul. */
+/* dc_linear, in groups too, and dc_matmul. */
+#include "nn/matmul/matmul.h"
+
 #include "autograd/onnx/exporter.h"
 #include "autograd/ops/ops.h"
 #include "nn/matmul/matmul_kernels.h"
@@ -121,6 +123,32 @@ dc_tensor *dc_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bia
     out.dim[out.rank - 1] = w[0];
     return multiply(t, &op, x, weight, bias,
                     sizes((int)dc_spec_rows(x->spec), w[0], w[1], false, true), NULL, out);
+}
+
+dc_tensor *dc_grouped_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,
+                             bool f32_result) {
+    static const dc_op of_one = {.name = "linear", KERNELS, .backward = backward, .onnx = emit};
+    static const dc_op op = {.name = "grouped_linear", KERNELS, .backward = backward};
+    const int *dim = x->spec.dim, *w = weight->spec.dim;
+    if (!dc_expect_operand(t, &op, x, 3, "rows [G,R,I] of floats") ||
+        !dc_expect_operand(t, &op, weight, 2, "a weight [G*O,I] of floats") ||
+        !dc_expect_fit(t, &op, dim[2] == w[1] && w[0] % dim[0] == 0, x, weight,
+                       "each group needs as many of the weight's rows, of the same length") ||
+        !dc_expect_bias(t, &op, bias, weight, w[0]))
+        return dc_placeholder(t);
+    if (dim[0] == 1 && !f32_result) return dc_linear(t, x, weight, bias);
+    dc_matmul_problem p = sizes(dim[1], w[0] / dim[0], dim[2], false, true);
+    const dc_dtype dtype = dc_autocast_dtype(t, DC_INPUTS(x, weight));
+    const dc_spec out = DC_SPEC(f32_result ? DC_F32 : dtype, dim[0], p.rows, p.columns);
+    p.batches = dim[0];
+    p.dtype = dtype;
+    p.result_dtype = out.dtype;
+    dc_tensor *first = dc_cast(t, x, dtype), *second = dc_cast(t, weight, dtype);
+    x = dc_record(
+        t, dim[0] == 1 ? &of_one : &op, out,
+        DC_INPUTS(NULL, first, second, NULL, NULL, second == weight ? NULL : weight, NULL),
+        DC_ATTRS(p));
+    return dc_add(t, x, dc_reshape(t, dc_cast(t, bias, out.dtype), DC_SHAPE(dim[0], 1, -1)));
 }
 
 /* The size of an axis that is counted from the end, or 1 if there is none. */

@@ -93,6 +93,22 @@ dc_tensor *dc_dense(dc_tape *t, const dc_layer *layer, dc_tensor *x, bool relu) 
     return dc_reshape_to(t, y, DC_SPEC(y->spec.dtype, rows, w[0]));
 }
 
+static dc_tensor *as_cells(dc_tape *t, dc_tensor *rows, dc_dtype dtype) {
+    return dc_reshape(t, dc_cast(t, rows, dtype), DC_SHAPE(rows->spec.dim[0], 1, 1, -1));
+}
+
+dc_tensor *dc_autocast_dense(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_tensor *residual,
+                             bool relu) {
+    const dc_dtype dtype = dc_compute_dtype(dc_tape_device(t));
+    dc_tensor *weight = dc_cast(t, dc_entry_tensor(t, layer->weight), dtype);
+    dc_tensor *bias =
+        dc_cast(t, dc_entry_tensor(t, layer->bias), layer->options.f32_result ? DC_F32 : dtype);
+    const dc_conv_options options = {.residual = residual ? as_cells(t, residual, dtype) : NULL,
+                                     .relu = relu};
+    dc_tensor *y = dc_fused_conv(t, as_cells(t, x, dtype), weight, bias, options);
+    return dc_slice(t, dc_reshape(t, y, DC_SHAPE(x->spec.dim[0], -1)), 1, 0, layer->options.out, 1);
+}
+
 void dc_layer_rescale(const dc_layer *layer, float in, float out) {
     static const float response = 0.1f;
     enum { WEIGHT, SCALE, BIAS, MEAN, VARIANCE, PARTS };

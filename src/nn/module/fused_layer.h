@@ -37,6 +37,10 @@ const dc_layer *dc_layer_new(dc_parameters *store, dc_layer_options options);
 dc_tensor *dc_conv(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_conv_options options);
 /* Applies the layer to R inputs of its kernel's size, [R,kh,kw,I] or [R,I], giving [R,O]. */
 dc_tensor *dc_dense(dc_tape *t, const dc_layer *layer, dc_tensor *x, bool relu);
+/* For a 1x1 layer with a bias among general ops: relu(layer(x) + residual), from rows [R,I] to
+ * [R,O] without padding. Like dc_linear, it rounds on the CPU too. The residual may be NULL. */
+dc_tensor *dc_autocast_dense(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_tensor *residual,
+                             bool relu);
 
 /* Changes a normalised layer's values, so that from inputs `in` times as large it gives outputs
  * `out` times as large, and its filters respond with a standard deviation of 0.1. SGD moves small

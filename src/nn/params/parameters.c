@@ -67,6 +67,15 @@ dc_tensor *dc_entry_tensor(dc_tape *t, const dc_entry *e) {
     return x;
 }
 
+dc_entry dc_entry_first_rows(const dc_entry *e, int rows) {
+    dc_spec spec = e->values.spec;
+    spec.dim[0] = rows;
+    return (dc_entry){.frozen = true,
+                      .values = dc_buffer_part(&e->values, 0, spec),
+                      .compute =
+                          dc_buffer_part(&e->compute, 0, dc_spec_as(spec, e->compute.spec.dtype))};
+}
+
 /* Between the stored shape and the entry's */
 
 static int rows_of(const dc_parameter *p) {

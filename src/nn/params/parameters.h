@@ -105,6 +105,9 @@ static inline bool dc_entry_trains(const dc_entry *e) {
  * and otherwise the master copy, which dc_cast turns into the other at no cost. NULL if `e` is. */
 dc_tensor *dc_entry_tensor(dc_tape *t, const dc_entry *e);
 
+/* A frozen view of an entry that is not fused, for dc_entry_tensor. It owns nothing. */
+dc_entry dc_entry_first_rows(const dc_entry *e, int rows);
+
 /* Each takes a buffer of the entry's shape: its values, or an optimiser's state for them. */
 dc_status dc_parameter_read(const dc_parameter *p, const dc_buffer *from, float *values);
 dc_status dc_parameter_write(const dc_parameter *p, const dc_buffer *to, const float *values);
