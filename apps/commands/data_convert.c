@@ -102,12 +102,11 @@ static void run(dc_ctx *ctx, char **words) {
 const cli_command cli_data_convert = {
     .name = "data convert",
     .summary = "Write a data set's labels in another format",
-    .usage =
-        "SRC --out PATH [--format coco|voc|yolo] [--images DIR] [--no-masks] [--skip-bad-images]",
+    .usage = "SRC --out PATH [--format NAME] [--images DIR] [--no-masks] [--skip-bad-images]",
     .help = "  SRC                a folder or a file of labels, in any format that detc reads\n"
             "  --out PATH         the COCO JSON file to write; with --format, a new folder for all "
             "splits\n"
-            "  --format NAME      the folder's format\n"
+            "  --format NAME      the folder's format: coco, voc, yolo or labelme\n"
             "  --images DIR       the folder of the images, which are then checked too\n"
             "  --no-masks         write only the boxes\n"
             "  --skip-bad-images  leave out images that are needed, but missing or damaged\n",

@@ -17,7 +17,7 @@ images studio_coco/images {1..5} && coco studio_coco/result.json {1..5}.jpg
 
 echo "What cannot be told is explained"
 mkdir yolo && echo "0 0.5 0.5 0.2 0.2" >yolo/1.txt
-expect_error 1 "its labels are fractions of the images" init yolo --out x.json
+expect_error 1 "its labels need their images" init yolo --out x.json
 echo "A dog" >yolo/1.txt
 expect_error 1 "export them as Pascal VOC or COCO" init yolo --out x.json
 both two/monday 1 2 && both two/friday 3 4

@@ -97,8 +97,24 @@ const char *sample_coco(const char *images, const char *categories, const char *
     char text[TEXT_SIZE];
     snprintf(text, sizeof text, "{'annotations':[%s],\n'images':[%s],\n'categories':[%s]}",
              annotations, images, categories);
-    for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
-    return test_write("labels.json", text);
+    return sample_json("labels.json", text);
+}
+
+const char *sample_json(const char *name, const char *text) {
+    char *copy = test_defer(free, strdup(text));
+    for (char *quote = copy; (quote = strchr(quote, '\''));) *quote = '"';
+    return test_write(name, copy);
+}
+
+const char *sample_pixels(const dc_dataset *set, int object) {
+    char *text = test_alloc(TEXT_SIZE, 1);
+    dc_mask mask = {0};
+    dc_object_mask(test_ctx(), set, set->images, &set->objects[object], &mask);
+    for (size_t i = 0; i < mask.count; i += 2)
+        for (uint32_t at = mask.edges[i]; at < mask.edges[i + 1]; at++)
+            dc_append(text, TEXT_SIZE, "%u,%u ", at / mask.height, at % mask.height);
+    dc_mask_release(&mask);
+    return text;
 }
 
 const char *sample_describe(const dc_dataset *set) {

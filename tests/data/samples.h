@@ -23,6 +23,10 @@ const char *sample_cut(const char *name, const char *path, size_t cut);
 dc_dataset *sample_try(const char *source, const dc_dataset_options *options);
 /* The same, but failure fails the test. */
 dc_dataset *sample_open(const char *source, const dc_dataset_options *options);
+/* Writes a file with " in place of each '. */
+const char *sample_json(const char *name, const char *text);
+/* The pixels of an object's mask in the first image, as "x,y " for each. */
+const char *sample_pixels(const dc_dataset *set, int object);
 /* Writes COCO JSON with ' in place of ", given the contents of its three arrays. */
 const char *sample_coco(const char *images, const char *categories, const char *annotations);
 

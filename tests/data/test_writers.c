@@ -41,7 +41,7 @@ static int64_t pixels_that_differ(const dc_dataset *a, const dc_dataset *b, int 
 }
 
 START_TEST(boxes_come_back_the_same) {
-    static const char *const formats[] = {"coco", "voc", "yolo"};
+    static const char *const formats[] = {"coco", "voc", "yolo", "labelme"};
     const dc_dataset *set =
         source(IMAGE, ON_IMAGE("'bbox':[80,20,40,10]") ","
                                                        "{'image_id':1,'category_id':5,'bbox':[0."
@@ -65,21 +65,37 @@ START_TEST(boxes_come_back_the_same) {
 END_TEST
 
 START_TEST(masks_come_back_the_same) {
-    static const char *const formats[] = {"coco", "yolo"};
-    const dc_dataset
-        *set = source(IMAGE, ON_IMAGE("'bbox':[1.01,2,58.99,48.5],'segmentation':[[1.01,2,60,3.333,"
-                                      "30,50.5]]") "," ON_IMAGE("'bbox':[0,0,90,90],'segmentation':"
-                                                                "[[0,0,9,0,0,9],[90,90,90,70,61,83]"
-                                                                "]") "," ON_IMAGE(
-                                 "'bbox':[0,0,30,30],'segmentation':[[0,0,20,0,0,20],[2,2,30,2,2,"
-                                 "30]]") "," ON_IMAGE("'bbox':[0,0,3,3],'segmentation':{'size':["
-                                                      "100,200],"
-                                                      "'counts':[0,3,97,1,1,1,97,3,19797]}"));
+    static const char *const formats[] = {"coco", "yolo", "labelme"};
+    const dc_dataset *set = source(
+        IMAGE,
+        ON_IMAGE(
+            "'bbox':[1.01,2,58.99,48.5],'segmentation':[[1.01,2,60,3.333,"
+            "30,50.5]]") "," ON_IMAGE("'bbox':[0,0,90,90],'segmentation':"
+                                      "[[0,0,9,0,0,9],[90,90,90,70,61,83]"
+                                      "]") "," ON_IMAGE("'bbox':[0,0,30,30],'segmentation':[[0,0,"
+                                                        "20,0,0,20],[2,2,30,2,2,"
+                                                        "30]]") "," ON_IMAGE("'bbox':[0,0,3,3],'"
+                                                                             "segmentation':{'size'"
+                                                                             ":["
+                                                                             "100,200],"
+                                                                             "'counts':[0,3,97,1,1,"
+                                                                             "1,97,3,19797]}"));
     for (int i = 0; i < DC_COUNT(formats); i++) {
         const dc_dataset *back = through(formats[i], set);
         for (int j = 0; j < 4; j++) ck_assert_int_eq(pixels_that_differ(set, back, j), 0);
         ck_assert(dc_segmentation_coordinate(back->masks, 4) == 3.333);
     }
+}
+END_TEST
+
+START_TEST(voc_keeps_masks_that_are_apart) {
+    const dc_dataset *set =
+        source(IMAGE, ON_IMAGE("'bbox':[0,0,4,2],'segmentation':[[0,0,4,0,4,2,0,2]]") "," ON_IMAGE(
+                          "'bbox':[3,0,50,50],'segmentation':[[3,0,53,0,3,50]]"));
+    const dc_dataset *back = through("voc", set);
+    ck_assert_int_eq(pixels_that_differ(set, back, 0), 2);
+    ck_assert_int_eq(pixels_that_differ(set, back, 1), 0);
+    expect_note("which loses those pixels: 1");
 }
 END_TEST
 
@@ -156,5 +172,6 @@ START_TEST(a_set_in_memory_is_written_once) {
 }
 END_TEST
 
-TEST_SUITE(writers, boxes_come_back_the_same, masks_come_back_the_same, an_outline_fills_its_pixels,
-           losses_are_noted, names_stay_inside_and_apart, a_set_in_memory_is_written_once)
+TEST_SUITE(writers, boxes_come_back_the_same, masks_come_back_the_same,
+           voc_keeps_masks_that_are_apart, an_outline_fills_its_pixels, losses_are_noted,
+           names_stay_inside_and_apart, a_set_in_memory_is_written_once)

@@ -23,6 +23,9 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
     [DC_FOUND_BACKGROUND] = {"background_image",
                              "images with no label file, taken to have no objects"},
     [DC_FOUND_BARE_IMAGE] = {"bare_image", "images that have no labels, left out"},
+    [DC_FOUND_RIVAL_LABELS] =
+        {"rival_labels",
+         "images labelled several times; the ground truth or else the last is used"},
     [DC_FOUND_NO_NAMES] = {"no_names", "classes that no file names"},
     [DC_FOUND_OTHER_FOLDER] =
         {"other_folder",
@@ -86,6 +89,7 @@ const dc_finding_words dc_finding_kinds[DC_FOUND_KINDS] = {
                                 "masks with a polygon of under three vertices, which is skipped"},
     [DC_FOUND_EMPTY_MASK] = {"empty_mask",
                              "masks that are flat or outside their image, and so cover nothing"},
+    [DC_FOUND_LOOSE_MASK] = {"loose_mask", "masks that fit no box in their XML, left out"},
     [DC_FOUND_STRAY_MASK] = {"stray_mask", "masks that lie mostly outside their box"},
 };
 

@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "base/text/text.h"
-#include "data/formats/draft.h"
+#include "data/formats/voc.h"
 
 static const char *const voc_names[] = {
     "aeroplane", "bicycle",     "bird",  "boat",        "bottle", "bus",      "car",
     "cat",       "chair",       "cow",   "diningtable", "dog",    "horse",    "motorbike",
     "person",    "pottedplant", "sheep", "sofa",        "train",  "tvmonitor"};
+
+const char *dc_voc_class_name(int index) {
+    return index >= 0 && index < DC_COUNT(voc_names) ? voc_names[index] : NULL;
+}
 
 /* One of the source's classes. */
 typedef struct {

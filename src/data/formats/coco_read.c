@@ -39,13 +39,6 @@ static dc_id read_id(const coco_reader *reader, const dc_json_items *at, const c
     return id;
 }
 
-/* Some programs quote their numbers. Anything else, or nothing, gives NaN. */
-static double number(const cJSON *value) {
-    double quoted;
-    if (!cJSON_IsString(value)) return cJSON_GetNumberValue(value);
-    return dc_text_number(value->valuestring, &quoted) ? quoted : NAN;
-}
-
 /* Reports the value of a key in the current item, and what is done about it. */
 static void report_value(coco_reader *reader, dc_finding_kind kind, const dc_json_items *at,
                          const char *key, const cJSON *value, const char *outcome) {
@@ -65,7 +58,7 @@ static dc_flag flag_of(const cJSON *value) {
 static bool read_flag(coco_reader *reader, const dc_json_items *at, const char *key) {
     const cJSON *value = field(at, key);
     dc_flag flag = flag_of(value);
-    bool on = flag == DC_FLAG_ON || number(value) > 0;
+    bool on = flag == DC_FLAG_ON || dc_json_number(value) > 0;
     if (flag == DC_FLAG_ODD)
         report_value(reader, DC_FOUND_ODD_VALUE, at, key, value,
                      on ? ", taken as 1" : ", taken as 0");
@@ -75,7 +68,7 @@ static bool read_flag(coco_reader *reader, const dc_json_items *at, const char *
 /* A size or an area, which may be missing or 0. */
 static double read_measure(coco_reader *reader, const dc_json_items *at, const char *key) {
     const cJSON *value = field(at, key);
-    double measure = number(value);
+    double measure = dc_json_number(value);
     if (!(measure >= 0) && flag_of(value) != DC_FLAG_OFF)
         report_value(reader, DC_FOUND_ODD_VALUE, at, key, value, ", taken as missing");
     return measure;
@@ -174,9 +167,9 @@ static void read_other_fields(coco_reader *reader, const dc_json_items *at, dc_o
         bool has_attributes = strcmp(value->string, "attributes") == 0 && cJSON_IsObject(value);
         if (!has_attributes) report_unread(reader, at, "", value);
         for (const cJSON *a = has_attributes ? value->child : NULL; a; a = a->next) {
-            if (strcasecmp(a->string, "rotation") != 0 || !isfinite(number(a)))
+            if (strcasecmp(a->string, "rotation") != 0 || !isfinite(dc_json_number(a)))
                 report_unread(reader, at, "attributes.", a);
-            else if (dc_rotate_box(object, number(a)))
+            else if (dc_rotate_box(object, dc_json_number(a)))
                 report_value(reader, DC_FOUND_ROTATED, at, "attributes.rotation", a, "");
         }
     }
@@ -197,15 +190,15 @@ static dc_object read_object(coco_reader *reader, const dc_json_items *at) {
         fail_field(reader, at, "bbox", "the array [x, y, width, height]");
     if (!dc_ok(reader->json.ctx)) return (dc_object){0};
     dc_object object = {
-        .x = number(cJSON_GetArrayItem(bbox, 0)),
-        .y = number(cJSON_GetArrayItem(bbox, 1)),
-        .w = number(cJSON_GetArrayItem(bbox, 2)),
-        .h = number(cJSON_GetArrayItem(bbox, 3)),
+        .x = dc_json_number(cJSON_GetArrayItem(bbox, 0)),
+        .y = dc_json_number(cJSON_GetArrayItem(bbox, 1)),
+        .w = dc_json_number(cJSON_GetArrayItem(bbox, 2)),
+        .h = dc_json_number(cJSON_GetArrayItem(bbox, 3)),
         .place = at->index,
     };
     swap_corners(&object);
     object.area =
-        object.swapped ? fabs(number(field(at, "area"))) : read_measure(reader, at, "area");
+        object.swapped ? fabs(dc_json_number(field(at, "area"))) : read_measure(reader, at, "area");
     object.crowd = read_flag(reader, at, "iscrowd");
     object.ignore = read_flag(reader, at, "ignore");
     object.mask = read_mask(reader, at);

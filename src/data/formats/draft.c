@@ -228,3 +228,28 @@ void dc_draft_group_objects(dc_draft *draft) {
             set->objects[image->first_object + image->object_count++] = from->object;
     }
 }
+
+void dc_draft_check_swaps(dc_draft *draft, const char *maxima) {
+    enum { FEW = 3, ONE_IN = 10 };
+    dc_ctx *ctx = draft->ctx;
+    const char *source = draft->set->source;
+    const dc_tally *swapped = &draft->findings.tallies[DC_FOUND_SWAPPED];
+    if (!dc_ok(ctx)) return;
+    if (swapped->count > FEW && swapped->count > draft->object_count / ONE_IN)
+        dc_fail(ctx, DC_ERR_DATA,
+                "%s: %d of %d boxes have a minimum above their maximum (first: %s); "
+                "do %s hold a width and a height?",
+                source, swapped->count, draft->object_count, swapped->first, maxima);
+    dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, source);
+}
+
+int dc_draft_keep_mask(dc_draft *draft, const dc_mask *mask) {
+    dc_dataset *set = draft->set;
+    set->source_masks++;
+    if (!set->with_masks) return 0;
+    const void *edges =
+        dc_pool_copy(draft->ctx, &set->pool, mask->edges, mask->count * sizeof *mask->edges);
+    return dc_dataset_add_mask(
+        draft->ctx, set,
+        (dc_segmentation){mask->width, mask->height, edges, .word_count = mask->count});
+}

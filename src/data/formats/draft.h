@@ -52,6 +52,11 @@ void dc_draft_name_images(dc_draft *draft);
 /* Turns ids that are stems into integers, if every one is a different integer. */
 void dc_draft_number_images(dc_draft *draft);
 
+/* Counts the mask, and keeps a copy if the set wants that. Returns a dc_object's `mask`. */
+int dc_draft_keep_mask(dc_draft *draft, const dc_mask *mask);
+/* After the last box: fails if too many were swapped to trust. `maxima` names their fields. */
+void dc_draft_check_swaps(dc_draft *draft, const char *maxima);
+
 /* True once for each name, so that a field that every object has is reported once. */
 bool dc_draft_is_first_unread(dc_draft *draft, const char *field);
 /* Gives the images their paths, once their folder is known. */
@@ -76,6 +81,13 @@ dc_flag dc_flag_of(const char *text);
 
 /* Whether an object's field or attribute of this name has no bearing on its box or its class. */
 bool dc_is_harmless_field(const char *name);
+
+/* Sets `difficult`, `crowd` or `ignore`, if the field is one of those. Returns whether that leaves
+ * nothing unread, as it does too for a field that is harmless or off. */
+bool dc_set_flag(dc_object *object, const char *name, const char *value);
+/* The same for an object of the image, with a note for the first unread field of each name. */
+void dc_read_attribute(dc_draft *draft, int image, dc_object *object, const char *name,
+                       const char *value);
 
 /* Replaces the box by the upright one around it, once it is turned about its centre. Returns false
  * if that changes nothing. */

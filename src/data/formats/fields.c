@@ -32,6 +32,26 @@ bool dc_is_harmless_field(const char *name) {
     return is_among(name, names, DC_COUNT(names));
 }
 
+bool dc_set_flag(dc_object *object, const char *name, const char *value) {
+    static const char *const crowds[] = {"iscrowd", "is_crowd", "crowd", "IsGroupOf"};
+    dc_flag flag = dc_flag_of(value);
+    bool *own = is_among(name, crowds, DC_COUNT(crowds)) ? &object->crowd
+                : strcasecmp(name, "difficult") == 0     ? &object->difficult
+                : strcasecmp(name, "ignore") == 0        ? &object->ignore
+                                                         : NULL;
+    if (own) *own |= flag == DC_FLAG_ON;
+    return flag == DC_FLAG_OFF || (own ? flag == DC_FLAG_ON : dc_is_harmless_field(name));
+}
+
+void dc_read_attribute(dc_draft *draft, int image, dc_object *object, const char *name,
+                       const char *value) {
+    if (dc_set_flag(object, name, value) || !dc_draft_is_first_unread(draft, name)) return;
+    char more[256];
+    snprintf(more, sizeof more, " whose %.80s is \"%.80s\"", name, value);
+    dc_found_object(&draft->findings, DC_FOUND_UNREAD, draft->set, &draft->set->images[image],
+                    object, more);
+}
+
 bool dc_rotate_box(dc_object *box, double degrees) {
     degrees = fabs(fmod(degrees, 180));
     if (degrees == 0) return false;

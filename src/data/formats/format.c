@@ -6,9 +6,17 @@
 #include "base/os/file.h"
 #include "base/text/text.h"
 
-const dc_format *const dc_formats[] = {&dc_yolo_yaml_format, &dc_darknet_format,
-                                       &dc_yolo_list_format, &dc_yolo_format,
-                                       &dc_coco_format,      NULL};
+const dc_format *const dc_formats[] = {&dc_yolo_yaml_format,
+                                       &dc_darknet_format,
+                                       &dc_yolo_list_format,
+                                       &dc_yolo_format,
+                                       &dc_cvat_format,
+                                       &dc_labelme_format,
+                                       &dc_label_studio_format,
+                                       &dc_csv_format,
+                                       &dc_coco_format,
+                                       &dc_instance_masks_format,
+                                       NULL};
 _Static_assert(DC_COUNT(dc_formats) <= DC_MAX_FORMATS, "the search has a rank for each");
 
 int dc_format_rank(const dc_format *format) {
@@ -70,26 +78,35 @@ void dc_look_for_parts(dc_look *look, const char *path) {
     free(text);
 }
 
-static bool is_voc_xml(const char *text) {
-    return strstr(text, "<annotation") || strstr(text, "<Annotation");
+static bool is_voc_xml(const char *path, const char *text) {
+    return (strstr(text, "<annotation") || strstr(text, "<Annotation")) &&
+           !dc_cvat_format.recognises(path, text);
 }
 
-/* `has_text` tells that the folder is known to hold YOLO's. */
-static bool is_worth_a_look(const char *name, bool has_text) {
-    if (dc_has_extension(name, ".txt")) return !has_text || dc_is_split_word(name);
-    return is_description(name) || dc_has_extension(name, ".json");
+/* Once a folder is known to hold a file for each image, the rest of those need no look. */
+static bool is_worth_a_look(const char *path, const bool *seen, bool has_voc) {
+    const char *name = dc_base_name(path);
+    if (dc_has_extension(name, ".txt"))
+        return !seen[dc_format_rank(&dc_yolo_format)] || dc_is_split_word(name);
+    if (dc_has_extension(name, ".png"))
+        return !seen[dc_format_rank(&dc_instance_masks_format)] &&
+               dc_instance_masks_format.recognises(path, "");
+    if (dc_file_kind_of(name) == DC_FILE_XML) return !has_voc;
+    return is_description(name) || dc_has_extension(name, ".json") ||
+           dc_has_extension(name, ".csv") || dc_has_extension(name, ".tsv");
 }
 
 void dc_look_in(dc_look *look, const dc_walked_folder *folder) {
-    bool seen[DC_MAX_FORMATS] = {false};
+    bool seen[DC_MAX_FORMATS] = {false}, has_voc = false;
     char path[DC_PATH_SIZE];
     for (int i = 0; i < folder->file_count; i++) {
         const char *name = folder->files[i];
-        if (!is_worth_a_look(name, seen[dc_format_rank(&dc_yolo_format)]) ||
-            !dc_path(look->ctx, path, "%s/%s", folder->path, name))
+        if (!dc_path(look->ctx, path, "%s/%s", folder->path, name) ||
+            !is_worth_a_look(path, seen, has_voc))
             continue;
         char *text = dc_peek(look->ctx, path);
         const dc_format *format = text ? recognise(path, text) : NULL;
+        has_voc |= text && dc_file_kind_of(name) == DC_FILE_XML && is_voc_xml(path, text);
         if (format == &dc_yolo_list_format && !dc_is_split_word(name)) format = NULL;
         if (look->visit_json && dc_has_extension(name, ".json") &&
             (!format || format == &dc_coco_format)) {
@@ -112,7 +129,7 @@ bool dc_holds_voc_xml(dc_ctx *ctx, const dc_walked_folder *folder) {
             !dc_path(ctx, path, "%s/%s", folder->path, folder->files[i]))
             continue;
         char *text = dc_peek(ctx, path);
-        found = !text || is_voc_xml(text);
+        found = !text || is_voc_xml(path, text);
         free(text);
     }
     return found;

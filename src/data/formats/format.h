@@ -40,11 +40,16 @@ struct dc_format {
 
     /* Or each image has a file with this extension, in or below draft->path. */
     const char *extension;
+    const char *suffix; /* that a file's stem may have after its image's; or NULL */
+    /* If set, it takes the place of dc_find_voc_images. */
+    const char *(*find_images)(dc_findings *f, dc_pool *pool, const char *folder,
+                               const dc_probes *probes);
     void (*read_folder)(dc_draft *draft);
 };
 
 extern const dc_format dc_yolo_yaml_format, dc_darknet_format, dc_yolo_list_format, dc_yolo_format;
-extern const dc_format dc_coco_format;
+extern const dc_format dc_cvat_format, dc_labelme_format, dc_label_studio_format, dc_csv_format;
+extern const dc_format dc_coco_format, dc_instance_masks_format;
 
 enum { DC_MAX_FORMATS = 16 };
 

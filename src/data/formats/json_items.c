@@ -1,5 +1,6 @@
 #include "data/formats/json_items.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text/text.h"
@@ -92,6 +93,13 @@ void dc_json_find_arrays(const dc_json_text *json, dc_json_items *arrays, int co
         fail_at(json, at + 1 + spaces(at + 1));
 }
 
+dc_json_items dc_json_root_array(const dc_json_text *json) {
+    char *start = json->text + spaces(json->text);
+    const char *end = *start == '[' ? skip_value(json, start) : start;
+    if (end != json->text + json->size || end == start) fail_at(json, end);
+    return (dc_json_items){.next = start, .index = -1};
+}
+
 bool dc_json_next_item(const dc_json_text *json, dc_json_items *items) {
     cJSON_Delete(items->item);
     items->item = NULL;
@@ -110,4 +118,23 @@ bool dc_json_next_item(const dc_json_text *json, dc_json_items *items) {
     }
     fail_at(json, end);
     return dc_json_next_item(json, items); /* frees the item */
+}
+
+double dc_json_number(const cJSON *value) {
+    double quoted;
+    if (!cJSON_IsString(value)) return cJSON_GetNumberValue(value);
+    return dc_text_number(value->valuestring, &quoted) ? quoted : NAN;
+}
+
+int dc_json_count_points(const cJSON *points) {
+    int count = 0;
+    if (!cJSON_IsArray(points)) return -1;
+    for (const cJSON *point = points->child; point; point = point->next, count++)
+        if (!cJSON_IsArray(point) || cJSON_GetArraySize(point) != 2) return -1;
+    return count;
+}
+
+void dc_json_point(const cJSON *point, double xy[2]) {
+    xy[0] = dc_json_number(point->child);
+    xy[1] = dc_json_number(point->child->next);
 }

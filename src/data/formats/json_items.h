@@ -21,7 +21,16 @@ typedef struct {
 
 /* Finds the arrays whose keys are set. Python's NaN and Infinity become empty strings. */
 void dc_json_find_arrays(const dc_json_text *json, dc_json_items *arrays, int count);
+/* The same for a text that is itself an array. */
+dc_json_items dc_json_root_array(const dc_json_text *json);
 /* Replaces the current item by the next. Call it until it gives false, at the end or on error. */
 bool dc_json_next_item(const dc_json_text *json, dc_json_items *items);
+
+/* Some programs quote their numbers. Anything else, or nothing, gives NaN. */
+double dc_json_number(const cJSON *value);
+/* How many points [[x, y], ...] has; -1 if it is anything else. */
+int dc_json_count_points(const cJSON *points);
+/* One of those. */
+void dc_json_point(const cJSON *point, double xy[2]);
 
 #endif

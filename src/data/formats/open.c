@@ -8,11 +8,15 @@
 #include "data/formats/format.h"
 #include "data/formats/voc.h"
 
-static const dc_format *format_of_file(const char *path, const char *text) {
+static const dc_format *format_of_file(dc_draft *draft, const char *text) {
+    const char *path = draft->path;
     for (const dc_format *const *f = dc_formats; *f; f++)
         if ((*f)->recognises(path, text)) return *f;
     if (dc_has_extension(path, ".yaml") || dc_has_extension(path, ".yml"))
         return &dc_yolo_yaml_format;
+    if (dc_file_kind_of(path) == DC_FILE_XML) return &dc_cvat_format;
+    if (dc_has_extension(path, ".csv") && !dc_find_listed_xml(draft->ctx, &draft->scratch, path))
+        return &dc_csv_format;
     char first = text[strspn(text, DC_SPACES)];
     return first == '{' || dc_has_extension(path, ".json") ? &dc_coco_format : NULL;
 }
@@ -24,7 +28,7 @@ static void read_file(dc_draft *draft, const dc_format *format) {
     size_t size;
     char *text = dc_read_source(ctx, path, &size);
     if (!text) return;
-    if (!format) format = format_of_file(path, text);
+    if (!format) format = format_of_file(draft, text);
     if (draft->part && !(format && format->list_parts))
         dc_fail(ctx, DC_ERR_DATA, "%s: this file has no splits to choose from; leave out \"#%s\"",
                 path, draft->part);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 
 typedef struct {
     dc_draft *draft;
@@ -66,7 +67,7 @@ static int by_stem(const void *a, const void *b) {
 }
 
 /* Keeps the files that are in the folder of labels, and returns whether any is in a subfolder. */
-static bool give_stems(dc_draft *draft, dc_pairs *pairs) {
+static bool give_stems(dc_draft *draft, dc_pairs *pairs, const char *suffix) {
     size_t length = strlen(pairs->folder);
     int kept = 0;
     bool is_nested = false;
@@ -74,8 +75,12 @@ static bool give_stems(dc_draft *draft, dc_pairs *pairs) {
         const char *path = pairs->items[i].labels;
         if (strncmp(path, pairs->folder, length) != 0 || path[length] != '/') continue;
         const char *name = path + length + 1;
-        const char *stem = dc_pool_format(draft->ctx, &draft->scratch, "%.*s",
-                                          (int)(strrchr(name, '.') - name), name);
+        const char *end = strrchr(name, '.');
+        if (suffix && (size_t)(end - name) > strlen(suffix) &&
+            dc_starts_with(end - strlen(suffix), suffix))
+            end -= strlen(suffix);
+        const char *stem =
+            dc_pool_format(draft->ctx, &draft->scratch, "%.*s", (int)(end - name), name);
         if (stem) pairs->items[kept++] = (dc_pair){path, stem, NULL};
         is_nested |= strchr(name, '/') != NULL;
     }
@@ -128,13 +133,14 @@ bool dc_pairs_find(dc_draft *draft, const dc_format *format, dc_pairs *pairs) {
                 draft->path, format->name, draft->findings.tallies[DC_FOUND_OTHER_SPLIT].first);
     if (!dc_ok(ctx) || !f.recognised) return false;
     pairs->folder = f.recognised;
-    bool is_nested = give_stems(draft, pairs);
+    bool is_nested = give_stems(draft, pairs, format->suffix);
     dc_probes probes = {.count = DC_MIN(pairs->count, DC_MAX_PROBES)};
     for (int i = 0; i < probes.count; i++)
         probes.names[i] = pairs->items[dc_probe_index(i, pairs->count)].stem;
     if (!draft->set->images_folder && dc_ok(ctx))
-        dc_draft_set_images_folder(
-            draft, dc_find_voc_images(&draft->findings, &draft->scratch, pairs->folder, &probes));
+        dc_draft_set_images_folder(draft,
+                                   (format->find_images ? format->find_images : dc_find_voc_images)(
+                                       &draft->findings, &draft->scratch, pairs->folder, &probes));
     if (!dc_ok(ctx)) return false;
     dc_listing_read(ctx, &pairs->images, draft->set->images_folder, DC_FILE_IMAGE,
                     is_nested ? DC_ANY_DEPTH : 0);
@@ -158,4 +164,18 @@ void dc_pairs_report_bare(dc_draft *draft, const dc_pairs *pairs) {
         if (dc_pairs_is_bare(pairs, i) &&
             dc_path(draft->ctx, path, "%s/%s", draft->set->images_folder, pairs->images.names[i]))
             dc_found(&draft->findings, DC_FOUND_BARE_IMAGE, path, "%s", pairs->images.names[i]);
+}
+
+void dc_pairs_report_strays(dc_draft *draft, const dc_pairs *pairs) {
+    int strays = 0;
+    for (const dc_pair *p = pairs->items; p < pairs->items + pairs->count; p++) {
+        if (p->image) continue;
+        strays++;
+        dc_protect(draft->ctx, p->labels);
+        dc_found(&draft->findings, DC_FOUND_STRAY_LABELS, p->labels, "%s", p->labels);
+    }
+    if (strays && strays == pairs->count)
+        dc_fail(draft->ctx, DC_ERR_DATA,
+                "%s: its labels need their images, and none of those is in %s; give their folder",
+                draft->path, draft->set->images_folder);
 }

@@ -25,6 +25,8 @@ typedef struct {
 bool dc_pairs_find(dc_draft *draft, const dc_format *format, dc_pairs *pairs);
 void dc_pairs_release(dc_pairs *pairs);
 
+/* Notes each file that has no image as left out, and fails if that is all of them. */
+void dc_pairs_report_strays(dc_draft *draft, const dc_pairs *pairs);
 /* Whether this image of the listing has no labels, and is in no folder of another split. */
 bool dc_pairs_is_bare(const dc_pairs *pairs, int image);
 /* Notes each such image as left out. */

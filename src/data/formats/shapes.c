@@ -27,7 +27,10 @@ bool dc_shapes_begin(dc_shapes *shapes, dc_object object, const char *group) {
     if (group) length = (size_t)snprintf(key, sizeof key, "%d %.100s", object.label, group);
     const size_t *known = group ? dc_memo_find(&shapes->groups, key, length) : NULL;
     if (known) {
-        shapes->current = *known;
+        dc_object *first = &shapes->items[shapes->current = *known].object;
+        first->crowd |= object.crowd;
+        first->difficult |= object.difficult;
+        first->ignore |= object.ignore;
         report(shapes, DC_FOUND_GROUPED, &object);
         return true;
     }
@@ -172,22 +175,18 @@ static void keep_mask(const dc_shapes *shapes, dc_shape *shape) {
     dc_dataset *set = draft->set;
     dc_mask *pixels = &shape->pixels;
     double area = settle_polygons(shapes, shape);
-    dc_segmentation made = {0};
     if (shape->has_pixels) {
         const int32_t *words = snap(ctx, &draft->scratch, shape);
         if (!words || dc_polygons_fill(ctx, pixels, words, shape->count) != DC_OK) return;
         area = (double)dc_mask_area(pixels);
-        made = (dc_segmentation){pixels->width, pixels->height, .word_count = pixels->count};
-        if (set->with_masks)
-            made.words =
-                dc_pool_copy(ctx, &set->pool, pixels->edges, pixels->count * sizeof(uint32_t));
+        shape->object.mask = dc_draft_keep_mask(draft, pixels);
     } else if (shape->count && set->with_masks) {
-        made = (dc_segmentation){.words = snap(ctx, &set->pool, shape), .word_count = shape->count};
+        dc_segmentation made = {.words = snap(ctx, &set->pool, shape), .word_count = shape->count};
         if (draft->options->exact_masks)
             made.exact = dc_pool_copy(ctx, &set->pool, shape->words, shape->count * sizeof(double));
+        shape->object.mask = dc_dataset_add_mask(ctx, set, made);
     }
-    set->source_masks += shape->has_pixels || shape->count;
-    shape->object.mask = dc_dataset_add_mask(ctx, set, made);
+    set->source_masks += !shape->has_pixels && shape->count;
     if (area > 0) shape->object.area = tidy(area);
 }
 

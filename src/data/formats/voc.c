@@ -10,7 +10,7 @@
 
 typedef struct {
     dc_draft *draft;
-    const char *xml_folder;
+    const char *xml_folder, *masks_folder;
     dc_voc_files files;
     bool *paired;      /* [files.images.count] */
     bool *flagged;     /* [files.xml.count]: a line with a flag has named it */
@@ -33,6 +33,9 @@ static bool list_images(voc_reader *reader, const dc_probes *probes) {
         dc_draft_set_images_folder(draft, dc_find_voc_images(&draft->findings, &draft->scratch,
                                                              reader->xml_folder, probes));
     if (!dc_ok(draft->ctx)) return false;
+    reader->masks_folder = dc_find_folder(
+        draft->ctx, &draft->scratch,
+        dc_parent_folder(draft->ctx, &draft->scratch, reader->xml_folder), "SegmentationObject");
     dc_listing_read(draft->ctx, &files->images, set->images_folder, DC_FILE_IMAGE,
                     files->xml.is_nested ? DC_ANY_DEPTH : 0);
     reader->paired = dc_pool_alloc(draft->ctx, &draft->scratch, files->images.count, sizeof(bool));
@@ -90,10 +93,15 @@ static void add_labelled_image(voc_reader *reader, int xml) {
         image = guess;
     }
     dc_draft_add_image(draft, image, (dc_id){.text = stem}, header.width, header.height);
-    if (dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, path))
+    if (dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, path)) {
         draft->object_count = objects_before;
-    else
-        draft->set->images[draft->set->image_count - 1].labels = path;
+        return;
+    }
+    draft->set->images[draft->set->image_count - 1].labels = path;
+    char png[DC_PATH_SIZE];
+    if (reader->masks_folder && dc_path(draft->ctx, png, "%s/%s.png", reader->masks_folder, stem) &&
+        dc_is_file(png))
+        dc_voc_add_masks(draft, png, objects_before);
 }
 
 /* Makes a class of each distinct name. */
@@ -116,7 +124,7 @@ static void finish(voc_reader *reader) {
     dc_draft_number_images(draft);
     dc_draft_index_images(draft);
     label_objects(draft);
-    dc_voc_check_repairs(draft);
+    dc_draft_check_swaps(draft, "<xmax> and <ymax>");
     dc_listing_release(&reader->files.xml);
     dc_listing_release(&reader->files.images);
 }

@@ -37,7 +37,9 @@ typedef struct {
 
 /* Adds the file's objects to the draft, as those of the image that will be added next. */
 void dc_voc_read_xml(dc_draft *draft, const char *path, dc_voc_header *header);
-/* After the last file: fails if there were too many repairs to trust. */
-void dc_voc_check_repairs(dc_draft *draft);
+/* Gives the objects from `first_object` on their masks, from a PNG in SegmentationObject. */
+void dc_voc_add_masks(dc_draft *draft, const char *png, int first_object);
+/* The name of VOC's class of this index from 0; or NULL. */
+const char *dc_voc_class_name(int index);
 
 #endif

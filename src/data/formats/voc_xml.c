@@ -1,78 +1,21 @@
 #include "data/formats/voc.h"
 
-#include <libxml/parser.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "base/utf8.h"
-#include "data/formats/draft.h"
+#include "data/formats/xml.h"
 
-enum { MAX_XML_BYTES = 64 << 20, TEXT_SIZE = 1024 };
+enum { MAX_XML_BYTES = 64 << 20, TEXT_SIZE = DC_XML_TEXT_SIZE };
 
 typedef struct {
     dc_ctx *ctx;
     const char *path;
     dc_draft *draft;
-    const char *text;
 } xml_file;
-
-/* The name in the declaration, which ends at a quote; or else what XML takes by default. */
-static const char *encoding_of(const char *text) {
-    if (dc_starts_with(text, "\xFF\xFE") || dc_starts_with(text, "\xFE\xFF")) return "UTF-16";
-    const char *end = strstr(text, "?>"), *key = strstr(text, "encoding");
-    const char *quote = end && key && key < end ? strpbrk(key, "\"'") : NULL;
-    return quote ? quote + 1 : "UTF-8";
-}
-
-static bool is_about_encoding(const xmlError *error) {
-    return error->domain == XML_FROM_I18N || error->code == XML_IO_ENCODER ||
-           error->code == XML_ERR_INVALID_ENCODING;
-}
-
-static void keep_error(void *user, const xmlError *error) {
-    const xml_file *file = user;
-    if (error->level != XML_ERR_FATAL || !dc_ok(file->ctx)) return;
-    const char *message = error->message ? error->message : "";
-    const char *encoding = encoding_of(file->text);
-    bool is_utf8 = strncasecmp(encoding, "UTF-8", 5) == 0;
-    if (is_about_encoding(error) || (is_utf8 && dc_utf8_fault(file->text, strlen(file->text))))
-        dc_fail(file->ctx, DC_ERR_DATA,
-                "%s: its bytes do not fit the encoding %.*s; save it as UTF-8, or name its real "
-                "encoding in <?xml version=\"1.0\" encoding=\"...\"?>",
-                file->path, (int)strcspn(encoding, "\"'"), encoding);
-    else
-        dc_fail(file->ctx, DC_ERR_DATA, "%s:%d: this is not valid XML: %.*s", file->path,
-                error->line, (int)strcspn(message, "\n"), message);
-}
-
-/* Entities can name other files or grow without bound, and no labelling program declares any. */
-static void refuse_entity(void *user, const xmlChar *name, int type, const xmlChar *public_id,
-                          const xmlChar *system_id, xmlChar *content) {
-    (void)type, (void)public_id, (void)system_id, (void)content;
-    xmlParserCtxt *parser = user;
-    const xml_file *file = parser->_private;
-    dc_fail(file->ctx, DC_ERR_DATA, "%s: XML entities are not supported, and it declares \"%s\"",
-            file->path, (const char *)name);
-    xmlStopParser(parser);
-}
-
-/* A declaration must come first. Blank lines before it go behind it, which keeps line numbers. */
-static void lift_declaration(char *text) {
-    if (dc_starts_with(text, DC_UTF8_MARK)) text += 3;
-    size_t blanks = strspn(text, DC_SPACES), lines = 0;
-    const char *start = text + blanks, *end = strstr(start, "?>");
-    if (!dc_starts_with(start, "<?xml") || !end) return;
-    for (size_t i = 0; i < blanks; i++) lines += text[i] == '\n';
-    size_t length = (size_t)(end + 2 - start);
-    memmove(text, start, length);
-    memset(text + length, ' ', blanks);
-    memset(text + length, '\n', lines);
-}
 
 /* A tree takes over ten times the text's memory, so the boxes are counted before there is one. */
 static void check_box_count(const xml_file *file, const char *text) {
@@ -83,68 +26,21 @@ static void check_box_count(const xml_file *file, const char *text) {
                 file->path, count, DC_MAX_IMAGE_OBJECTS);
 }
 
-static xmlDoc *parse(xml_file *file, const char *text, size_t size) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, xmlInitParser);
-    xmlParserCtxt *parser = xmlNewParserCtxt();
-    if (!parser) return NULL;
-    parser->_private = file;
-    parser->sax->entityDecl = refuse_entity;
-    /* Only the thread's handler sees encoding errors, which would otherwise be printed. */
-    xmlStructuredErrorFunc host_handler = xmlStructuredError;
-    void *host_user = xmlStructuredErrorContext;
-    xmlSetStructuredErrorFunc(file, (xmlStructuredErrorFunc)keep_error);
-    xmlDoc *doc = xmlCtxtReadMemory(parser, text, (int)size, NULL, NULL,
-                                    XML_PARSE_NONET | XML_PARSE_NOBLANKS | XML_PARSE_BIG_LINES);
-    xmlSetStructuredErrorFunc(host_user, host_handler);
-    xmlFreeParserCtxt(parser);
-    return doc;
-}
-
-/* The first element with this name among `node` and its later siblings. */
-static const xmlNode *find(const xmlNode *node, const char *name) {
-    for (; node; node = node->next)
-        if (node->type == XML_ELEMENT_NODE && strcasecmp((const char *)node->name, name) == 0)
-            return node;
-    return NULL;
-}
-
-/* An element's own text; "" for NULL. */
-static char *text_of(const xmlNode *element, char text[TEXT_SIZE]) {
-    text[0] = '\0';
-    for (const xmlNode *part = element ? element->children : NULL; part; part = part->next)
-        if (part->type == XML_TEXT_NODE || part->type == XML_CDATA_SECTION_NODE)
-            dc_append(text, TEXT_SIZE, "%s", (const char *)part->content);
-    return text;
-}
-
-static const xmlNode *child(const xmlNode *parent, const char *name) {
-    return parent ? find(parent->children, name) : NULL;
-}
-
-static char *child_text(const xmlNode *parent, const char *name, char text[TEXT_SIZE]) {
-    return text_of(child(parent, name), text);
-}
-
 static bool has_elements(const xmlNode *node) {
     return node && xmlFirstElementChild((xmlNode *)node);
-}
-
-static bool is_named(const xmlNode *node, const char *name) {
-    return strcasecmp((const char *)node->name, name) == 0;
 }
 
 static void report_odd(const xml_file *file, const xmlNode *element, const char *outcome) {
     char text[TEXT_SIZE];
     dc_found(&file->draft->findings, DC_FOUND_ODD_VALUE, file->path,
              "%s:%ld, <%s> is \"%.80s\", taken as %s", file->path, xmlGetLineNo(element),
-             (const char *)element->name, dc_text_trim(text_of(element, text)), outcome);
+             (const char *)element->name, dc_text_trim(dc_xml_text(element, text)), outcome);
 }
 
 /* Reports the field `name`, whose value is the element, unless that says nothing. */
 static void report_unread(const xml_file *file, const char *name, const xmlNode *element) {
     char text[TEXT_SIZE];
-    const char *value = has_elements(element) ? "..." : dc_text_trim(text_of(element, text));
+    const char *value = has_elements(element) ? "..." : dc_text_trim(dc_xml_text(element, text));
     if (dc_is_harmless_field(name) || dc_flag_of(value) == DC_FLAG_OFF ||
         !dc_draft_is_first_unread(file->draft, name))
         return;
@@ -160,11 +56,11 @@ static void report_other_children(const xml_file *file, const xmlNode *parent,
     for (const xmlNode *node = parent->children; node; node = node->next) {
         if (node->type != XML_ELEMENT_NODE) continue;
         int i = 0;
-        while (read[i] && !is_named(node, read[i])) i++;
+        while (read[i] && !dc_xml_is(node, read[i])) i++;
         char name[TEXT_SIZE];
         if (!read[i]) {
             report_unread(file, (const char *)node->name, node);
-        } else if (seen >> i & 1 && !is_named(node, "bndbox")) {
+        } else if (seen >> i & 1 && !dc_xml_is(node, "bndbox")) {
             snprintf(name, sizeof name, "a second <%s>", read[i]);
             report_unread(file, name, node);
         }
@@ -175,15 +71,15 @@ static void report_other_children(const xml_file *file, const xmlNode *parent,
 static double read_side(const xml_file *file, const xmlNode *size, const char *name) {
     char text[TEXT_SIZE];
     double side;
-    if (dc_text_number(child_text(size, name, text), &side) && side >= 0) return side;
-    if (dc_flag_of(text) != DC_FLAG_OFF) report_odd(file, child(size, name), "missing");
+    if (dc_text_number(dc_xml_child_text(size, name, text), &side) && side >= 0) return side;
+    if (dc_flag_of(text) != DC_FLAG_OFF) report_odd(file, dc_xml_child(size, name), "missing");
     return 0;
 }
 
 static double read_coordinate(const xml_file *file, const xmlNode *box, const char *name) {
     char text[TEXT_SIZE];
     double value;
-    if (!dc_text_number(child_text(box, name, text), &value))
+    if (!dc_text_number(dc_xml_child_text(box, name, text), &value))
         dc_fail(file->ctx, DC_ERR_DATA, "%s:%ld: <bndbox> needs a number in <%s>, not \"%s\"",
                 file->path, xmlGetLineNo(box), name, text);
     return value;
@@ -191,27 +87,27 @@ static double read_coordinate(const xml_file *file, const xmlNode *box, const ch
 
 static bool read_difficult(const xml_file *file, const xmlNode *object) {
     char text[TEXT_SIZE];
-    dc_flag flag = dc_flag_of(child_text(object, "difficult", text));
+    dc_flag flag = dc_flag_of(dc_xml_child_text(object, "difficult", text));
     if (flag != DC_FLAG_ODD) return flag == DC_FLAG_ON;
     double value;
     bool on = dc_text_number(text, &value) && !isnan(value);
-    report_odd(file, child(object, "difficult"), on ? "1" : "0");
+    report_odd(file, dc_xml_child(object, "difficult"), on ? "1" : "0");
     return on;
 }
 
 /* Of CVAT's attributes, only the rotation is understood. Returns its degrees. */
 static double read_attributes(const xml_file *file, const xmlNode *object) {
     double rotation = 0, degrees;
-    const xmlNode *attributes = child(object, "attributes");
+    const xmlNode *attributes = dc_xml_child(object, "attributes");
     for (const xmlNode *a = attributes ? attributes->children : NULL; a; a = a->next) {
         char buffer[TEXT_SIZE], text[TEXT_SIZE];
         if (a->type != XML_ELEMENT_NODE) continue;
-        bool is_pair = is_named(a, "attribute");
+        bool is_pair = dc_xml_is(a, "attribute");
         const char *name =
-            is_pair ? dc_text_trim(child_text(a, "name", buffer)) : (const char *)a->name;
-        const xmlNode *value = is_pair ? child(a, "value") : a;
-        if (strcasecmp(name, "rotation") == 0 && dc_text_number(text_of(value, text), &degrees) &&
-            isfinite(degrees))
+            is_pair ? dc_text_trim(dc_xml_child_text(a, "name", buffer)) : (const char *)a->name;
+        const xmlNode *value = is_pair ? dc_xml_child(a, "value") : a;
+        if (strcasecmp(name, "rotation") == 0 &&
+            dc_text_number(dc_xml_text(value, text), &degrees) && isfinite(degrees))
             rotation = degrees;
         else
             report_unread(file, name, value);
@@ -260,8 +156,8 @@ static void read_box(const xml_file *file, const xmlNode *box, const xml_object 
 
 static void read_object(const xml_file *file, const xmlNode *object) {
     xml_object read;
-    const char *name = child_text(object, "name", read.name);
-    const xmlNode *box = find(object->children, "bndbox");
+    const char *name = dc_xml_child_text(object, "name", read.name);
+    const xmlNode *box = dc_xml_find(object->children, "bndbox");
     if (!box || !name[strspn(name, DC_SPACES)])
         dc_fail(file->ctx, DC_ERR_DATA, "%s:%ld: this <object> has no <%s>", file->path,
                 xmlGetLineNo(object), box ? "name" : "bndbox");
@@ -272,14 +168,14 @@ static void read_object(const xml_file *file, const xmlNode *object) {
     if (!bad)
         report_other_children(file, object,
                               (const char *[]){"name", "bndbox", "difficult", "attributes", NULL});
-    for (; box && dc_ok(file->ctx); box = find(box->next, "bndbox")) {
+    for (; box && dc_ok(file->ctx); box = dc_xml_find(box->next, "bndbox")) {
         file->draft->set->source_boxes++;
         if (!bad) read_box(file, box, &read);
     }
 }
 
 static bool holds_box(const xmlNode *node) {
-    if (is_named(node, "bndbox")) return true;
+    if (dc_xml_is(node, "bndbox")) return true;
     for (const xmlNode *inner = node->children; inner; inner = inner->next)
         if (inner->type == XML_ELEMENT_NODE && holds_box(inner)) return true;
     return false;
@@ -287,7 +183,7 @@ static bool holds_box(const xmlNode *node) {
 
 static void report_misplaced_boxes(const xml_file *file, const xmlNode *root) {
     for (const xmlNode *node = root->children; node; node = node->next)
-        if (node->type == XML_ELEMENT_NODE && !is_named(node, "object") && holds_box(node))
+        if (node->type == XML_ELEMENT_NODE && !dc_xml_is(node, "object") && holds_box(node))
             dc_found(&file->draft->findings, DC_FOUND_MISPLACED_BOX, file->path, "%s:%ld, <%s>",
                      file->path, xmlGetLineNo(node), (const char *)node->name);
 }
@@ -295,17 +191,18 @@ static void report_misplaced_boxes(const xml_file *file, const xmlNode *root) {
 static void read_annotation(const xml_file *file, const xmlNode *root, dc_voc_header *header) {
     char text[TEXT_SIZE];
     snprintf(header->file_name, sizeof header->file_name, "%s",
-             dc_text_trim(child_text(root, "filename", text)));
-    const xmlNode *size = find(root->children, "size");
+             dc_text_trim(dc_xml_child_text(root, "filename", text)));
+    const xmlNode *size = dc_xml_find(root->children, "size");
     header->width = read_side(file, size, "width");
     header->height = read_side(file, size, "height");
     /* Two programs keep their boxes in these. labelme writes an empty <image>. */
-    if (!child(root, "object") && (child(root, "outputs") || has_elements(child(root, "image"))))
+    if (!dc_xml_child(root, "object") &&
+        (dc_xml_child(root, "outputs") || has_elements(dc_xml_child(root, "image"))))
         dc_fail(file->ctx, DC_ERR_DATA, "%s: this XML is not VOC's; export the labels as VOC",
                 file->path);
     report_misplaced_boxes(file, root);
-    for (const xmlNode *o = find(root->children, "object"); o && dc_ok(file->ctx);
-         o = find(o->next, "object"))
+    for (const xmlNode *o = dc_xml_find(root->children, "object"); o && dc_ok(file->ctx);
+         o = dc_xml_find(o->next, "object"))
         read_object(file, o);
 }
 
@@ -313,32 +210,17 @@ void dc_voc_read_xml(dc_draft *draft, const char *path, dc_voc_header *header) {
     size_t size;
     char *text = dc_file_read(draft->ctx, path, MAX_XML_BYTES, &size);
     if (!text) return;
-    xml_file file = {draft->ctx, path, draft, text};
-    lift_declaration(text);
+    xml_file file = {draft->ctx, path, draft};
     check_box_count(&file, text);
-    xmlDoc *doc = dc_ok(file.ctx) ? parse(&file, text, size) : NULL;
-    const xmlNode *root = doc ? find(doc->children, "annotation") : NULL;
-    if (doc && find(doc->children, "annotations"))
+    xmlDoc *doc = dc_ok(file.ctx) ? dc_xml_parse(file.ctx, path, text, size, NULL, NULL) : NULL;
+    const xmlNode *root = doc ? dc_xml_find(doc->children, "annotation") : NULL;
+    if (doc && dc_xml_find(doc->children, "annotations"))
         dc_fail(file.ctx, DC_ERR_DATA,
-                "%s: this is CVAT's own format; export the labels as VOC or COCO", path);
+                "%s: this is CVAT's own format, among VOC's files; give it alone", path);
     else if (!root)
         dc_fail(file.ctx, DC_ERR_DATA, "%s: expected VOC XML, whose root is <annotation>", path);
     else if (dc_ok(file.ctx))
         read_annotation(&file, root, header);
     xmlFreeDoc(doc);
     free(text);
-}
-
-void dc_voc_check_repairs(dc_draft *draft) {
-    enum { FEW = 3, ONE_IN = 10 };
-    dc_ctx *ctx = draft->ctx;
-    const char *source = draft->set->source;
-    const dc_tally *swapped = &draft->findings.tallies[DC_FOUND_SWAPPED];
-    if (!dc_ok(ctx)) return;
-    if (swapped->count > FEW && swapped->count > draft->object_count / ONE_IN)
-        dc_fail(ctx, DC_ERR_DATA,
-                "%s: %d of %d boxes have a minimum above their maximum (first: %s); "
-                "do <xmax> and <ymax> hold a width and a height?",
-                source, swapped->count, draft->object_count, swapped->first);
-    dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, source);
 }

@@ -223,19 +223,9 @@ static dc_split_role role_of_folder(const char *folder) {
 static void add_pairs(yolo_reader *reader, const dc_pairs *pairs) {
     dc_draft *draft = reader->draft;
     const char *images = draft->set->images_folder;
-    for (const dc_pair *p = pairs->items; p < pairs->items + pairs->count; p++) {
-        dc_protect(draft->ctx, p->labels);
-        if (p->image)
-            add_image(reader, p->image, p->labels);
-        else
-            dc_found(&draft->findings, DC_FOUND_STRAY_LABELS, p->labels, "%s", p->labels);
-    }
-    const dc_tally *strays = &draft->findings.tallies[DC_FOUND_STRAY_LABELS];
-    if (strays->count == pairs->count)
-        dc_fail(draft->ctx, DC_ERR_DATA,
-                "%s: its labels are fractions of the images, and none of those is in %s; give "
-                "their folder",
-                draft->path, images);
+    dc_pairs_report_strays(draft, pairs);
+    for (int i = 0; i < pairs->count && dc_ok(draft->ctx); i++)
+        if (pairs->items[i].image) add_image(reader, pairs->items[i].image, pairs->items[i].labels);
     /* Where splits share a folder of images, the rest may be another's. */
     if (role_of_folder(pairs->folder) != role_of_folder(images) &&
         !dc_is_same_file(pairs->folder, images)) {

@@ -65,8 +65,7 @@ static bool is_for_other_task(const char *path) {
 
 /* The JSON of Create ML, VIA or VoTT. */
 static bool is_foreign(const char *text) {
-    return strstr(text, "\"coordinates\"") || strstr(text, "\"regions\"") ||
-           strstr(text, "\"shapes\"") || strstr(text, "\"rectanglelabels\"");
+    return strstr(text, "\"coordinates\"") || strstr(text, "\"regions\"");
 }
 
 /* It does not parse, so that a damaged file is found, and then gets the reader's error. Labels in
@@ -253,12 +252,20 @@ static bool has_yolo_lists(const search *s) {
     return has_text && trains;
 }
 
+/* The reader of VOC takes these with its XML. */
+static bool is_voc_masks(const search *s, const dc_sighting *seen) {
+    if (strcmp(dc_base_name(seen->source), "SegmentationObject") != 0) return false;
+    const char *xml =
+        dc_find_labels_folder(s->ctx, s->pool, dc_parent_folder(s->ctx, s->pool, seen->source));
+    return xml && dc_holds(xml, DC_FILE_XML);
+}
+
 static void add_sightings(search *s) {
     dc_memo tops = {0};
     bool has_lists = has_yolo_lists(s);
     for (size_t i = 0; i < s->look.count && dc_ok(s->ctx); i++) {
         const dc_sighting *seen = &s->look.items[i];
-        if (seen->format == &dc_yolo_list_format && !has_lists) continue;
+        if ((seen->format == &dc_yolo_list_format && !has_lists) || is_voc_masks(s, seen)) continue;
         dc_protect(s->ctx, seen->file);
         dc_label_source made = {
             .format = seen->format,

@@ -1,7 +1,9 @@
-/* VOC's layout: Annotations, JPEGImages and ImageSets/Main. */
+/* VOC's layout: Annotations, JPEGImages, ImageSets/Main, and masks as PNG. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
+#include "data/masks/label_map.h"
 #include "data/writers/writing.h"
 
 static void put_element(dc_writing *w, FILE *stream, const char *tag, const char *text) {
@@ -22,7 +24,6 @@ static void put_element(dc_writing *w, FILE *stream, const char *tag, const char
 static void put_object(dc_writing *w, FILE *stream, const dc_dataset *set,
                        const dc_dataset_image *image, const dc_object *o) {
     if (o->crowd || o->ignore) dc_writing_lose(w, DC_LOST_CROWD, set, image, o);
-    if (o->mask) dc_writing_lose(w, DC_LOST_MASK, set, image, o);
     fputs("  <object>\n    ", stream);
     put_element(w, stream, "name", set->classes[o->label].name);
     /* VOC counts pixels from 1, and includes both ends. */
@@ -31,6 +32,62 @@ static void put_object(dc_writing *w, FILE *stream, const dc_dataset *set,
             "    <difficult>%d</difficult>\n    <bndbox><xmin>%.13g</xmin><ymin>%.13g</ymin>"
             "<xmax>%.13g</xmax><ymax>%.13g</ymax></bndbox>\n  </object>\n",
             o->difficult || o->crowd || o->ignore, o->x + 1, o->y + 1, o->x + o->w, o->y + o->h);
+}
+
+static bool is_thin(const dc_object *o) {
+    return o->w < 1 || o->h < 1;
+}
+
+/* Returns whether it covers pixels that were taken. */
+static bool paint(uint8_t *pixels, const dc_mask *mask, int value) {
+    bool covers = false;
+    for (size_t i = 0; i < mask->count; i += 2) {
+        for (uint32_t at = mask->edges[i]; at < mask->edges[i + 1]; at++) {
+            uint8_t *pixel = &pixels[(size_t)(at % mask->height) * mask->width + at / mask->height];
+            covers |= *pixel != 0;
+            *pixel = (uint8_t)value;
+        }
+    }
+    return covers;
+}
+
+static void write_map(dc_writing *w, const dc_written_split *split, int i, const char *folder,
+                      const uint8_t *pixels) {
+    const dc_dataset_image *image = &split->set->images[i];
+    dc_output png;
+    if (!dc_writing_open(w, &png, "%s/%.*s.png", folder, DC_STEM_OF(split, i))) return;
+    dc_label_map_put(w->ctx, png.path, png.stream, pixels, image->width, image->height);
+    dc_output_close(w->ctx, &png);
+}
+
+/* The value k is the XML's kth object in one map, and the kth class in the other. */
+static void write_masks(dc_writing *w, const dc_written_split *split, int i) {
+    const dc_dataset *set = split->set;
+    const dc_dataset_image *image = &set->images[i];
+    size_t size = (size_t)image->width * image->height;
+    uint8_t *pixels = NULL, classes[DC_VOC_VOID] = {0};
+    dc_mask mask = {0};
+    for (int j = 0, value = 0; j < image->object_count && dc_ok(w->ctx); j++) {
+        const dc_object *o = &set->objects[image->first_object + j];
+        int class = split->labels[o->label] + 1;
+        value += !is_thin(o);
+        if (is_thin(o) || !dc_writing_mask(w, set, image, o)) continue;
+        if (value >= DC_VOC_VOID || class >= DC_VOC_VOID || size > DC_MAX_MAP_PIXELS) {
+            dc_writing_lose(w, DC_LOST_MASK, set, image, o);
+            continue;
+        }
+        if (!pixels) pixels = dc_alloc(w->ctx, size, 1);
+        classes[value] = (uint8_t) class;
+        if (pixels && dc_object_mask(w->ctx, set, image, o, &mask) == DC_OK &&
+            paint(pixels, &mask, value))
+            dc_writing_lose(w, DC_LOST_PIXELS, set, image, o);
+    }
+    dc_mask_release(&mask);
+    if (!pixels) return;
+    write_map(w, split, i, "SegmentationObject", pixels);
+    for (size_t at = 0; at < size; at++) pixels[at] = classes[pixels[at]];
+    write_map(w, split, i, "SegmentationClass", pixels);
+    free(pixels);
 }
 
 static void write_image(dc_writing *w, const dc_written_split *split, int i) {
@@ -45,13 +102,14 @@ static void write_image(dc_writing *w, const dc_written_split *split, int i) {
             image->width, image->height);
     for (int j = 0; j < image->object_count; j++) {
         const dc_object *o = &set->objects[image->first_object + j];
-        if (o->w < 1 || o->h < 1)
+        if (is_thin(o))
             dc_writing_lose(w, DC_LOST_THIN, set, image, o);
         else
             put_object(w, xml.stream, set, image, o);
     }
     fputs("</annotation>\n", xml.stream);
     dc_output_close(w->ctx, &xml);
+    write_masks(w, split, i);
 }
 
 /* CVAT and Datumaro take the classes from this, and otherwise expect VOC's twenty. */
@@ -63,8 +121,12 @@ static void write_label_map(dc_writing *w) {
     }
     dc_output map;
     if (!dc_writing_open(w, &map, "labelmap.txt")) return;
-    if (!has_background) fputs("background:::\n", map.stream);
-    for (int k = 0; k < w->class_count; k++) fprintf(map.stream, "%s:::\n", w->classes[k]);
+    fprintf(map.stream, "%s:0,0,0::\n", has_background ? "_background_" : "background");
+    for (int k = 0; k < w->class_count; k++) {
+        uint32_t colour = dc_voc_colour(k + 1);
+        fprintf(map.stream, "%s:%u,%u,%u::\n", w->classes[k], colour >> 16, colour >> 8 & 255,
+                colour & 255);
+    }
     dc_output_close(w->ctx, &map);
 }
 

@@ -14,7 +14,8 @@
 #include "base/utf8.h"
 #include "data/dataset/listing.h"
 
-static const dc_writer *const writers[] = {&dc_coco_writer, &dc_voc_writer, &dc_yolo_writer};
+static const dc_writer *const writers[] = {&dc_coco_writer, &dc_voc_writer, &dc_yolo_writer,
+                                           &dc_labelme_writer};
 
 static const char *const loss_words[DC_LOST_KINDS] = {
     [DC_LOST_NAME] = "images that got another name, to lie in the folder with a stem of their own",
@@ -23,6 +24,7 @@ static const char *const loss_words[DC_LOST_KINDS] = {
     [DC_LOST_CROWD] = "crowd or ignored objects, written as difficult",
     [DC_LOST_THIN] = "boxes under a pixel a side, which the format cannot hold, left out",
     [DC_LOST_MASK] = "masks that cannot be written, left out",
+    [DC_LOST_PIXELS] = "masks that cover part of an earlier one, which loses those pixels",
     [DC_LOST_BOX] = "boxes over a pixel from the box around their polygon, which replaces them",
     [DC_LOST_PLAIN_BOX] = "boxes among polygons, written as polygons of four corners"};
 

@@ -7,7 +7,7 @@
 
 typedef struct dc_writer dc_writer;
 
-/* The writer of "coco", "voc" or "yolo"; or NULL with an error that names `option`. */
+/* The writer of "coco", "voc", "yolo" or "labelme"; or NULL with an error that names `option`. */
 const dc_writer *dc_writer_named(dc_ctx *ctx, const char *option, const char *name);
 
 /* Fails unless the folder is empty or absent, and can be written. It creates the folder. */

@@ -19,6 +19,7 @@ typedef enum {
     DC_LOST_CROWD,
     DC_LOST_THIN,
     DC_LOST_MASK,
+    DC_LOST_PIXELS,
     DC_LOST_BOX,
     DC_LOST_PLAIN_BOX,
     DC_LOST_KINDS
@@ -42,7 +43,7 @@ struct dc_writer {
     void (*write)(dc_writing *w);
 };
 
-extern const dc_writer dc_coco_writer, dc_voc_writer, dc_yolo_writer;
+extern const dc_writer dc_coco_writer, dc_voc_writer, dc_yolo_writer, dc_labelme_writer;
 
 /* Paths are relative to the folder, and their folders are made. dc_output_close ends the file. */
 DC_MUST_CHECK DC_PRINTF(3) bool dc_writing_open(dc_writing *w, dc_output *output,
