@@ -12,19 +12,29 @@
 static const dc_dataset_options masks = {.with_masks = true};
 
 START_TEST(percentages_become_pixels) {
-    const dc_dataset *set =
-        sample_open(WITH(BOX "," RESULT("polygonlabels", "'points':[[0,0],[1,0],[1,1],[0,1]],'"
-                                                         "polygonlabels':['cat']") "," RESULT(
-                        "ellipselabels", "'x':50,'y':50,'radiusX':10,'radiusY':10,'ellipselabels':["
-                                         "'dog']") "," RESULT("rectanglelabels",
-                                                              "'x':50,'y':50,'width':10,'height':5,"
-                                                              "'rotation':90,'rectanglelabels':['"
-                                                              "dog']") "," RESULT("keypointlabels",
-                                                                                  "'x':1,'y':1,'"
-                                                                                  "width':0.3,'"
-                                                                                  "keypointlabels':"
-                                                                                  "['nose']")),
-                    &masks);
+    const dc_dataset *set = sample_open(
+        WITH(BOX "," RESULT(
+            "polygonlabels",
+            "'points':[[0,0],[1,0],[1,1],[0,1]],'"
+            "polygonlabels':['cat']") "," RESULT("ellipselabels",
+                                                 "'x':50,'y':50,'radiusX':10,'radiusY':10,'"
+                                                 "ellipselabels':["
+                                                 "'dog']") "," RESULT("rectanglelabels",
+                                                                      "'x':50,'y':50,'width':10,'"
+                                                                      "height':5,"
+                                                                      "'rotation':90,'"
+                                                                      "rectanglelabels':['"
+                                                                      "dog']") "," RESULT("keypoint"
+                                                                                          "labels",
+                                                                                          "'x':1,'"
+                                                                                          "y':1,'"
+                                                                                          "width':"
+                                                                                          "0.3,'"
+                                                                                          "keypoint"
+                                                                                          "labels':"
+                                                                                          "['nose'"
+                                                                                          "]")),
+        &masks);
     expect_objects(set, BOX_READ "\"a\"/cat 0 0 2 1;\"a\"/dog 80 40 40 20;\"a\"/dog 95 50 5 20;");
     ck_assert_str_eq(sample_pixels(set, 1), "0,0 1,0 ");
     expect_note("tasks[0], a \"keypointlabels\"");

@@ -166,6 +166,10 @@ START_TEST(a_set_in_memory_is_written_once) {
                             .image_count = 1,
                             .object_count = 1};
     expect_objects(through("yolo", &set), "\"photo\"/dog 80 20 40 10;");
+    image.id.text = "photo";
+    through("coco", &set);
+    test_expect_text(text_of("coco/annotations/instances_default.json"),
+                     "\"image_id\":1,\"category_id\":1,");
     dc_labels_write(test_ctx(), dc_writer_named(test_ctx(), "--format", "voc"),
                     (const dc_dataset *[DC_SPLITS]){&set}, test_path("yolo"));
     test_expect_error("choose a folder that is new or empty");

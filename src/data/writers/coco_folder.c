@@ -4,6 +4,21 @@
 #include "data/formats/formats.h"
 #include "data/writers/writing.h"
 
+/* CVAT and Datumaro refuse ids that are strings, and take the category 0 for none. */
+static void renumber(dc_writing *w, const dc_written_split *split, dc_dataset *copy) {
+    bool images_fit = true, classes_fit = true;
+    for (int i = 0; i < copy->image_count; i++) images_fit &= !copy->images[i].id.text;
+    for (int i = 0; i < copy->image_count && !images_fit; i++)
+        copy->images[i].id = (dc_id){.number = i + 1};
+    for (int k = 0; k < copy->class_count; k++)
+        classes_fit &= !copy->classes[k].id.text && copy->classes[k].id.number > 0;
+    if (classes_fit) return;
+    copy->classes =
+        dc_pool_copy(w->ctx, &w->pool, copy->classes, copy->class_count * sizeof(dc_class));
+    for (int k = 0; k < copy->class_count && copy->classes; k++)
+        copy->classes[k].id = (dc_id){.number = split->labels[k] + 1};
+}
+
 static void write_split(dc_writing *w, const dc_written_split *split) {
     const char *name = split->name ? split->name : "default";
     char path[DC_PATH_SIZE], folder[32];
@@ -20,6 +35,7 @@ static void write_split(dc_writing *w, const dc_written_split *split) {
                 dc_writing_lose(w, DC_LOST_IGNORED, &copy, &copy.images[i], object);
         }
     }
+    if (dc_ok(w->ctx)) renumber(w, split, &copy);
     if (dc_ok(w->ctx) &&
         dc_path(w->ctx, path, "%s/annotations/instances_%s.json", w->folder, name) &&
         dc_make_folder_for(w->ctx, path) == DC_OK)

@@ -16,7 +16,7 @@ dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *op
 /* Writes the sets, by split, into such a folder, with links to their images. Any may be NULL, and
  * one alone gets no split's name. What the format cannot hold gets a note.
  *
- * A set may be made in memory. It needs its classes with ids; its images with ids, paths, file
+ * A set may be made in memory. It needs its classes; its images with distinct ids, paths, file
  * names and sizes; its objects; and their masks, if any. */
 dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
                           const dc_dataset *const sets[DC_SPLITS], const char *folder);
