@@ -27,6 +27,21 @@ static void resize_as_the_device_does(dc_image *to, const dc_image *from) {
     }
 }
 
+/* A mask of another size than its image has been reported already. */
+static void tint_masks(dc_ctx *ctx, dc_image *source, const dc_dataset *set,
+                       const dc_dataset_image *image) {
+    const dc_dataset_image *whole = image->whole ? image->whole : image;
+    dc_mask mask = {0};
+    for (int i = 0; i < image->object_count; i++) {
+        const dc_object *o = &set->objects[image->first_object + i];
+        if (o->mask &&
+            dc_segmentation_fits(&set->masks[o->mask - 1], whole->width, whole->height) &&
+            dc_object_mask(ctx, set, image, o, &mask) == DC_OK)
+            dc_draw_mask(source, &mask, o->label);
+    }
+    dc_mask_release(&mask);
+}
+
 static void draw_labels(dc_ctx *ctx, dc_image *picture, const dc_dataset *set,
                         const dc_dataset_image *image, const dc_geometry *geometry) {
     dc_drawn_box *boxes = dc_alloc(ctx, image->object_count, sizeof *boxes);
@@ -78,6 +93,7 @@ dc_status dc_preview_write(dc_ctx *ctx, const dc_dataset *set, dc_transform tran
         if (dc_dataset_read_pixels(ctx, set, image, &source, NULL) != DC_OK ||
             !dc_image_reserve(ctx, &picture, paths[i], g.resized_width, g.resized_height))
             break;
+        tint_masks(ctx, &source, set, image);
         resize_as_the_device_does(&picture, &source);
         draw_labels(ctx, &picture, set, image, &g);
         dc_image_save(ctx, &picture, paths[i]);

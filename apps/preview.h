@@ -6,8 +6,8 @@
 #include "data/dataset/dataset.h"
 
 /* Writes each image into the folder, decoded and resized as for training but never flipped, with
- * its labels drawn on it. Those that training leaves out are dashed. A picture has the name of its
- * image, with "_" for each slash, and a number if that is taken. */
+ * its boxes drawn on it and any masks tinted. Those that training leaves out are dashed. A picture
+ * has the name of its image, with "_" for each slash, and a number if that is taken. */
 dc_status dc_preview_write(dc_ctx *ctx, const dc_dataset *set, dc_transform transform,
                            const char *folder);
 

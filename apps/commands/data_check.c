@@ -69,6 +69,8 @@ static void read_config(job *j, const char *path) {
             j->splits.split[role] = (dc_split){.labels = named[role]->labels,
                                                .images = named[role]->images,
                                                .more = named[role]->more};
+    const dc_split_role val = j->splits.split[DC_VAL_SPLIT].labels ? DC_VAL_SPLIT : DC_TEST_SPLIT;
+    j->audit.scores_masks[val] = s->val_period && s->best_by_masks && has_mask_head(j->config);
     j->audit.keep_empty = s->keep_empty;
     j->audit.view.transform = dc_transform_fixed(&s->train.transform);
     j->audit.view.tiling = s->tiling;
@@ -167,12 +169,12 @@ static void run(dc_ctx *ctx, char **words) {
 
 const cli_command cli_data_check = {
     .name = "data check",
-    .summary = "List every problem in a data set, and count its boxes",
+    .summary = "List every problem in a data set, and count its boxes and masks",
     .usage = "SRC [--images DIR] [--json] [--draw DIR]",
     .help = "  SRC           a data set's folder, a file of labels such as COCO JSON, or a config\n"
             "  --images DIR  the folder of the images, if it is not found\n"
             "  --json        print one JSON object, with every case of each problem\n"
-            "  --draw DIR    draw the labels on the pixels that the network will get\n\n"
+            "  --draw DIR    draw the boxes and masks on the pixels that the network will get\n\n"
             "The status is 1 if a problem would stop training.\n",
     .run = run,
 };

@@ -11,6 +11,7 @@
 #include "data/dataset/tiling.h"
 #include "data/splits/splits.h"
 #include "device/inventory.h"
+#include "engine/recipe/masks.h"
 #include "engine/recipe/recipe.h"
 #include "engine/setup/backbone_file.h"
 #include "io/zoo/zoo.h"
@@ -18,7 +19,7 @@
 typedef struct {
     dc_ctx *ctx;
     const char *out;
-    bool force, has_model, suits_cpu, lacks_weights;
+    bool force, needs_masks, has_model, suits_cpu, lacks_weights;
     dc_splits splits;
     dc_start start;
     dc_recipe recipe;
@@ -68,7 +69,6 @@ static void draw_validation_split(job *j) {
     dc_recipe *r = &j->recipe;
     j->held = dc_hold_out(j->ctx, j->splits.split[DC_TRAIN_SPLIT].set, r->seed);
     if (!j->held) return;
-    r->has_copies = true;
     r->labels[DC_TRAIN_SPLIT] = beside_config(j, DC_TRAIN_SPLIT);
     r->labels[DC_VAL_SPLIT] = beside_config(j, DC_VAL_SPLIT);
     r->images[DC_VAL_SPLIT] = r->images[DC_TRAIN_SPLIT];
@@ -100,6 +100,16 @@ static void count_training_images(job *j) {
     for (int i = 0; i < selection.count; i++)
         j->recipe.train_images += !j->held || !j->held[selection.indices[i]];
     free(selection.indices);
+}
+
+static bool validation_has_masks(const job *j) {
+    const dc_dataset *set = j->splits.split[j->held ? DC_TRAIN_SPLIT : DC_VAL_SPLIT].set;
+    for (int i = 0; set && i < set->image_count; i++) {
+        const dc_object *objects = set->objects + set->images[i].first_object;
+        for (int k = 0; k < set->images[i].object_count && (!j->held || j->held[i]); k++)
+            if (objects[k].mask && !objects[k].crowd && !objects[k].difficult) return true;
+    }
+    return false;
 }
 
 /* A look at what an earlier init wrote does not make it an input. */
@@ -204,7 +214,8 @@ static void print_omissions(const job *j) {
     int difficult = 0;
     for (int i = 0; i < train->object_count; i++) difficult += train->objects[i].difficult;
     if (difficult) printf("Difficult objects left out of the copies: %d\n", difficult);
-    if (train->source_masks) printf("Masks left out of the copies: %d\n", train->source_masks);
+    if (train->source_masks > train->mask_count)
+        printf("Masks left out of the copies: %d\n", train->source_masks - train->mask_count);
 }
 
 static void print_how_to_fetch(const job *j) {
@@ -240,7 +251,8 @@ static void print_summary(const job *j) {
     const dc_draft *d = &j->start.draft;
     print_path("Wrote ", j->out, ": ");
     printf("%d class%s, ", j->splits.class_count, j->splits.class_count == 1 ? "" : "es");
-    print_path("", dc_draft_string(d, "model.backbone.type"), ", ");
+    print_path("", dc_draft_string(d, "model.backbone.type"),
+               dc_start_has_masks(&j->start) ? " with a mask head, " : ", ");
     printf("%d epochs at batch %d\n", dc_draft_int(d, "total_epochs"),
            dc_draft_int(d, "data.batch_size"));
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
@@ -248,6 +260,8 @@ static void print_summary(const job *j) {
         print_path("  ", j->recipe.labels[role], "\n");
     }
     print_omissions(j);
+    if (j->splits.split[DC_TRAIN_SPLIT].set->source_masks && !dc_start_has_masks(&j->start))
+        printf("The labels have masks. To learn them as well as boxes, run init with --masks.\n");
     print_tiles(d);
     (j->lacks_weights ? print_how_to_fetch : print_weights)(j);
     if (!j->has_model && !dc_start_keeps_heads(&j->start))
@@ -256,8 +270,12 @@ static void print_summary(const job *j) {
 }
 
 static void write_files(job *j) {
+    if (j->needs_masks &&
+        dc_dataset_expect_masks(j->ctx, j->splits.split[DC_TRAIN_SPLIT].set, "--masks") != DC_OK)
+        return;
     name_splits(j);
     count_training_images(j);
+    j->recipe.validates_masks = validation_has_masks(j);
     if (dc_ok(j->ctx)) dc_recipe_apply(&j->recipe, &j->start);
     char *config = dc_draft_text(&j->start.draft);
     if (!config) return;
@@ -272,16 +290,23 @@ static void run(dc_ctx *ctx, char **words) {
     dc_dataset_options options = {0};
     const char *source = NULL, *images = NULL, *model = NULL, *pretrained = NULL, *seed = "0";
     const char *tile = NULL;
-    const cli_argument arguments[] = {
-        {"SRC", .value = &source},      {"--out", .value = &j.out, .required = true},
-        {"--images", .value = &images}, {"--pretrained", .value = &pretrained},
-        {"--seed", .value = &seed},     {"--skip-bad-images", .flag = &options.skip_bad_images},
-        {"--force", .flag = &j.force},  {"--model", .value = &model},
-        {"--tile", .value = &tile},     {0}};
+    const cli_argument arguments[] = {{"SRC", .value = &source},
+                                      {"--out", .value = &j.out, .required = true},
+                                      {"--images", .value = &images},
+                                      {"--pretrained", .value = &pretrained},
+                                      {"--seed", .value = &seed},
+                                      {"--skip-bad-images", .flag = &options.skip_bad_images},
+                                      {"--force", .flag = &j.force},
+                                      {"--model", .value = &model},
+                                      {"--tile", .value = &tile},
+                                      {"--masks", .flag = &j.needs_masks},
+                                      {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     j.recipe.seed = cli_integer(ctx, "--seed", seed, 0, INT_MAX);
     for (dc_split_role role = 0; role < DC_SPLITS; role++) j.splits.split[role].images = images;
     if (dc_ok(ctx)) choose_start(&j, model, pretrained);
+    if (dc_ok(ctx) && j.needs_masks) dc_start_add_masks(&j.start);
+    options.with_masks = options.exact_masks = dc_start_has_masks(&j.start);
     if (tile)
         cli_size(ctx, "--tile", tile, DC_LEAST_TILE_SIDE, DC_MOST_TILE_SIDE, j.start.tile_size);
     if (dc_splits_find(ctx, &j.splits, source) == DC_OK &&
@@ -296,14 +321,14 @@ static void run(dc_ctx *ctx, char **words) {
 const cli_command cli_init = {
     .name = "init",
     .summary = "Write a config that suits a data set",
-    .usage =
-        "SRC --out CFG [--model NAME|best|small] [--pretrained FILE] [--images DIR] [--seed N] "
-        "[--tile WxH] [--skip-bad-images] [--force]",
+    .usage = "SRC --out CFG [--model NAME|best|small] [--masks] [--pretrained FILE] [--images DIR] "
+             "[--seed N] [--tile WxH] [--skip-bad-images] [--force]",
     .help =
         "  SRC                a data set's folder, a COCO JSON file or a VOC split list\n"
         "  --out CFG          the config to write; a split that init draws goes beside it\n"
         "  --model NAME       best: the most accurate, for a GPU; small: quick on a CPU; or any\n"
         "                     name in `detc models`. By default, Faster R-CNN on a ResNet-50\n"
+        "  --masks            learn each object's pixels too, from the labels' polygons or masks\n"
         "  --pretrained FILE  a ResNet or DINOv2; a whole detector, whose heads are kept; a name\n"
         "                     in `detc models`; or None. By default, the model's own\n"
         "  --images DIR       the folder of the images, if it is not found\n"

@@ -26,13 +26,18 @@ static void write_report(const dc_setup *setup, const dc_dataset *set, dc_report
     dc_analysis analysis = {0};
     cli_test_split(setup, set, &results);
     dc_scores *scores = dc_score(ctx, &results, set, DC_METRIC_COCO);
+    dc_scores *masks = set->mask_count ? dc_score(ctx, &results, set, DC_METRIC_SEGM) : NULL;
     report.scores = scores;
+    report.mask_scores = masks;
     report.analysis = &analysis;
     if (scores && dc_analyse(ctx, &analysis, &results, set, threshold) == DC_OK)
         printf("mAP %.3f, AP50 %.3f; F1 %.3f at a score of %.9g\n", scores->stats[DC_AP],
                scores->stats[DC_AP50], analysis.chosen.f1, analysis.chosen.threshold);
+    if (masks && dc_ok(ctx))
+        printf("Mask AP %.3f, AP50 %.3f\n", masks->stats[DC_AP], masks->stats[DC_AP50]);
     if (dc_ok(ctx) && dc_report_write(ctx, &report, out) == DC_OK) cli_say(stdout, "Wrote %s", out);
     dc_analysis_release(&analysis);
+    free(masks);
     free(scores);
     dc_results_release(&results);
 }

@@ -49,13 +49,24 @@ static void print_losses(const dc_progress *p) {
     printf("loss:%.3f, eta: %s, fps: %.3f\n", total, left.text, p->images_per_s);
 }
 
-static void print_validation(const dc_progress *p) {
-    printf("Validated epoch %d: mAP %.3f, AP50 %.3f, AP75 %.3f; ", p->epoch, p->stats[DC_AP],
-           p->stats[DC_AP50], p->stats[DC_AP75]);
+static void print_standing(const dc_progress *p) {
     if (p->best_epoch == p->epoch)
-        printf("the best so far\n");
+        printf("; the best so far");
     else
-        printf("the best is %.3f, at epoch %d\n", p->best_score, p->best_epoch);
+        printf("; the best is %.3f, at epoch %d", p->best_score, p->best_epoch);
+}
+
+/* The standing follows the scores that choose best.pt. */
+static void print_validation(const dc_progress *p) {
+    const bool by_masks = p->setup->settings.best_by_masks;
+    printf("Validated epoch %d: mAP %.3f, AP50 %.3f, AP75 %.3f", p->epoch, p->stats[DC_AP],
+           p->stats[DC_AP50], p->stats[DC_AP75]);
+    if (!by_masks) print_standing(p);
+    if (p->has_mask_stats)
+        printf("\n  mask AP %.3f, AP50 %.3f, AP75 %.3f", p->mask_stats[DC_AP],
+               p->mask_stats[DC_AP50], p->mask_stats[DC_AP75]);
+    if (by_masks) print_standing(p);
+    printf("\n");
 }
 
 static void print_end(const training *t, const dc_progress *p) {
@@ -67,8 +78,8 @@ static void print_end(const training *t, const dc_progress *p) {
     if (p->stop == DC_TRAIN_NO_GAIN)
         printf("Stopping early: no validation has gained since epoch %d\n", p->best_epoch);
     if (p->best_epoch)
-        cli_say(stdout, "%s/best.pt is epoch %d, with mAP %.3f", t->work_dir, p->best_epoch,
-                p->best_score);
+        cli_say(stdout, "%s/best.pt is epoch %d, with %s %.3f", t->work_dir, p->best_epoch,
+                p->setup->settings.best_by_masks ? "mask AP" : "mAP", p->best_score);
     dc_duration taken = dc_format_duration(dc_seconds() - t->start);
     printf("Finished in %s\n", taken.text);
 }

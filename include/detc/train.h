@@ -38,8 +38,8 @@ DC_API dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *ov
  *   always               "step" (those finished), "steps", "epoch" (from 1), "epochs"
  *   after a step         "lr", "images_per_second", "seconds_left"
  *   DC_TRAIN_LOSSES      "loss", and its terms by their names in the log; each is a mean
- *   DC_TRAIN_VALIDATED   "mAP", "AP50", "AP75"
- *   after a validation   "best_mAP", "best_epoch" */
+ *   DC_TRAIN_VALIDATED   "mAP", "AP50", "AP75"; with masks, "mask_mAP", "mask_AP50", "mask_AP75"
+ *   after a validation   "best_epoch", and "best_mAP", which is of the config's val_metric */
 DC_API double dc_progress_number(const dc_progress *progress, const char *name);
 /* The path of the checkpoint that was just saved, or at DC_TRAIN_STARTING of the one that the run
  * resumes from; otherwise NULL. */

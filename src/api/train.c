@@ -53,6 +53,9 @@ double dc_progress_number(const dc_progress *progress, const char *name) {
         {"mAP", validated, p->stats[DC_AP]},
         {"AP50", validated, p->stats[DC_AP50]},
         {"AP75", validated, p->stats[DC_AP75]},
+        {"mask_mAP", validated && p->has_mask_stats, p->mask_stats[DC_AP]},
+        {"mask_AP50", validated && p->has_mask_stats, p->mask_stats[DC_AP50]},
+        {"mask_AP75", validated && p->has_mask_stats, p->mask_stats[DC_AP75]},
         {"best_mAP", p->best_epoch > 0, p->best_score},
         {"best_epoch", p->best_epoch > 0, p->best_epoch},
     };

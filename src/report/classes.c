@@ -5,13 +5,22 @@ static bool occurs(const dc_class_analysis *c) {
     return c->objects || dc_false_alarms(c->counts);
 }
 
-static void put_row(dc_page *page, const char *name, const dc_class_analysis *c,
-                    const double *stats) {
+/* The label DC_NO_CLASS stands for all. */
+static const double *stats_of(const dc_scores *scores, int label) {
+    return label == DC_NO_CLASS ? scores->stats : scores->classes[label].stats;
+}
+
+static void put_row(dc_page *page, const char *name, const dc_class_analysis *c, int label) {
+    const double *stats = stats_of(page->report->scores, label);
+    const dc_scores *masks = page->report->mask_scores;
     dc_page_put(page,
                 "<tr><th><bdi>%s</bdi><td>%d<td>%s<td>%s<td class=\"meter\">"
                 "<i style=\"width:%.0f%%\"></i>",
                 name, c->objects, dc_page_score(stats[DC_AP]).text,
                 dc_page_score(stats[DC_AP50]).text, 100 * DC_MAX(stats[DC_AP50], 0));
+    if (masks)
+        dc_page_put(page, "<td>%s<td>%s", dc_page_score(stats_of(masks, label)[DC_AP]).text,
+                    dc_page_score(stats_of(masks, label)[DC_AP50]).text);
     if (c->best.f1 > 0)
         dc_page_put(page, "<td><b>%s</b><td>%.3f<td>%.3f<td>%.3f",
                     dc_page_threshold(c->best.threshold).text, c->best.precision, c->best.recall,
@@ -27,26 +36,27 @@ static void put_row(dc_page *page, const char *name, const dc_class_analysis *c,
 
 void dc_page_put_classes(dc_page *page) {
     const dc_analysis *a = page->analysis;
-    const dc_scores *scores = page->report->scores;
+    const bool has_masks = page->report->mask_scores;
     dc_page_put(page,
                 "<div class=\"wide\"><table class=\"classes\"><thead>\n"
-                "<tr class=\"groups\"><td colspan=\"5\"><th colspan=\"4\">At its best F1"
+                "<tr class=\"groups\"><td colspan=\"5\">%s<th colspan=\"4\">At its best F1"
                 "<th colspan=\"6\">At a score of %s\n"
-                "<tr><th>Class<th>Objects<th>AP<th>AP50<td>"
+                "<tr><th>Class<th>Objects<th>AP<th>AP50<td>%s"
                 "<th>Threshold<th>Precision<th>Recall<th>F1",
-                dc_page_threshold(a->chosen.threshold).text);
+                has_masks ? "<th colspan=\"2\">Masks" : "",
+                dc_page_threshold(a->chosen.threshold).text, has_masks ? "<th>AP<th>AP50" : "");
     for (dc_outcome kind = 0; kind < DC_UNCOUNTED; kind++)
         dc_page_put(page, "<th>%s", dc_outcome_names[kind]);
     dc_page_put(page, "\n<tbody>\n");
     int absent = 0;
     for (int k = 0; k < page->set->class_count; k++) {
         if (occurs(&a->classes[k]))
-            put_row(page, dc_page_class(page, k), &a->classes[k], scores->classes[k].stats);
+            put_row(page, dc_page_class(page, k), &a->classes[k], k);
         else
             absent++;
     }
     dc_page_put(page, "<tfoot>\n");
-    put_row(page, "All classes", &a->all, scores->stats);
+    put_row(page, "All classes", &a->all, DC_NO_CLASS);
     dc_page_put(page, "</table></div>\n");
     if (!absent) return;
     dc_page_put(page, "<p>Neither labelled nor detected in these images: ");

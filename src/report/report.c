@@ -10,25 +10,38 @@ static void put_tile(dc_page *page, const char *name, dc_page_number value, cons
     dc_page_put(page, "<div><dt>%s<dd><b>%s</b>%s</div>\n", name, value.text, meaning);
 }
 
+static void put_other_stats(dc_page *page, const char *start, const double *stats) {
+    dc_page_put(page,
+                "<p>%sAP75: %s &middot; AP on small objects: %s &middot; medium: %s &middot; "
+                "large: %s</p>\n",
+                start, dc_page_score(stats[DC_AP75]).text, dc_page_score(stats[DC_AP_SMALL]).text,
+                dc_page_score(stats[DC_AP_MEDIUM]).text, dc_page_score(stats[DC_AP_LARGE]).text);
+}
+
 static void put_summary(dc_page *page) {
     const double *stats = page->report->scores->stats;
+    const dc_scores *masks = page->report->mask_scores;
     const dc_analysis *a = page->analysis;
     const dc_page_number threshold = dc_page_threshold(a->chosen.threshold);
-    dc_page_put(page, "<dl class=\"tiles\">\n");
+    dc_page_put(page, "<dl class=\"tiles%s\">\n", masks ? " more" : "");
     put_tile(page, "mAP", dc_page_score(stats[DC_AP]), "at IoU 0.5 to 0.95");
     put_tile(page, "AP50", dc_page_score(stats[DC_AP50]), "at IoU 0.5");
+    if (masks) {
+        put_tile(page, "Mask AP", dc_page_score(masks->stats[DC_AP]), "at IoU 0.5 to 0.95");
+        put_tile(page, "Mask AP50", dc_page_score(masks->stats[DC_AP50]), "at IoU 0.5");
+    }
     put_tile(page, "Threshold", threshold,
              a->chosen.f1 > 0 && a->chosen.f1 == a->all.best.f1 ? "has the best F1 overall"
                                                                 : "the least score that is kept");
     put_tile(page, "Precision", dc_page_score(a->chosen.precision), "of detections are right");
     put_tile(page, "Recall", dc_page_score(a->chosen.recall), "of objects are found");
     put_tile(page, "F1", dc_page_score(a->chosen.f1), "balances those two");
+    dc_page_put(page, "</dl>\n");
+    put_other_stats(page, masks ? "Box " : "", stats);
+    if (masks) put_other_stats(page, "Mask ", masks->stats);
     dc_page_put(page,
-                "</dl>\n<p>AP75: %s &middot; AP on small objects: %s &middot; medium: %s &middot; "
-                "large: %s</p>\n<p>Counts on this page are of what <code>detc detect --score %s"
-                "</code> keeps. A hit is the right class at an IoU of 0.5 or more.</p>\n",
-                dc_page_score(stats[DC_AP75]).text, dc_page_score(stats[DC_AP_SMALL]).text,
-                dc_page_score(stats[DC_AP_MEDIUM]).text, dc_page_score(stats[DC_AP_LARGE]).text,
+                "<p>Counts on this page are of what <code>detc detect --score %s</code> keeps. A "
+                "hit is a box of the right class at an IoU of 0.5 or more.</p>\n",
                 threshold.text);
     int skipped = page->report->scores->set->skipped_images;
     if (skipped)

@@ -9,8 +9,9 @@
 
 typedef struct {
     const char *checkpoint;
-    int64_t epoch, step;     /* at which it was saved; 0 if that is unknown */
-    const dc_scores *scores; /* COCO's */
+    int64_t epoch, step;          /* at which it was saved; 0 if that is unknown */
+    const dc_scores *scores;      /* COCO's */
+    const dc_scores *mask_scores; /* or NULL */
     const dc_analysis *analysis;
     const dc_scalars *scalars; /* may be empty */
 } dc_report;

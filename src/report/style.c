@@ -26,6 +26,7 @@ const char dc_page_style[] =
     ".tiles, .pair, .curves, .gallery { display: grid; gap: 16px 24px; margin: 12px 0;\n"
     "  grid-template-columns: repeat(auto-fill, minmax(min(var(--least), 100%), 1fr)) }\n"
     ".tiles { --least: 150px; font-size: 13px }\n"
+    ".tiles.more { --least: 220px }\n"
     ".tiles dt { font-weight: 600 }\n"
     ".tiles b { display: block; color: var(--ink); font-size: 32px; line-height: 1.2 }\n"
 
@@ -95,6 +96,8 @@ const char dc_page_style[] =
     ".scene { position: relative; max-width: calc(480px * var(--aspect)); margin: auto;\n"
     "  overflow: hidden }\n"
     ".scene img { display: block; width: 100% }\n"
+    ".mask { position: absolute; inset: 0; width: 100%; height: 100%; fill: var(--c);\n"
+    "  fill-rule: evenodd; opacity: .4 }\n"
     ".box { position: absolute; border: 2px solid var(--c); box-shadow: 0 0 0 1px #0006 }\n"
     ".box.miss { border-style: dashed }\n"
     ".box span { position: absolute; left: -2px; bottom: 100%; padding: 0 3px;\n"
@@ -106,6 +109,7 @@ const char dc_page_style[] =
     ".box.leftwards span { left: auto; right: -2px }\n"
     ".box.hit:not(:hover) span, .crowded .box:not(:hover) span,\n"
     "#names:not(:checked) ~ * .box:not(:hover) span,\n"
+    "#masks:not(:checked) ~ * .mask,\n"
     "#hit:not(:checked) ~ * .hit, #miss:not(:checked) ~ * .miss,\n"
     "#alarm:not(:checked) ~ * .alarm { display: none }\n";
 /* clang-format on */

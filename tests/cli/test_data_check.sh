@@ -173,3 +173,24 @@ done
 check tiny.json >out.txt
 ! grep -q 'masks that' out.txt || fail "masks were read for a model without them"
 expect_error 1 "annotations[0].segmentation: a polygon has an odd number" check tiny_masks.json
+
+echo "Masks are counted by their form, and drawn"
+mkdir forms && cp a.jpg forms/
+cat >forms/train.json <<'END'
+{"images": [{"id": 1, "file_name": "a.jpg", "width": 128, "height": 96}],
+ "categories": [{"id": 1, "name": "cat"}],
+ "annotations": [
+  {"image_id": 1, "category_id": 1, "bbox": [9, 9, 40, 40], "segmentation": [[9, 9, 49, 9, 49, 49]]},
+  {"image_id": 1, "category_id": 1, "bbox": [59, 9, 40, 40], "segmentation": [[59, 9, 99, 9, 99, 49]]},
+  {"image_id": 1, "category_id": 1, "bbox": [0, 0, 20, 96],
+   "segmentation": {"size": [96, 128], "counts": [0, 1920, 10368]}},
+  {"image_id": 1, "category_id": 1, "bbox": [59, 50, 40, 40]}]}
+END
+check forms --draw tinted >out.txt 2>&1
+expect_text out.txt "train        2        1        1"
+check forms --json >out.txt
+expect_text out.txt '"masks": {"polygons": 2, "pixels": 1, "none": 1}'
+sed -i 's/"segmentation"/"other"/' forms/train.json
+check forms --draw bare >out.txt 2>&1
+! grep "form of their mask" out.txt || fail "labels without masks have a table of them"
+! cmp -s tinted/a.jpg bare/a.jpg || fail "the masks are not drawn"

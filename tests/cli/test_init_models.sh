@@ -164,7 +164,8 @@ init parted --images data/shapes/JPEGImages --pretrained masks/epoch_1.pt
 expect_fine_tuned 3
 expect_text train.txt mask_loss
 init data/shapes/train.json --pretrained masks/epoch_1.pt
-expect_text out.txt "no masks, since the copies of the labels hold none"
+expect_text my.val.json '"segmentation":'
+expect_text my.json '"val_metric": "segm"'
 init specks --pretrained masks/epoch_1.pt
 expect_text out.txt "no masks, since the labels have none"
 expect_fine_tuned 0

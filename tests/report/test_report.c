@@ -86,6 +86,16 @@ START_TEST(the_page_shows_the_analysis) {
 }
 END_TEST
 
+START_TEST(a_mask_is_drawn_in_the_pixels_of_the_picture) {
+    dc_dataset *set = make_set(2, "cat");
+    const uint32_t columns_30_and_31[] = {3025, 3075, 3125, 3175}; /* from row 25 to row 74 */
+    set->masks = &(dc_segmentation){200, 100, columns_30_and_31, .word_count = 4};
+    set->objects[1].mask = set->mask_count = 1;
+    expect_part(page_of(set, "best.pt", NULL),
+                "<svg class=\"mask miss\" viewBox=\"0 0 200 100\"><path d=\"M30 25h2v50h-2z\"/>");
+}
+END_TEST
+
 START_TEST(a_long_run_and_many_classes_make_a_page_of_modest_size) {
     enum { POINTS = 100001 };
     dc_scalars scalars = {.count = 1};
@@ -133,5 +143,6 @@ START_TEST(an_image_that_has_gone_leaves_no_half_page) {
 END_TEST
 
 TEST_SUITE(report, names_stay_text, the_page_shows_the_analysis,
+           a_mask_is_drawn_in_the_pixels_of_the_picture,
            a_long_run_and_many_classes_make_a_page_of_modest_size, axes_end_on_round_numbers,
            base64_is_that_of_rfc_4648, an_image_that_has_gone_leaves_no_half_page)

@@ -46,6 +46,7 @@ static void audit_split(dc_ctx *ctx, dc_audit *audit, dc_split_role role) {
     dc_found_error(&findings, DC_FOUND_BAD_LABELS, set->source);
     if (trains && set->with_masks && !set->masks_optional)
         dc_dataset_expect_masks(ctx, set, "training this model");
+    if (audit->scores_masks[role]) dc_dataset_expect_masks(ctx, set, "val_metric \"segm\"");
     dc_found_error(&findings, DC_FOUND_BAD_LABELS, set->source);
     /* The other splits are scored whole, but their odd images are as likely to be slips. */
     if (!trains && dc_dataset_select_training(ctx, set, true, &selection) == DC_OK)

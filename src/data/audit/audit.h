@@ -25,7 +25,8 @@ typedef struct {
 extern const int dc_survey_percents[DC_SURVEY_QUANTILES];
 
 typedef struct {
-    int fates[DC_BOX_FATES]; /* they add up to the source's boxes */
+    int fates[DC_BOX_FATES];             /* they add up to the source's boxes */
+    int polygons, pixel_masks, unmasked; /* objects by the form of their mask, if masks are read */
     /* The rest is of the boxes that are used or repaired, once resized. */
     int targets, most_in_an_image;
     double sizes[DC_SURVEY_QUANTILES]; /* the square roots of the areas, at each percentile */
@@ -41,6 +42,7 @@ typedef struct {
     dc_splits *splits;
     dc_view view;
     bool keep_empty;
+    bool scores_masks[DC_SPLITS]; /* to choose best.pt, so the split must have some */
     /* Results. */
     dc_survey surveys[DC_SPLITS];
     size_t errors, notes; /* the errors would stop training */

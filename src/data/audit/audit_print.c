@@ -45,6 +45,22 @@ static void print_counts(FILE *out, const dc_audit *audit) {
     }
 }
 
+static bool has_masks(const dc_splits *splits) {
+    for (const dc_split *s = splits->split; s < splits->split + DC_SPLITS; s++)
+        if (s->set && s->set->mask_count) return true;
+    return false;
+}
+
+static void print_masks(FILE *out, const dc_audit *audit) {
+    fputs("\nObjects by the form of their mask\nsplit polygons   pixels     none\n", out);
+    for (dc_split_role role = 0; role < DC_SPLITS; role++) {
+        const dc_survey *survey = &audit->surveys[role];
+        if (audit->splits->split[role].set)
+            fprintf(out, "%-5s %8d %8d %8d\n", dc_split_names[role], survey->polygons,
+                    survey->pixel_masks, survey->unmasked);
+    }
+}
+
 static void print_classes(FILE *out, const dc_splits *splits) {
     fputs("\nBoxes by class, and the images that they are in\n", out);
     for (dc_split_role role = 0; role < DC_SPLITS; role++)
@@ -80,6 +96,7 @@ void dc_audit_print(FILE *out, const dc_audit *audit) {
     if (audit->errors || audit->notes) fputc('\n', out);
     if (audit->splits->class_count) {
         print_counts(out, audit);
+        if (has_masks(audit->splits)) print_masks(out, audit);
         print_classes(out, audit->splits);
         print_sizes(out, audit);
         fputc('\n', out);
@@ -102,7 +119,11 @@ static void put_survey(FILE *out, const dc_audit *audit, dc_split_role role) {
             set->source_boxes);
     for (int i = 0; i < DC_BOX_FATES; i++)
         fprintf(out, ", \"%s\": %d", fate_names[i], survey->fates[i]);
-    fprintf(out, ", \"no_anchor\": %d},\n   \"size_percentiles\": {", survey->unfit);
+    fprintf(out, ", \"no_anchor\": %d},\n", survey->unfit);
+    if (has_masks(splits))
+        fprintf(out, "   \"masks\": {\"polygons\": %d, \"pixels\": %d, \"none\": %d},\n",
+                survey->polygons, survey->pixel_masks, survey->unmasked);
+    fputs("   \"size_percentiles\": {", out);
     for (int i = 0; i < DC_SURVEY_QUANTILES && survey->targets; i++)
         fprintf(out, "%s\"%d\": %.1f", i ? ", " : "", dc_survey_percents[i], survey->sizes[i]);
     fputs("},\n   \"classes\": [", out);

@@ -31,6 +31,10 @@ static void survey_image(dc_survey *survey, double *sizes, const dc_dataset *set
         const dc_object *o = &set->objects[image->first_object + i];
         dc_box_fate fate = dc_fate_of(image, o);
         survey->fates[fate]++;
+        if (o->mask)
+            ++*(set->masks[o->mask - 1].width ? &survey->pixel_masks : &survey->polygons);
+        else
+            survey->unmasked++;
         if (fate > DC_BOX_REPAIRED) continue;
         float box[4];
         dc_transform_object(&geometry, tiled ? &(dc_object){.w = o->w, .h = o->h} : o, box);

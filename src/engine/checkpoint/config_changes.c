@@ -8,10 +8,11 @@
 /* Lists of patterns end with NULL. */
 
 static const char *const no_part_of_a_run[] = {
-    "total_epochs",        "save_ckpt_*",  "max_keep_ckpts",       "log_period",
-    "val_period",          "early_stop",   "data.*_workers",       "data.test_batch_size",
-    "load_from",           "*.pretrained", "gpu.memory_limit_mib", "gpu.graph_limit_mib",
-    "data.tile_cache_mib", NULL,
+    "total_epochs",        "save_ckpt_*",          "max_keep_ckpts",
+    "log_period",          "val_period",           "early_stop",
+    "data.*_workers",      "data.test_batch_size", "load_from",
+    "*.pretrained",        "gpu.memory_limit_mib", "gpu.graph_limit_mib",
+    "data.tile_cache_mib", "val_metric",           NULL,
 };
 
 static const char *const part_of_detecting[] = {

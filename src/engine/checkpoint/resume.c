@@ -12,7 +12,7 @@ static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
     return dc_hash((uint64_t[]){hash, dc_hash(bytes, size)}, sizeof(uint64_t[2]));
 }
 
-int64_t dc_resume_hash_labels(const dc_dataset *val) {
+int64_t dc_resume_hash_labels(const dc_dataset *val, bool by_masks) {
     if (!val) return 0;
     uint64_t hash = 0;
     for (const dc_dataset_image *m = val->images; m < val->images + val->image_count; m++) {
@@ -23,9 +23,19 @@ int64_t dc_resume_hash_labels(const dc_dataset *val) {
             const double facts[] = {o->x,    o->y,     o->w,     o->h,
                                     o->area, o->label, o->crowd, o->difficult};
             hash = mix(hash, facts, sizeof facts);
+            const dc_segmentation *mask = by_masks && o->mask ? &val->masks[o->mask - 1] : NULL;
+            if (mask) hash = mix(hash, mask->words, mask->word_count * sizeof(uint32_t));
         }
     }
     return (int64_t)(hash >> 1 | 1);
+}
+
+bool dc_resume_went_by_masks(const dc_checkpoint_meta *meta) {
+    cJSON *config = cJSON_Parse(meta->config);
+    const char *metric = cJSON_GetStringValue(dc_json_at(config, "val_metric"));
+    const bool by_masks = metric && strcmp(metric, "segm") == 0;
+    cJSON_Delete(config);
+    return by_masks;
 }
 
 static void read_all(dc_ctx *ctx, dc_weight_file *file) {
@@ -90,7 +100,8 @@ static void check_fit(dc_ctx *ctx, const char *path, const dc_checkpoint_meta *t
 static dc_score_standing standing_of(const dc_setup *setup, const char *path,
                                      const dc_checkpoint_meta *then,
                                      const dc_checkpoint_meta *now) {
-    if (!then->val_hash) return DC_SCORE_IN_DOUBT;
+    if (!then->val_hash || dc_resume_went_by_masks(then) != setup->settings.best_by_masks)
+        return DC_SCORE_IN_DOUBT;
     if (then->val_hash != now->val_hash) return DC_SCORE_OF_OTHER_LABELS;
     return dc_detects_otherwise(setup, then, path) ? DC_SCORE_IN_DOUBT : DC_SCORE_HOLDS;
 }

@@ -21,7 +21,9 @@ typedef struct {
 } dc_resume_point;
 
 /* A dc_checkpoint_meta's val_hash: of all in the labels that bears on a score. 0 for NULL. */
-int64_t dc_resume_hash_labels(const dc_dataset *val);
+int64_t dc_resume_hash_labels(const dc_dataset *val, bool by_masks);
+/* Whether a checkpoint's run chose best.pt by its masks. */
+bool dc_resume_went_by_masks(const dc_checkpoint_meta *meta);
 
 /* Picks the newest whole checkpoint. It fails if there is any and `resume` is false, or if that one
  * does not fit `now`, this run's facts. */

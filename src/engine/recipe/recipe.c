@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "data/dataset/tiles.h"
+#include "engine/recipe/masks.h"
 #include "engine/recipe/view.h"
 
 enum { USUAL_BATCH = 4, LARGEST_BATCH = 8, FEWEST_EPOCHS = 12, MOST_EPOCHS = 100 };
@@ -75,15 +76,17 @@ static void set_limits(dc_draft *d, const dc_dataset *train, int most_boxes) {
                     DC_MIN(DC_ROUND_UP(2 * most_boxes, DETECTIONS_STEP), USUAL_PROPOSALS));
 }
 
-static void set_masks(dc_draft *d, const dc_recipe *r) {
-    char key[DC_KEY_SIZE];
-    const bool has_masks = r->splits->split[DC_TRAIN_SPLIT].set->source_masks;
-    if (!dc_draft_find(d, "mask_head", key) || (has_masks && !r->has_copies)) return;
-    dc_note(d->ctx, "the model will find boxes and no masks, since %s",
-            has_masks ? "the copies of the labels hold none; to keep them, give the data set a "
-                        "validation split of its own"
-                      : "the labels have none");
-    dc_draft_set(d, key, "null");
+static void set_masks(dc_start *start, const dc_recipe *r) {
+    dc_draft *d = &start->draft;
+    if (!dc_start_has_masks(start)) return;
+    if (!r->splits->split[DC_TRAIN_SPLIT].set->mask_count) {
+        dc_note(d->ctx, "the model will find boxes and no masks, since the labels have none");
+        dc_start_drop_masks(start);
+    } else if (r->validates_masks) {
+        dc_draft_set_string(d, "val_metric", "segm");
+    } else {
+        dc_note(d->ctx, "the validation split has no masks, so its boxes will choose best.pt");
+    }
 }
 
 /* The schedule */
@@ -152,7 +155,7 @@ dc_status dc_recipe_apply(const dc_recipe *recipe, dc_start *start) {
         dc_draft_set(d, key, "%d", recipe->splits->class_count);
     set_limits(d, seen, dc_survey_boxes(d->ctx, seen, &view, NULL).most_in_an_image);
     dc_tiles_free(tiles);
-    set_masks(d, recipe);
+    set_masks(start, recipe);
 
     set_optimizer(d, full_batch);
     set_schedule(d, start->steps, DC_MAX(DC_CEIL_DIV(samples, batch_size), 1));

@@ -8,7 +8,7 @@
 typedef struct {
     const dc_splits *splits; /* gives the classes; the training split is open */
     const char *labels[DC_SPLITS], *images[DC_SPLITS];
-    bool has_copies; /* the training labels are a copy, which holds no masks */
+    bool validates_masks; /* the validation split has some */
     int train_images;
     uint64_t seed;
 } dc_recipe;

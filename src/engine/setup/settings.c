@@ -178,6 +178,8 @@ dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int ran
     s->kept_checkpoints = dc_config_int_or(root, "max_keep_ckpts", 0, INT_MAX, 0);
     s->log_period = dc_config_int_or(root, "log_period", 1, INT_MAX, 100);
     s->val_period = dc_config_int_or(root, "val_period", 0, MOST_EPOCHS, 0);
+    s->best_by_masks =
+        dc_config_choice(root, "val_metric", (const char *[]){"bbox", "segm", NULL}, 0);
     s->early_stop = dc_config_int_or(root, "early_stop", 0, MOST_EPOCHS, 0);
     if (s->early_stop && !s->val_period)
         dc_config_fail(root, "early_stop", "it counts validations, so set val_period too");

@@ -54,6 +54,7 @@ typedef struct {
     dc_average_rule average;
     int epochs, save_period, log_period;
     int val_period, early_stop;       /* 0 for never */
+    bool best_by_masks;               /* rather than by boxes */
     int save_steps, kept_checkpoints; /* 0 for never, and for all */
 } dc_settings;
 

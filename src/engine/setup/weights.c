@@ -137,13 +137,22 @@ static bool adapt(const dc_state_source *s, const dc_parameter *p, const dc_weig
     return by_class || by_anchor;
 }
 
+/* Whether the model has a mask head, and the file has none to give it. */
+static bool lacks_mask_head(const dc_model *model, const dc_weight_file *file) {
+    for (int i = 0; i < dc_weight_file_count(file, DC_WEIGHTS_MODEL); i++)
+        if (dc_starts_with(dc_weight_file_at(file, DC_WEIGHTS_MODEL, i)->name, mask_head))
+            return false;
+    return model->facts.masks;
+}
+
 static void load(const dc_model *model, dc_weight_file *file, const char *path,
                  const dc_class_map *classes, const char *prefix) {
     const adaptation how = {&model->facts, classes, .is_pretrained = *prefix != '\0'};
     const char *spare = classes && !model->facts.masks ? mask_head : NULL;
-    dc_load_model(
-        &(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how, .spare = spare},
-        prefix);
+    const char *fresh = classes && lacks_mask_head(model, file) ? mask_head : NULL;
+    dc_load_model(&(dc_state_source){model->root, file, path, .adapt = adapt, .user = &how,
+                                     .spare = spare, .fresh = fresh},
+                  prefix);
 }
 
 static void load_backbone(const dc_model *model) {
@@ -174,6 +183,13 @@ dc_status dc_weights_initialise(dc_model *model, uint64_t seed) {
     return dc_parameters_refresh(&model->parameters);
 }
 
+static void start_mask_head(const dc_model *model, uint64_t seed, const char *path) {
+    DC_EACH_PARAMETER(p, model->root)
+    if (dc_starts_with(p->name, mask_head)) dc_parameter_initialise(p, seed);
+    dc_note(dc_module_ctx(model->root), "%s has no mask head, so that starts from random weights",
+            path);
+}
+
 dc_status dc_weights_fine_tune(dc_model *model, uint64_t seed, const char *path,
                                const dc_class *classes) {
     dc_ctx *ctx = dc_module_ctx(model->root);
@@ -185,6 +201,7 @@ dc_status dc_weights_fine_tune(dc_model *model, uint64_t seed, const char *path,
         dc_class_map map = dc_class_map_new(model, classes, file);
         if (map.stored_as) load(model, file, path, &map, "");
         if (dc_ok(ctx)) dc_class_map_note(ctx, &map, classes, path);
+        if (dc_ok(ctx) && lacks_mask_head(model, file)) start_mask_head(model, seed, path);
         free(map.stored_as);
     }
     dc_weight_file_free(file);

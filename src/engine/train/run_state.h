@@ -53,6 +53,8 @@ void dc_run_load_start(dc_run *r);
 
 /* validation.c. The last two are collective. */
 
+/* Fails unless the model and the validation split have what val_metric scores. */
+void dc_run_check_validation(const dc_run *r);
 bool dc_run_validation_is_due(const dc_run *r);
 /* Scores the model, saves it if it is the best so far, and decides whether to stop early. */
 void dc_run_validate(dc_run *r);

@@ -33,7 +33,7 @@ static dc_resume_point find_start(dc_run *r) {
     if (dc_run_leads(r)) {
         dc_work_dir dir = work_dir_of(r);
         dc_checkpoint_meta now = dc_run_describe(r);
-        now.val_hash = dc_resume_hash_labels(r->data.val);
+        now.val_hash = dc_resume_hash_labels(r->data.val, r->settings->best_by_masks);
         r->lock = dc_work_dir_lock(r->ctx, dir.path);
         if (r->lock >= 0) point = dc_resume_find(r->setup, &dir, &now, r->options->resume);
     }
@@ -86,7 +86,7 @@ static void open_files(dc_run *r) {
 }
 
 void dc_run_start(dc_run *r) {
-    dc_training_data_open(&r->data, r->setup);
+    if (dc_training_data_open(&r->data, r->setup) == DC_OK) dc_run_check_validation(r);
     if (!dc_ranks_agree(r->ctx, r->ranks)) return;
     check_same_job(r);
     r->start = find_start(r);

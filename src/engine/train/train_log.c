@@ -22,13 +22,17 @@ void dc_log_losses(dc_run_log *log, const dc_progress *p, double seconds_per_ste
 }
 
 void dc_log_validation(dc_run_log *log, const dc_progress *p) {
-    static const char *const names[] = {
-        [DC_AP] = "coco/bbox_mAP",          [DC_AP50] = "coco/bbox_mAP_50",
-        [DC_AP75] = "coco/bbox_mAP_75",     [DC_AP_SMALL] = "coco/bbox_mAP_s",
-        [DC_AP_MEDIUM] = "coco/bbox_mAP_m", [DC_AP_LARGE] = "coco/bbox_mAP_l",
+    enum { STATS = DC_AP_LARGE + 1 }; /* of the boxes, and then of the masks */
+    static const char *const names[2 * STATS] = {
+        "coco/bbox_mAP",    "coco/bbox_mAP_50", "coco/bbox_mAP_75", "coco/bbox_mAP_s",
+        "coco/bbox_mAP_m",  "coco/bbox_mAP_l",  "coco/segm_mAP",    "coco/segm_mAP_50",
+        "coco/segm_mAP_75", "coco/segm_mAP_s",  "coco/segm_mAP_m",  "coco/segm_mAP_l",
     };
-    dc_scalar scalars[DC_COUNT(names)];
-    for (int i = 0; i < DC_COUNT(names); i++)
-        scalars[i] = (dc_scalar){names[i], p->stats[i] == DC_NO_SCORE ? NAN : p->stats[i]};
-    dc_run_log_validation(log, p->epoch, p->step, scalars, DC_COUNT(names));
+    const int count = p->has_mask_stats ? 2 * STATS : STATS;
+    dc_scalar scalars[2 * STATS];
+    for (int i = 0; i < count; i++) {
+        const double value = i < STATS ? p->stats[i] : p->mask_stats[i - STATS];
+        scalars[i] = (dc_scalar){names[i], value == DC_NO_SCORE ? NAN : value};
+    }
+    dc_run_log_validation(log, p->epoch, p->step, scalars, count);
 }

@@ -22,8 +22,10 @@ struct dc_progress {
 
     int validated, val_images;
     double stats[DC_STAT_COUNT]; /* COCO's, of the last validation */
-    int best_epoch;              /* 0 before the first */
-    double best_score;
+    bool has_mask_stats;
+    double mask_stats[DC_STAT_COUNT];
+    int best_epoch;     /* 0 before the first */
+    double best_score;  /* the AP of the boxes or of the masks, as val_metric says */
     dc_train_stop stop; /* why it ends before its last epoch, if it does */
 };
 

@@ -125,6 +125,7 @@ void dc_load_model(const dc_state_source *s, const char *prefix) {
     DC_EACH_PARAMETER(p, s->module) {
         const char *name = dc_parameter_name(s->module, p);
         if (!dc_starts_with(name, prefix) || p->entry->role == DC_RANDOM_STATE) continue;
+        if (s->fresh && dc_starts_with(name, s->fresh)) continue;
         const dc_weight *w = take(&l, name, "", p->entry->role != DC_COUNTER);
         if (p->entry->role == DC_COUNTER)
             load_count(s, p, w);

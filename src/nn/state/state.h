@@ -58,6 +58,7 @@ struct dc_state_source {
     bool (*adapt)(const dc_state_source *s, const dc_parameter *p, const dc_weight *w);
     const void *user;
     const char *spare; /* optional: the file may have other tensors, whose names start with this */
+    const char *fresh; /* optional: parameters whose names start with this are left as they are */
 };
 
 /* Loads the parameters whose names start with `prefix`. The file must have just those names under
