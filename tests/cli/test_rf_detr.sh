@@ -34,7 +34,7 @@ expect_text report.html triangle
 "$build/detc" data check "$tiny" >check.txt 2>&1 || fail "data check: $(cat check.txt)"
 gpu=()
 [ $device = cpu ] || gpu=(--gpu "$device")
-"$build/detc" bench "$tiny" "${gpu[@]}" >bench.txt 2>&1 || fail "bench: $(cat bench.txt)"
+"$build/detc" bench "$tiny" --batch 1 "${gpu[@]}" >bench.txt 2>&1 || fail "bench: $(cat bench.txt)"
 expect_text bench.txt "Inference at batch 1"
 
 image=data/shapes/JPEGImages/000001.jpg
