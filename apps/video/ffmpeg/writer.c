@@ -64,10 +64,13 @@ static int open_encoder(cli_writer *w, const cli_video_facts *video, const cli_f
     e->thread_count = 0;
     e->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     AVDictionary *options = NULL;
-    if (strcmp(codec->name, "libx264") == 0)
-        av_dict_set(&options, "preset", "superfast", 0);
-    else
+    if (strcmp(codec->name, "libx264") == 0) {
+        /* Encoding is the slowest stage. These three cost little, and keep the file small. */
+        av_dict_set(&options, "preset", "ultrafast", 0);
+        av_dict_set(&options, "x264-params", "cabac=1:deblock=1:8x8dct=1", 0);
+    } else {
         e->bit_rate = (int64_t)fmin(0.25 * e->width * e->height * video->rate, 1e8);
+    }
     int code = avcodec_open2(e, codec, &options);
     av_dict_free(&options);
     return code;
