@@ -8,6 +8,7 @@
 #include "data/dataset/listing.h"
 #include "draw/draw.h"
 #include "findings.h"
+#include "found_labels.h"
 #include "model_options.h"
 #include "video/sources.h"
 #include "video/watch.h"
@@ -16,7 +17,10 @@ typedef struct {
     dc_ctx *ctx;
     double least_score;
     int gpu;
-    const char *folder; /* to draw in, or NULL */
+    const char *folder;        /* to draw in, or NULL */
+    const char *labels_folder; /* or NULL */
+    const dc_writer *writer;
+    cli_labels labels;
     dc_detector *detector;
     dc_predictor *predictor; /* for the images */
     const cli_codec *codec;
@@ -34,6 +38,9 @@ static void detect_in(job *j, dc_image image, int index) {
     if (cli_find(j->ctx, j->predictor, &image, j->least_score, j->least_score, &found) == DC_OK) {
         cli_rows_print(&j->rows, j->files.paths[index], -1, &found);
         j->images_read++;
+        if (j->labels_folder)
+            cli_labels_add(j->ctx, &j->labels, j->files.paths[index], j->files.names[index], &image,
+                           &found);
         if (j->pictures && cli_findings_draw(j->ctx, j->detector, &found, &image) == DC_OK &&
             dc_make_folder_for(j->ctx, j->pictures[index]) == DC_OK)
             dc_image_save(j->ctx, &image, j->pictures[index]);
@@ -41,9 +48,9 @@ static void detect_in(job *j, dc_image image, int index) {
     cli_findings_release(&found);
 }
 
-/* With nobody to read the rows, only pictures are worth the work. */
+/* With nobody to read the rows, only pictures and labels are worth the work. */
 static bool goes_on(const job *j) {
-    return dc_ok(j->ctx) && (j->folder || !ferror(stdout));
+    return dc_ok(j->ctx) && (j->folder || j->labels_folder || !ferror(stdout));
 }
 
 /* A file that cannot be probed will be named when it is read. */
@@ -76,6 +83,9 @@ static void detect_in_files(job *j) {
     dc_loader *loader;
     dc_status status = dc_loader_new(j->ctx, &loader, &set, &options);
     for (int i = 0; i < count && status == DC_OK && goes_on(j); i++) {
+        /* Ctrl-C keeps the labels of the images that are done. */
+        j->interrupted = j->labels_folder && cli_is_interrupted();
+        if (j->interrupted) break;
         dc_batch batch;
         if (dc_loader_next(j->ctx, loader, &batch)) {
             if (!has_noted_blank)
@@ -115,11 +125,13 @@ static void summarise(const job *j) {
     if (j->videos.count)
         dc_append(inputs, sizeof inputs, "%s%" PRId64 " frame%s", *inputs ? " and " : "",
                   j->frames_read, plural(j->frames_read));
-    cli_say(stderr, "%s %" PRId64 " object%s scoring %g or more in %s, on %s%s%s",
+    bool has_labels = j->labels.set.image_count > 0;
+    cli_say(stderr, "%s %" PRId64 " object%s scoring %g or more in %s, on %s%s%s%s%s",
             j->interrupted ? "Interrupted. Found" : "Found", j->rows.objects,
             plural(j->rows.objects), j->least_score, inputs,
             j->detector->restored.setup->device->name, j->folder ? "; drawn in " : "",
-            j->folder ? j->folder : "");
+            j->folder ? j->folder : "", has_labels ? "; labels in " : "",
+            has_labels ? j->labels_folder : "");
 }
 
 static void detect(job *j) {
@@ -131,6 +143,8 @@ static void detect(job *j) {
     if (j->files.count) detect_in_files(j);
     if (j->videos.count && goes_on(j)) detect_in_videos(j);
     cli_rows_end(&j->rows);
+    if (j->labels.set.image_count && dc_ok(j->ctx))
+        cli_labels_write(j->ctx, &j->labels, j->detector, j->writer, j->labels_folder);
     if (!goes_on(j)) return;
     summarise(j);
     if (j->failures)
@@ -150,6 +164,11 @@ static void list_inputs(job *j, char **paths, int count) {
         dc_fail(j->ctx, DC_ERR_DATA, "there is no image to detect in");
     if (j->rows.has_tracks && !j->videos.count)
         dc_fail(j->ctx, DC_ERR_USAGE, "--track follows objects through a video, and none is given");
+    if (j->labels_folder && j->videos.count)
+        dc_fail(j->ctx, DC_ERR_USAGE,
+                "--labels takes images, and %s is a video; save the frames that you want to label, "
+                "as with: mkdir frames && ffmpeg -i VIDEO -vf fps=1 -q:v 2 frames/%%06d.jpg",
+                j->videos.items->name);
     if (j->videos.count && dc_ok(j->ctx)) j->codec = cli_codec_load(j->ctx, j->videos.items->name);
 }
 
@@ -161,10 +180,17 @@ static void name_outputs(job *j) {
     j->drawn_videos = cli_videos_drawn_paths(j->ctx, &j->videos, j->folder);
 }
 
+/* The folder of labels must still be empty when the last image is done. */
+static void check_labels_folder(job *j) {
+    if (j->folder && dc_is_same_file(j->folder, j->labels_folder))
+        dc_fail(j->ctx, DC_ERR_USAGE, "--labels and --draw need a folder each");
+    dc_labels_check_folder(j->ctx, j->labels_folder, "--labels");
+}
+
 static void run(dc_ctx *ctx, char **words) {
     job j = {.ctx = ctx};
     cli_model_options model = {0};
-    const char *checkpoint = NULL, *score = "0.3";
+    const char *checkpoint = NULL, *score = "0.3", *format = NULL;
     int count = 0;
     const cli_argument arguments[] = {{"CKPT", .value = &checkpoint},
                                       {"IMAGE or DIR", .count = &count},
@@ -172,6 +198,8 @@ static void run(dc_ctx *ctx, char **words) {
                                       {"--json", .flag = &j.rows.json},
                                       {"--track", .flag = &j.rows.has_tracks},
                                       {"--draw", .value = &j.folder},
+                                      {"--labels", .value = &j.labels_folder},
+                                      {"--format", .value = &format},
                                       {"--score", .value = &score},
                                       {"--tile", .value = &model.tile},
                                       {"--tile-overlap", .value = &model.tile_overlap},
@@ -180,6 +208,9 @@ static void run(dc_ctx *ctx, char **words) {
                                       {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     j.least_score = cli_fraction(ctx, "--score", score);
+    if (format && !j.labels_folder)
+        dc_fail(ctx, DC_ERR_USAGE, "--format is the format of --labels DIR, which is not given");
+    j.writer = dc_writer_named(ctx, "--format", format ? format : "coco");
     j.gpu = cli_gpu_of(ctx, &model);
     cli_overrides overrides;
     cli_list_overrides(ctx, &model, &overrides);
@@ -191,7 +222,9 @@ static void run(dc_ctx *ctx, char **words) {
                 "--tile-overlap needs --tile, since this model has no tiles of its own");
     if (j.files.count) j.predictor = dc_predictor_new(ctx, j.detector, 1);
     if (j.detector && j.folder && dc_ok(ctx)) name_outputs(&j);
+    if (j.labels_folder) check_labels_folder(&j);
     if (j.detector && dc_ok(ctx)) detect(&j);
+    cli_labels_release(&j.labels);
     dc_predictor_free(j.predictor);
     dc_detector_close(j.detector);
     dc_image_files_release(&j.files);
@@ -201,9 +234,10 @@ static void run(dc_ctx *ctx, char **words) {
 
 const cli_command cli_detect = {
     .name = "detect",
-    .summary = "Find objects in images and videos, and list or draw them",
+    .summary = "Find objects in images and videos, and list, draw or label them",
     .usage = "CKPT IMAGE|DIR|VIDEO... [--gpu N] [--json] [--draw DIR] [--track] [--score T] "
-             "[--tile WxH] [--tile-overlap F] [--config CFG] [--set KEY=VALUE]...",
+             "[--labels DIR [--format NAME]] [--tile WxH] [--tile-overlap F] [--config CFG] [--set "
+             "KEY=VALUE]...",
     .help =
         "  CKPT             a checkpoint, or a name from `detc models`\n"
         "  IMAGE|DIR        JPEG, PNG, BMP, WebP or TIFF files, or folders to search for them\n"
@@ -215,6 +249,8 @@ const cli_command cli_detect = {
         "  --draw DIR       write each image or video to DIR, with its boxes and any masks\n"
         "  --track          give each object in a video a number that it keeps, as track\n"
         "  --score T        keep what scores T or more (default: 0.3)\n"
+        "  --labels DIR     write what is found in images as labels, into a new or empty folder\n"
+        "  --format NAME    their format: coco (the default), voc, yolo or labelme\n"
         "  --tile WxH       find small objects in large images, in tiles of this size\n"
         "  --tile-overlap F\n"
         "                   the share of a tile that the next one has too (default: 0.2)\n"

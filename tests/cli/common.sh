@@ -47,6 +47,16 @@ make_tiny() {
     "$build/make_shapes" data/shapes 8 5 >/dev/null
 }
 
+# boxes SRC: a sorted line for each box, with its image's and its class's names.
+boxes() {
+    "$build/detc" data convert "$1" --out boxes.json 2>/dev/null
+    awk -F '[]["{}:,]+' '
+        $4 == "file_name" { image[$3] = $5 }
+        $4 == "image_id" { at[++n] = $5; class[n] = $7; box[n] = $9 " " $10 " " $11 " " $12 }
+        $4 == "name" { name[$3] = $5 }
+        END { for (i = 1; i <= n; i++) print image[at[i]], name[class[i]], box[i] }' boxes.json | sort
+}
+
 # capped MIB COMMAND...: runs it with that much memory. AddressSanitizer needs terabytes of address
 # space, so there the cap is on each allocation.
 capped() (

@@ -5,15 +5,6 @@ source "$(dirname "$0")/common.sh"
 detc=$build/detc
 make_tiny
 
-# boxes SRC: a sorted line for each box, with its image's and its class's names.
-boxes() {
-    "$detc" data convert "$1" --out boxes.json 2>/dev/null
-    awk -F '[]["{}:,]+' '
-        $4 == "file_name" { image[$3] = $5 }
-        $4 == "image_id" { at[++n] = $5; class[n] = $7; box[n] = $9 " " $10 " " $11 " " $12 }
-        $4 == "name" { name[$3] = $5 }
-        END { for (i = 1; i <= n; i++) print image[at[i]], name[class[i]], box[i] }' boxes.json | sort
-}
 boxes data/shapes/ImageSets/Main/test.txt >expected.txt
 [ "$(wc -l <expected.txt)" -ge 5 ] || fail "too few boxes: $(cat expected.txt)"
 
@@ -50,7 +41,7 @@ expect_text init.txt "label files of no split's image, left out: 5 (first: yolo/
 rm -r yolo/data.yaml yolo/labels/old
 "$detc" data check yolo >check.txt
 expect_text check.txt "yolo/labels/test"
-find yolo/images/train -type l | head -3 | sed 's#^yolo#.#' >yolo/train.txt
+find yolo/images/train -type f | head -3 | sed 's#^yolo#.#' >yolo/train.txt
 "$detc" data check yolo >check.txt
 grep -qE "^train +3 .* yolo/train.txt" check.txt || fail "$(cat check.txt)"
 expect_text check.txt "left out: 10"

@@ -1,5 +1,6 @@
 #include "samples.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/os/file.h"
@@ -95,7 +96,7 @@ START_TEST(voc_keeps_masks_that_are_apart) {
     const dc_dataset *back = through("voc", set);
     ck_assert_int_eq(pixels_that_differ(set, back, 0), 2);
     ck_assert_int_eq(pixels_that_differ(set, back, 1), 0);
-    expect_note("which loses those pixels: 1");
+    expect_note("one of them loses pixels: 1");
 }
 END_TEST
 
@@ -122,6 +123,48 @@ START_TEST(an_outline_fills_its_pixels) {
     dc_mask_release(&mask);
     dc_mask_release(&filled);
     free(outline.xy);
+}
+END_TEST
+
+START_TEST(a_found_mask_gets_few_vertices) {
+    enum { WIDTH = 200, HEIGHT = 100 };
+    uint8_t *pixels = test_alloc((size_t)WIDTH * HEIGHT, 1);
+    for (int y = 0; y < HEIGHT; y++) /* a ring, and a speck */
+        for (int x = 0; x < WIDTH; x++)
+            pixels[y * WIDTH + x] = fabs(hypot(x - 49.5, y - 49.5) - 30) < 10 || (x == 150 && !y);
+    dc_mask mask = {.width = WIDTH, .height = HEIGHT};
+    dc_mask_from_pixels(test_ctx(), &mask, pixels);
+    dc_dataset set = *source(IMAGE, ON_IMAGE("'bbox':[10,0,141,90]"));
+    set.masks = &(dc_segmentation){WIDTH, HEIGHT, mask.edges, .word_count = mask.count};
+    set.objects->mask = set.mask_count = 1;
+    dc_labels_write_found(test_ctx(), dc_writer_named(test_ctx(), "--format", "labelme"), &set,
+                          test_path("found"));
+    const dc_dataset *back = sample_open(test_path("found"), &exact);
+    /* Along the pixels' edges there would be 280. */
+    ck_assert_int_lt(*(const int32_t *)back->masks->words, 80);
+    dc_object_mask(test_ctx(), back, back->images, back->objects, &mask);
+    dc_mask_to_pixels(&mask, pixels);
+    ck_assert(pixels[150]);
+    for (int y = 0; y < HEIGHT; y++) {
+        for (int x = 0; x < 150; x++) {
+            double depth = 10 - fabs(hypot(x - 49.5, y - 49.5) - 30);
+            if (fabs(depth) > 1.5) ck_assert_int_eq(pixels[y * WIDTH + x], depth > 0);
+        }
+    }
+    dc_mask_release(&mask);
+}
+END_TEST
+
+START_TEST(the_best_found_mask_keeps_its_pixels) {
+    const dc_dataset *set =
+        source(IMAGE, ON_IMAGE("'bbox':[0,0,4,2],'segmentation':[[0,0,4,0,4,2,0,2]]") "," ON_IMAGE(
+                          "'bbox':[3,0,50,50],'segmentation':[[3,0,53,0,3,50]]"));
+    dc_labels_write_found(test_ctx(), dc_writer_named(test_ctx(), "--format", "voc"), set,
+                          test_path("found"));
+    const dc_dataset *back =
+        sample_open(test_path("found/ImageSets/Segmentation/default.txt"), &exact);
+    ck_assert_int_eq(pixels_that_differ(set, back, 0), 0);
+    ck_assert_int_eq(pixels_that_differ(set, back, 1), 2);
 }
 END_TEST
 
@@ -177,5 +220,6 @@ START_TEST(a_set_in_memory_is_written_once) {
 END_TEST
 
 TEST_SUITE(writers, boxes_come_back_the_same, masks_come_back_the_same,
-           voc_keeps_masks_that_are_apart, an_outline_fills_its_pixels, losses_are_noted,
+           voc_keeps_masks_that_are_apart, an_outline_fills_its_pixels,
+           a_found_mask_gets_few_vertices, the_best_found_mask_keeps_its_pixels, losses_are_noted,
            names_stay_inside_and_apart, a_set_in_memory_is_written_once)

@@ -1,5 +1,6 @@
 #include "data/masks/outline.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,12 +17,47 @@ static void append(dc_ctx *ctx, dc_outline *o, double x, double y) {
     o->xy[o->count++] = y;
 }
 
+static double distance_to_side(const double *p, const double *from, const double *to) {
+    double dx = to[0] - from[0], dy = to[1] - from[1], x = p[0] - from[0], y = p[1] - from[1];
+    double along = dx || dy ? fmin(fmax((x * dx + y * dy) / (dx * dx + dy * dy), 0), 1) : 0;
+    return hypot(x - along * dx, y - along * dy);
+}
+
+/* Douglas and Peucker's method, on a loop that ends with its first vertex. A loop that would lose
+ * its area stays as it is. */
+static void simplify_loop(builder *b) {
+    dc_outline *o = b->outline;
+    double *xy = o->xy + b->loop;
+    size_t count = (o->count - b->loop) / 2, kept = 2;
+    bool *keeps = dc_alloc(b->ctx, count, sizeof *keeps);
+    if (!keeps) return;
+    keeps[0] = keeps[count - 1] = true;
+    for (size_t from = 0, to; from < count - 1;) {
+        for (to = from + 1; !keeps[to];) to++;
+        size_t farthest = 0;
+        double most = o->tolerance;
+        for (size_t i = from + 1; i < to; i++) {
+            double distance = distance_to_side(xy + 2 * i, xy + 2 * from, xy + 2 * to);
+            if (distance > most) farthest = i;
+            most = fmax(most, distance);
+        }
+        keeps[farthest] = true;
+        kept += farthest > 0;
+        if (!farthest) from = to;
+    }
+    if (kept > 3) o->count = b->loop;
+    for (size_t i = 0; i < count && kept > 3; i++)
+        if (keeps[i]) append(b->ctx, o, xy[2 * i], xy[2 * i + 1]);
+    free(keeps);
+}
+
 static void end_loop(builder *b) {
     dc_outline *o = b->outline;
     if (!dc_ok(b->ctx)) return;
     double x = o->xy[b->loop], y = o->xy[b->loop + 1];
     append(b->ctx, &b->starts, x, y);
     append(b->ctx, o, x, y);
+    if (o->tolerance > 0 && dc_ok(b->ctx)) simplify_loop(b);
     b->loop = o->count;
 }
 

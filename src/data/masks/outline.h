@@ -8,6 +8,7 @@
 typedef struct {
     double *xy;             /* for free() */
     size_t count, capacity; /* two for each vertex */
+    double tolerance; /* set it to drop vertices, while the sides stay within that many pixels */
 } dc_outline;
 
 /* Parts and holes are joined by bridges that have no width, so filling the polygon gives the same

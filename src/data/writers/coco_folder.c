@@ -47,4 +47,4 @@ static void write_all(dc_writing *w) {
     for (int s = 0; s < w->split_count; s++) write_split(w, &w->splits[s]);
 }
 
-const dc_writer dc_coco_writer = {"coco", .write = write_all};
+const dc_writer dc_coco_writer = {"coco", .lists_images = true, .write = write_all};

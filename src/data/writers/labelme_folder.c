@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/text/json.h"
-#include "data/masks/outline.h"
 #include "data/writers/writing.h"
 
 typedef struct {
@@ -56,7 +55,7 @@ static void put_object(json_file *file, const dc_object *o) {
     begin_shape(file, o, mask ? "polygon" : "rectangle", false);
     dc_outline outline = {0};
     if (mask) {
-        dc_outline_of(file->w->ctx, mask, image->width, image->height, &outline);
+        dc_writing_outline(file->w, image, mask, &outline);
     } else {
         put_point(file, 0, o->x, o->y);
         put_point(file, 1, o->x + o->w, o->y + o->h);

@@ -39,13 +39,13 @@ static bool is_thin(const dc_object *o) {
 }
 
 /* Returns whether it covers pixels that were taken. */
-static bool paint(uint8_t *pixels, const dc_mask *mask, int value) {
+static bool paint(uint8_t *pixels, const dc_mask *mask, int value, bool lies_below) {
     bool covers = false;
     for (size_t i = 0; i < mask->count; i += 2) {
         for (uint32_t at = mask->edges[i]; at < mask->edges[i + 1]; at++) {
             uint8_t *pixel = &pixels[(size_t)(at % mask->height) * mask->width + at / mask->height];
             covers |= *pixel != 0;
-            *pixel = (uint8_t)value;
+            if (!*pixel || !lies_below) *pixel = (uint8_t)value;
         }
     }
     return covers;
@@ -60,8 +60,9 @@ static void write_map(dc_writing *w, const dc_written_split *split, int i, const
     dc_output_close(w->ctx, &png);
 }
 
-/* The value k is the XML's kth object in one map, and the kth class in the other. */
-static void write_masks(dc_writing *w, const dc_written_split *split, int i) {
+/* The value k is the XML's kth object in one map, and the kth class in the other. Returns whether
+ * the image has masks. */
+static bool write_masks(dc_writing *w, const dc_written_split *split, int i) {
     const dc_dataset *set = split->set;
     const dc_dataset_image *image = &set->images[i];
     size_t size = (size_t)image->width * image->height;
@@ -79,15 +80,16 @@ static void write_masks(dc_writing *w, const dc_written_split *split, int i) {
         if (!pixels) pixels = dc_alloc(w->ctx, size, 1);
         classes[value] = (uint8_t) class;
         if (pixels && dc_object_mask(w->ctx, set, image, o, &mask) == DC_OK &&
-            paint(pixels, &mask, value))
+            paint(pixels, &mask, value, w->is_found))
             dc_writing_lose(w, DC_LOST_PIXELS, set, image, o);
     }
     dc_mask_release(&mask);
-    if (!pixels) return;
+    if (!pixels) return false;
     write_map(w, split, i, "SegmentationObject", pixels);
     for (size_t at = 0; at < size; at++) pixels[at] = classes[pixels[at]];
     write_map(w, split, i, "SegmentationClass", pixels);
     free(pixels);
+    return true;
 }
 
 static void write_image(dc_writing *w, const dc_written_split *split, int i) {
@@ -109,7 +111,6 @@ static void write_image(dc_writing *w, const dc_written_split *split, int i) {
     }
     fputs("</annotation>\n", xml.stream);
     dc_output_close(w->ctx, &xml);
-    write_masks(w, split, i);
 }
 
 /* CVAT and Datumaro take the classes from this, and otherwise expect VOC's twenty. */
@@ -130,17 +131,31 @@ static void write_label_map(dc_writing *w) {
     dc_output_close(w->ctx, &map);
 }
 
-static void write_all(dc_writing *w) {
-    for (const dc_written_split *split = w->splits; split < w->splits + w->split_count; split++) {
-        for (int i = 0; i < split->set->image_count && dc_ok(w->ctx); i++) write_image(w, split, i);
-        dc_output list;
-        if (!dc_writing_open(w, &list, "ImageSets/Main/%s.txt",
-                             split->name ? split->name : "default"))
-            return;
-        for (int i = 0; i < split->set->image_count; i++)
-            fprintf(list.stream, "%.*s\n", DC_STEM_OF(split, i));
-        dc_output_close(w->ctx, &list);
+/* `listed` has a flag for each image, or is NULL for all. */
+static void write_list(dc_writing *w, const dc_written_split *split, const char *task,
+                       const bool *listed) {
+    dc_output list;
+    if (!dc_writing_open(w, &list, "ImageSets/%s/%s.txt", task,
+                         split->name ? split->name : "default"))
+        return;
+    for (int i = 0; i < split->set->image_count; i++)
+        if (!listed || listed[i]) fprintf(list.stream, "%.*s\n", DC_STEM_OF(split, i));
+    dc_output_close(w->ctx, &list);
+}
+
+static void write_split(dc_writing *w, const dc_written_split *split) {
+    bool *has_masks = dc_pool_alloc(w->ctx, &w->pool, split->set->image_count, sizeof *has_masks);
+    bool any_has = false;
+    for (int i = 0; i < split->set->image_count && dc_ok(w->ctx); i++) {
+        write_image(w, split, i);
+        any_has |= has_masks[i] = write_masks(w, split, i);
     }
+    write_list(w, split, "Main", NULL);
+    if (any_has) write_list(w, split, "Segmentation", has_masks);
+}
+
+static void write_all(dc_writing *w) {
+    for (int s = 0; s < w->split_count; s++) write_split(w, &w->splits[s]);
     write_label_map(w);
 }
 

@@ -1,6 +1,9 @@
 #include "data/writers/writing.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -18,13 +21,13 @@ static const dc_writer *const writers[] = {&dc_coco_writer, &dc_voc_writer, &dc_
                                            &dc_labelme_writer};
 
 static const char *const loss_words[DC_LOST_KINDS] = {
-    [DC_LOST_NAME] = "images that got another name, to lie in the folder with a stem of their own",
-    [DC_LOST_IMAGE] = "image files that are missing, and so have no link",
+    [DC_LOST_NAME] = "images that got another name here, since theirs repeats or would be misread",
+    [DC_LOST_IMAGE] = "image files that are missing, so that only their labels are here",
     [DC_LOST_IGNORED] = "crowd, difficult or ignored objects, which the format lacks, left out",
     [DC_LOST_CROWD] = "crowd or ignored objects, written as difficult",
     [DC_LOST_THIN] = "boxes under a pixel a side, which the format cannot hold, left out",
     [DC_LOST_MASK] = "masks that cannot be written, left out",
-    [DC_LOST_PIXELS] = "masks that cover part of an earlier one, which loses those pixels",
+    [DC_LOST_PIXELS] = "masks that overlap an earlier one, so that one of them loses pixels",
     [DC_LOST_BOX] = "boxes over a pixel from the box around their polygon, which replaces them",
     [DC_LOST_PLAIN_BOX] = "boxes among polygons, written as polygons of four corners"};
 
@@ -39,8 +42,12 @@ const dc_writer *dc_writer_named(dc_ctx *ctx, const char *option, const char *na
 }
 
 dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *option) {
-    if (!dc_ok(ctx)) return dc_ctx_status(ctx);
+    if (dc_is_file(folder))
+        dc_fail(ctx, DC_ERR_USAGE, "%s would overwrite the file %s; name a folder", option, folder);
+    /* The folder comes first: until it exists, a path such as new/../labels leads nowhere. */
+    if (!dc_ok(ctx) || dc_make_folder(ctx, folder) != DC_OK) return dc_ctx_status(ctx);
     DIR *stream = opendir(folder);
+    if (!stream) dc_fail_io(ctx, folder, "list");
     for (const struct dirent *entry; stream && dc_ok(ctx) && (entry = readdir(stream));)
         if (entry->d_name[0] != '.')
             dc_fail(ctx, DC_ERR_USAGE,
@@ -48,10 +55,7 @@ dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *op
                     "that is new or empty",
                     option, folder, entry->d_name);
     if (stream) closedir(stream);
-    if (dc_is_file(folder))
-        dc_fail(ctx, DC_ERR_USAGE, "%s would overwrite the file %s; name a folder", option, folder);
-    if (dc_ok(ctx) && dc_make_folder(ctx, folder) == DC_OK && access(folder, W_OK | X_OK) != 0)
-        dc_fail_io(ctx, folder, "write");
+    if (dc_ok(ctx) && access(folder, W_OK | X_OK) != 0) dc_fail_io(ctx, folder, "write");
     return dc_ctx_status(ctx);
 }
 
@@ -66,15 +70,30 @@ bool dc_writing_open(dc_writing *w, dc_output *output, const char *format, ...) 
            dc_output_open(w->ctx, output, path) == DC_OK;
 }
 
+static void copy_file(dc_ctx *ctx, const char *from, const char *to) {
+    size_t size;
+    char *bytes = dc_file_read(ctx, from, INT_MAX, &size);
+    if (bytes) dc_file_write(ctx, to, bytes, size);
+    free(bytes);
+}
+
+/* A symbolic link would not do: Datumaro refuses one that leaves the folder, and in a container it
+ * leads nowhere. */
 void dc_writing_link(dc_writing *w, const dc_written_split *split, int i, const char *folder) {
     const char *image = split->set->images[i].path;
-    char target[PATH_MAX], path[DC_PATH_SIZE];
-    if (!dc_is_file(image) || !realpath(image, target))
+    char path[DC_PATH_SIZE];
+    if (!dc_is_file(image)) {
         dc_tally_add(&w->losses[DC_LOST_IMAGE], "%s", image);
-    else if (dc_ok(w->ctx) &&
-             dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) &&
-             dc_make_folder_for(w->ctx, path) == DC_OK && symlink(target, path) != 0)
-        dc_fail_io(w->ctx, path, "make a symbolic link");
+        return;
+    }
+    if (!dc_ok(w->ctx) || !dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) ||
+        dc_make_folder_for(w->ctx, path) != DC_OK ||
+        linkat(AT_FDCWD, image, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return;
+    if (errno == EEXIST)
+        dc_fail_io(w->ctx, path, "write");
+    else
+        copy_file(w->ctx, image, path);
 }
 
 int dc_writing_stem_length(const char *name) {
@@ -101,6 +120,13 @@ const dc_segmentation *dc_writing_mask(dc_writing *w, const dc_dataset *set,
     if (!s || (s->word_count && dc_segmentation_fits(s, image->width, image->height))) return s;
     dc_writing_lose(w, DC_LOST_MASK, set, image, object);
     return NULL;
+}
+
+bool dc_writing_outline(dc_writing *w, const dc_dataset_image *image, const dc_segmentation *mask,
+                        dc_outline *outline) {
+    outline->tolerance = w->is_found ? 1 : 0;
+    return dc_outline_of(w->ctx, mask, image->width, image->height, outline) == DC_OK &&
+           outline->count;
 }
 
 void dc_writing_compare_box(dc_writing *w, const dc_dataset *set, const dc_dataset_image *image,
@@ -143,6 +169,37 @@ static const char *inner_name(const char *name, bool mirrors) {
     return end + strspn(end, ".");
 }
 
+/* Readers part a folder from the rest if it is named for labels or for another split. */
+static bool misleads(const dc_written_split *split, const char *folder) {
+    dc_split_role role = dc_role_of_path(folder);
+    return dc_is_labels_folder(folder) ||
+           (role != DC_UNNAMED_SPLIT && role != dc_role_of_path(split->name ? split->name : ""));
+}
+
+/* A copy of the name with "_" for what no label file can hold, and for the slash after a folder
+ * that would mislead. */
+static const char *plain_name(dc_writing *w, const dc_writer *writer, const dc_written_split *split,
+                              const char *name) {
+    char *copy = dc_pool_format(w->ctx, &w->pool, "%s", name), *folder = copy;
+    for (const char *next = copy; next && *next;) {
+        char *at = copy + (next - copy);
+        uint32_t c = dc_utf8_next(&next);
+        if (c == '/' && !writer->lists_images) {
+            *at = '\0';
+            *at = misleads(split, folder) ? '_' : '/';
+            if (*at == '/') folder = at + 1;
+        } else if (c < ' ' || c == '\\' || (c >= DC_REPLACEMENT_CHARACTER && c <= 0xFFFF)) {
+            memset(at, '_', (size_t)(next - at));
+        }
+    }
+    if (!copy || !*copy || !writer->shares_folders) return copy;
+    /* Each stem is a line in the list of its split. */
+    char *last = copy + dc_writing_stem_length(copy) - 1;
+    if (strchr(" #\"'", *copy)) *copy = '_';
+    if (last >= copy && *last == ' ') *last = '_';
+    return copy;
+}
+
 /* Takes the stem and returns NULL, or returns its count if it is taken, in any case. */
 static int *take(dc_writing *w, dc_memo *taken, const char *name) {
     const char *stem = name ? dc_file_stem(w->ctx, &w->pool, name) : NULL;
@@ -152,20 +209,19 @@ static int *take(dc_writing *w, dc_memo *taken, const char *name) {
     return count;
 }
 
-static void name_images(dc_writing *w, dc_written_split *split, dc_memo *taken, bool mirrors) {
+static void name_images(dc_writing *w, const dc_writer *writer, dc_written_split *split,
+                        dc_memo *taken) {
     const dc_dataset *set = split->set;
     split->images = dc_pool_alloc(w->ctx, &w->pool, set->image_count, sizeof *split->images);
     int **counts = dc_pool_alloc(w->ctx, &w->pool, set->image_count, sizeof *counts);
     for (int i = 0; i < set->image_count && dc_ok(w->ctx); i++) {
         const dc_dataset_image *image = &set->images[i];
-        const char *name = split->images[i] = inner_name(image->file_name, mirrors);
+        const char *name = inner_name(image->file_name, writer->mirrors_folders);
         if (!*dc_base_name(name) || !image->width)
             dc_fail(w->ctx, DC_ERR_DATA, "%s: the image with the id %s needs a name and a size",
                     set->source, dc_id_format(image->id).text);
-        if (dc_utf8_fault(name, strlen(name)) || name[strcspn(name, "\r\n")])
-            dc_fail(w->ctx, DC_ERR_DATA, "%s: the name is not one line of UTF-8; rename the file",
-                    image->path);
-        counts[i] = take(w, taken, name);
+        split->images[i] = plain_name(w, writer, split, name);
+        counts[i] = take(w, taken, split->images[i]);
     }
     for (int i = 0; i < set->image_count && dc_ok(w->ctx); i++) {
         const char *own = split->images[i];
@@ -173,15 +229,16 @@ static void name_images(dc_writing *w, dc_written_split *split, dc_memo *taken, 
         for (bool is_taken = counts[i]; is_taken; is_taken = take(w, taken, split->images[i]))
             split->images[i] =
                 dc_pool_format(w->ctx, &w->pool, "%.*s-%d%s", stem, own, ++*counts[i], own + stem);
-        if (dc_ok(w->ctx) && split->images[i] != set->images[i].file_name)
+        if (dc_ok(w->ctx) && strcmp(split->images[i], set->images[i].file_name) != 0)
             dc_tally_add(&w->losses[DC_LOST_NAME], "%s as %s", set->images[i].file_name,
                          split->images[i]);
     }
 }
 
-dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
-                          const dc_dataset *const sets[DC_SPLITS], const char *folder) {
-    dc_writing w = {.ctx = ctx, .folder = folder};
+static dc_status write_sets(dc_ctx *ctx, const dc_writer *writer,
+                            const dc_dataset *const sets[DC_SPLITS], const char *folder,
+                            bool is_found) {
+    dc_writing w = {.ctx = ctx, .folder = folder, .is_found = is_found};
     for (dc_split_role role = 0; role < DC_SPLITS; role++)
         if (sets[role])
             w.splits[w.split_count++] =
@@ -190,7 +247,8 @@ dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
     join_classes(&w);
     dc_memo taken = {0};
     for (int s = 0; s < w.split_count; s++) {
-        name_images(&w, &w.splits[s], &taken, writer->mirrors_folders);
+        if (writer->own_stem) take(&w, &taken, writer->own_stem);
+        name_images(&w, writer, &w.splits[s], &taken);
         if (!writer->shares_folders) dc_memo_release(&taken);
     }
     dc_memo_release(&taken);
@@ -204,4 +262,14 @@ dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
         dc_tally_note(ctx, &w.losses[kind], folder, loss_words[kind]);
     dc_pool_release(&w.pool);
     return dc_ctx_status(ctx);
+}
+
+dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
+                          const dc_dataset *const sets[DC_SPLITS], const char *folder) {
+    return write_sets(ctx, writer, sets, folder, false);
+}
+
+dc_status dc_labels_write_found(dc_ctx *ctx, const dc_writer *writer, const dc_dataset *set,
+                                const char *folder) {
+    return write_sets(ctx, writer, (const dc_dataset *[DC_SPLITS]){set}, folder, true);
 }

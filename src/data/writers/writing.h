@@ -3,6 +3,7 @@
 #define DC_DATA_WRITERS_WRITING_H
 
 #include "base/os/output.h"
+#include "data/masks/outline.h"
 #include "data/writers/writers.h"
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef enum {
 typedef struct {
     dc_ctx *ctx;
     const char *folder;
+    bool is_found; /* by a model: see dc_labels_write_found */
     dc_written_split splits[DC_SPLITS];
     int split_count;
     const char **classes;
@@ -40,6 +42,8 @@ struct dc_writer {
     const char *name;
     bool shares_folders;  /* the splits' images go into one */
     bool mirrors_folders; /* a folder named "images" in a name would mislead its readers */
+    bool lists_images;    /* so that no folder's name misleads them */
+    const char *own_stem; /* that means something else to them; or NULL */
     void (*write)(dc_writing *w);
 };
 
@@ -48,7 +52,7 @@ extern const dc_writer dc_coco_writer, dc_voc_writer, dc_yolo_writer, dc_labelme
 /* Paths are relative to the folder, and their folders are made. dc_output_close ends the file. */
 DC_MUST_CHECK DC_PRINTF(3) bool dc_writing_open(dc_writing *w, dc_output *output,
                                                 const char *format, ...);
-/* Links image i of the split into a folder. */
+/* Puts image i of the split into a folder: as a hard link, or from another disk as a copy. */
 void dc_writing_link(dc_writing *w, const dc_written_split *split, int i, const char *folder);
 /* The name of image i without its extension, as arguments for "%.*s". */
 #define DC_STEM_OF(split, i) dc_writing_stem_length((split)->images[i]), (split)->images[i]
@@ -62,6 +66,9 @@ bool dc_writing_skips(dc_writing *w, const dc_dataset *set, const dc_dataset_ima
 /* The object's mask; or NULL if it has none, or one that does not fit its image, which is noted. */
 const dc_segmentation *dc_writing_mask(dc_writing *w, const dc_dataset *set,
                                        const dc_dataset_image *image, const dc_object *object);
+/* The mask as one polygon. False if that is empty, or after an error. */
+bool dc_writing_outline(dc_writing *w, const dc_dataset_image *image, const dc_segmentation *mask,
+                        dc_outline *outline);
 /* For formats where a polygon stands for the box: notes the object if the two differ. */
 void dc_writing_compare_box(dc_writing *w, const dc_dataset *set, const dc_dataset_image *image,
                             const dc_object *object);

@@ -5,7 +5,6 @@
 
 #include "base/text/text.h"
 #include "base/utf8.h"
-#include "data/masks/outline.h"
 #include "data/writers/writing.h"
 
 /* With the fewest decimals, from six, that give the pixels back. */
@@ -39,8 +38,7 @@ static void put_objects(dc_writing *w, FILE *stream, const dc_written_split *spl
         const dc_segmentation *mask = dc_writing_mask(w, set, image, o);
         int label = split->labels[o->label];
         double right = o->x + o->w, bottom = o->y + o->h;
-        if (mask && dc_outline_of(w->ctx, mask, image->width, image->height, outline) == DC_OK &&
-            outline->count) {
+        if (mask && dc_writing_outline(w, image, mask, outline)) {
             dc_writing_compare_box(w, set, image, o);
             put_line(stream, label, image, outline->xy, outline->count);
         } else if (has_polygons) {
@@ -118,4 +116,5 @@ static void write_all(dc_writing *w) {
     write_yaml(w);
 }
 
-const dc_writer dc_yolo_writer = {"yolo", .mirrors_folders = true, .write = write_all};
+const dc_writer dc_yolo_writer = {"yolo", .mirrors_folders = true, .own_stem = "classes",
+                                  .write = write_all};
