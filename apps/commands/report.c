@@ -1,18 +1,48 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/os/output.h"
 #include "cli.h"
+#include "engine/checkpoint/config_changes.h"
+#include "engine/checkpoint/resume.h"
 #include "io/zoo/zoo.h"
 #include "job.h"
 #include "model_options.h"
 #include "report/report.h"
 
-/* Where the checkpoint stands in its run, and that run's curves. */
-static void read_history(dc_ctx *ctx, dc_report *report, dc_scalars *scalars, const char *path) {
+/* `sources` is a config's path, or its list of them. */
+static bool names(const cJSON *sources, const char *labels) {
+    const char *path = cJSON_GetStringValue(sources);
+    if (path) return strcmp(path, labels) == 0 || dc_is_same_file(path, labels);
+    const cJSON *item;
+    cJSON_ArrayForEach (item, sources)
+        if (names(item, labels)) return true;
+    return false;
+}
+
+/* Only best.pt has a score. Its hash tells labels that have moved, and its config tells those that
+ * have been corrected since. */
+static void read_exposure(dc_report *report, const dc_checkpoint_meta *meta, const dc_dataset *set,
+                          const char *labels) {
+    cJSON *config = cJSON_Parse(meta->config);
+    const cJSON *val = dc_json_at(config, "data.val_ann");
+    report->was_trained_on = names(dc_json_at(config, "data.train_ann"), labels);
+    report->was_chosen_on =
+        (meta->val_hash || meta->score > 0) &&
+        (meta->val_hash == dc_resume_hash_labels(set, dc_resume_went_by_masks(meta)) ||
+         names(val ? val : dc_json_at(config, "data.test_ann"), labels));
+    cJSON_Delete(config);
+}
+
+/* Where the checkpoint stands in its run, what it has seen, and that run's curves. */
+static void read_history(const dc_setup *setup, const dc_dataset *set, dc_report *report,
+                         dc_scalars *scalars, const char *path) {
+    dc_ctx *ctx = setup->ctx;
     dc_weight_file *file;
     if (dc_weight_file_open(ctx, &file, report->checkpoint) != DC_OK) return;
     report->epoch = dc_weight_file_meta(file)->epoch;
     report->step = dc_weight_file_meta(file)->iter;
+    read_exposure(report, dc_weight_file_meta(file), set, setup->settings.test.labels);
     dc_weight_file_free(file);
     if (dc_is_file(path) && !dc_zoo_meant_by(report->checkpoint))
         dc_scalars_read(ctx, scalars, path);
@@ -35,8 +65,12 @@ static void write_report(const dc_setup *setup, const dc_dataset *set, dc_report
                scores->stats[DC_AP50], analysis.chosen.f1, analysis.chosen.threshold);
     if (masks && dc_ok(ctx))
         printf("Mask AP %.3f, AP50 %.3f\n", masks->stats[DC_AP], masks->stats[DC_AP50]);
+    if (dc_ok(ctx) && dc_report_caution(&report)) puts(dc_report_caution(&report));
+    if (dc_ok(ctx) && dc_find_label_errors(ctx, &report.label_errors, &results, set) == DC_OK)
+        printf("Likely label errors: %zu\n", report.label_errors.count);
     if (dc_ok(ctx) && dc_report_write(ctx, &report, out) == DC_OK) cli_say(stdout, "Wrote %s", out);
     dc_analysis_release(&analysis);
+    free(report.label_errors.items);
     free(masks);
     free(scores);
     dc_results_release(&results);
@@ -58,7 +92,7 @@ static void make_report(const dc_setup *setup, const char *checkpoint, double th
                 set->source);
     dc_report report = {.checkpoint = checkpoint};
     dc_scalars scalars = {0};
-    if (dc_ok(ctx)) read_history(ctx, &report, &scalars, log);
+    if (dc_ok(ctx)) read_history(setup, set, &report, &scalars, log);
     if (dc_output_check(ctx, out, "--out") == DC_OK)
         write_report(setup, set, report, threshold, out);
     dc_scalars_release(&scalars);

@@ -7,8 +7,6 @@
 
 #include "eval/metrics.h"
 
-static const double match_overlap = 0.5, loose_overlap = 0.1;
-
 typedef struct {
     const dc_result *result;
     dc_outcome outcome;
@@ -42,10 +40,10 @@ static int compare_verdicts(const void *left, const void *right) {
 /* What the detection would be, if this object were the only one. */
 static dc_outcome relation(const dc_result *result, const dc_object *object, bool taken,
                            double overlap) {
-    bool same = object->label == result->label, close = overlap >= match_overlap;
+    bool same = object->label == result->label, close = overlap >= DC_MATCH_IOU;
     if (!counts(object)) return same && close ? DC_UNCOUNTED : DC_BACKGROUND;
     if (close) return !same ? DC_WRONG_CLASS : taken ? DC_DUPLICATE : DC_HIT;
-    return same && overlap >= loose_overlap ? DC_LOOSE_BOX : DC_BACKGROUND;
+    return same && overlap >= DC_LOOSE_IOU ? DC_LOOSE_BOX : DC_BACKGROUND;
 }
 
 /* The relation that ranks highest wins, and then the closest object, and then the last. */
@@ -140,6 +138,7 @@ static void count_outcomes(const analyser *a, double threshold) {
     for (verdict *v = a->verdicts; v < a->verdicts + a->count; v++) {
         if (v->result->score < threshold) v->outcome = DC_UNCOUNTED;
         out->result_outcomes[v->result - out->results->items] = v->outcome;
+        out->result_objects[v->result - out->results->items] = v->object;
         if (v->outcome == DC_HIT) out->object_outcomes[v->object] = DC_HIT;
         if (v->outcome != DC_UNCOUNTED)
             count_outcome(out, v->result->image, v->result->label, v->outcome);
@@ -197,6 +196,7 @@ dc_status dc_analyse(dc_ctx *ctx, dc_analysis *analysis, const dc_results *resul
         .classes = dc_pool_alloc(ctx, &kept, set->class_count, sizeof(dc_class_analysis)),
         .result_outcomes = dc_pool_alloc(ctx, &kept, results->count, sizeof(dc_outcome)),
         .object_outcomes = dc_pool_alloc(ctx, &kept, objects, sizeof(dc_outcome)),
+        .result_objects = dc_pool_alloc(ctx, &kept, results->count, sizeof(int)),
         .image_counts = dc_pool_alloc(ctx, &kept, set->image_count, sizeof(dc_outcome_counts)),
         .confusions = dc_pool_alloc(ctx, &kept, results->count + objects, sizeof(dc_confusion)),
     };

@@ -5,6 +5,9 @@
 
 #include "eval/results.h"
 
+#define DC_MATCH_IOU 0.5
+#define DC_LOOSE_IOU 0.1
+
 typedef enum {
     DC_HIT,
     DC_WRONG_CLASS, /* these four are the false alarms */
@@ -47,6 +50,7 @@ typedef struct {
     dc_operating_point chosen;
     dc_class_analysis all, *classes; /* all classes as one, and by label */
     dc_outcome *result_outcomes, *object_outcomes;
+    int *result_objects; /* what each hit, or whose class it mistook */
     dc_outcome_counts *image_counts;
     dc_confusion *confusions; /* those that occur, by truth and then by what was detected */
     size_t confusion_count;

@@ -47,8 +47,7 @@ void dc_page_put_gallery(dc_page *page) {
         dc_page_put(page, "<p>No image has an error.</p>\n");
         return;
     }
-    dc_page_put(page, "<p>Those with most errors. A false alarm that looks right often means that "
-                      "a label is missing. Point at a box for its name and kind.</p>\n");
+    dc_page_put(page, "<p>Those with most errors. Point at a box for its name and kind.</p>\n");
     for (int i = 0; i < DC_COUNT(switches) - !has_masks; i++)
         dc_page_put(page,
                     "<input type=\"checkbox\" id=\"%s\" checked>"

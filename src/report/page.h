@@ -37,5 +37,6 @@ void dc_page_put_classes(dc_page *page);
 void dc_page_put_precision(dc_page *page);
 void dc_page_put_confusion(dc_page *page);
 void dc_page_put_gallery(dc_page *page);
+void dc_page_put_label_errors(dc_page *page);
 
 #endif

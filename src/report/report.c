@@ -18,11 +18,22 @@ static void put_other_stats(dc_page *page, const char *start, const double *stat
                 dc_page_score(stats[DC_AP_MEDIUM]).text, dc_page_score(stats[DC_AP_LARGE]).text);
 }
 
+const char *dc_report_caution(const dc_report *report) {
+    if (report->was_trained_on)
+        return "The model was trained on this split, so these scores say little about new images.";
+    if (report->was_chosen_on)
+        return "This split also chose the checkpoint, as the best of its run, so these scores "
+               "flatter it. For a fair score, test on images that played no part in training.";
+    return NULL;
+}
+
 static void put_summary(dc_page *page) {
     const double *stats = page->report->scores->stats;
     const dc_scores *masks = page->report->mask_scores;
     const dc_analysis *a = page->analysis;
     const dc_page_number threshold = dc_page_threshold(a->chosen.threshold);
+    const char *caution = dc_report_caution(page->report);
+    if (caution) dc_page_put(page, "<p class=\"caution\">%s</p>\n", caution);
     dc_page_put(page, "<dl class=\"tiles%s\">\n", masks ? " more" : "");
     put_tile(page, "mAP", dc_page_score(stats[DC_AP]), "at IoU 0.5 to 0.95");
     put_tile(page, "AP50", dc_page_score(stats[DC_AP50]), "at IoU 0.5");
@@ -82,6 +93,7 @@ static const struct {
     {"precision", "Precision and recall", dc_page_put_precision},
     {"confusion", "Confusion matrix", dc_page_put_confusion},
     {"worst", "Worst images", dc_page_put_gallery},
+    {"labels", "Likely label errors", dc_page_put_label_errors},
 };
 
 static void put_header(dc_page *page) {

@@ -23,10 +23,13 @@ const char dc_page_style[] =
     "  border: 1px solid var(--rule); border-radius: 10px }\n"
     "figure, dd { margin: 0; min-width: 0 }\n"
     ".wide { max-width: 100%; overflow-x: auto }\n"
-    ".tiles, .pair, .curves, .gallery { display: grid; gap: 16px 24px; margin: 12px 0;\n"
+    ".tiles, .pair, .curves, .gallery, .suspects { display: grid; gap: 16px 24px;\n"
+    "  margin: 12px 0;\n"
     "  grid-template-columns: repeat(auto-fill, minmax(min(var(--least), 100%), 1fr)) }\n"
     ".tiles { --least: 150px; font-size: 13px }\n"
     ".tiles.more { --least: 220px }\n"
+    ".caution { padding: 8px 12px; color: var(--ink); background: #fcc41930;\n"
+    "  border-left: 4px solid #fcc419 }\n"
     ".tiles dt { font-weight: 600 }\n"
     ".tiles b { display: block; color: var(--ink); font-size: 32px; line-height: 1.2 }\n"
 
@@ -111,5 +114,16 @@ const char dc_page_style[] =
     "#names:not(:checked) ~ * .box:not(:hover) span,\n"
     "#masks:not(:checked) ~ * .mask,\n"
     "#hit:not(:checked) ~ * .hit, #miss:not(:checked) ~ * .miss,\n"
-    "#alarm:not(:checked) ~ * .alarm { display: none }\n";
+    "#alarm:not(:checked) ~ * .alarm { display: none }\n"
+
+    /* Likely label errors. */
+    "u { text-decoration: underline 3px var(--c) }\n"
+    ".suspects { --least: 240px; font-size: 13px; overflow-wrap: anywhere }\n"
+    ".suspects .scene { max-width: calc(270px * var(--aspect)); margin: 0 0 6px }\n"
+    ".box.other { --c: #fff; border-width: 1px }\n"
+    ".box.other:not(:hover) span { display: none }\n"
+    "summary { color: var(--blue); cursor: pointer }\n"
+    ".list { width: 100%; font-size: 13px }\n"
+    ".list :is(th, td) { padding: 3px 7px; text-align: left;\n"
+    "  border-bottom: 1px solid var(--rule) }\n";
 /* clang-format on */

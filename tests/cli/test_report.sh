@@ -30,6 +30,26 @@ cp w/epoch_2.pt alone
 expect_text alone.html "There are no curves"
 expect_text alone.html "At a score of 0.625"
 
+echo "It says when the checkpoint has seen the split"
+chose="This split also chose the checkpoint"
+! grep -q "$chose" new/report.html || fail "the last epoch was not chosen by anything"
+best() { "$build/detc" report "$tiny" w/best.pt --out best.html "$@" >out.txt; }
+lists=data/shapes/ImageSets/Main
+best
+expect_text best.html "$chose"
+expect_text out.txt "$chose"
+cp $lists/test.txt $lists/copy.txt
+best --set data.test_ann=$lists/copy.txt
+expect_text best.html "$chose"
+best --set data.test_ann="$PWD/$lists/train.txt"
+expect_text best.html "The model was trained on this split"
+head -n 3 $lists/train.txt >$lists/other.txt
+best --set data.test_ann=$lists/other.txt
+! grep -q 'class="caution"' best.html || fail "this is neither of the two splits"
+sed -i '0,/<xmax>[0-9]*/s//<xmax>96/' data/shapes/Annotations/000009.xml
+best
+expect_text best.html "$chose"
+
 echo "Errors"
 expect_error 2 "would overwrite w/epoch_2.pt" report --out w/epoch_2.pt
 expect_error 2 "would overwrite w/scalars.json" report --out w/scalars.json

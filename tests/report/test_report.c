@@ -27,8 +27,11 @@ static dc_dataset *make_set(int class_count, const char *name) {
         set->classes_by_id[k].index = k;
         set->objects[k] = (dc_object){20, 25, 100, 50, 5000, .label = k};
     }
-    set->images[0] = (dc_dataset_image){
-        .path = test_path("image.png"), .file_name = name, .object_count = class_count};
+    set->images[0] = (dc_dataset_image){.path = test_path("image.png"),
+                                        .file_name = name,
+                                        .width = 200,
+                                        .height = 100,
+                                        .object_count = class_count};
     dc_image black = {.pixels = test_alloc(200 * 100, 3), .width = 200, .height = 100};
     dc_image_save(test_ctx(), &black, set->images[0].path);
     return set;
@@ -42,12 +45,14 @@ static const char *page_of(const dc_dataset *set, const char *name, const dc_sca
     const dc_results results = {.items = found, .count = 2};
     dc_analysis analysis;
     ck_assert_int_eq(dc_analyse(ctx, &analysis, &results, set, 0.5), DC_OK);
-    const dc_report report = {.checkpoint = name,
-                              .step = 20,
-                              .scores = test_defer(free, dc_score(ctx, &results, set, 0)),
-                              .analysis = &analysis,
-                              .scalars = scalars ? scalars : test_alloc(1, sizeof *scalars)};
+    dc_report report = {.checkpoint = name,
+                        .step = 20,
+                        .scores = test_defer(free, dc_score(ctx, &results, set, 0)),
+                        .analysis = &analysis,
+                        .scalars = scalars ? scalars : test_alloc(1, sizeof *scalars)};
+    dc_find_label_errors(ctx, &report.label_errors, &results, set);
     dc_report_write(ctx, &report, test_path("report.html"));
+    free(report.label_errors.items);
     dc_analysis_release(&analysis);
     if (!dc_ok(ctx)) return NULL;
     return test_defer(free, dc_file_read(ctx, test_path("report.html"), 1 << 24, NULL));
@@ -83,6 +88,18 @@ START_TEST(the_page_shows_the_analysis) {
     expect_part(page, "title=\"Missed\" style=\"left:10.00%;top:25.00%");
     expect_part(page, "title=\"Background\" style=\"left:75.00%;top:0.00%;width:25.00%");
     expect_part(page, "There are no curves");
+}
+END_TEST
+
+/* The false alarm is 100 wide, so its window is 160: from x = 40, and as high as the image. */
+START_TEST(a_label_error_is_shown_in_a_part_of_its_image) {
+    const char *section = strstr(page_of(make_set(1, "cat"), "best.pt", NULL), "id=\"labels\"");
+    expect_part(section,
+                "<b>1. Missing label</b><br>No label; the model sees <bdi>cat</bdi> (0.75)");
+    expect_part(section, "--aspect:1.6\"");
+    expect_part(section, "\"The detection\" style=\"left:68.75%;top:0.00%;width:31.25%");
+    expect_part(section, "\"Another label\" style=\"left:0.00%;top:25.00%;width:50.00%");
+    expect_part(section, "<td>0.75<td><bdi>cat</bdi><td>150, 0, 100, 10<td>");
 }
 END_TEST
 
@@ -142,7 +159,7 @@ START_TEST(an_image_that_has_gone_leaves_no_half_page) {
 }
 END_TEST
 
-TEST_SUITE(report, names_stay_text, the_page_shows_the_analysis,
-           a_mask_is_drawn_in_the_pixels_of_the_picture,
+TEST_SUITE(report, a_label_error_is_shown_in_a_part_of_its_image, names_stay_text,
+           the_page_shows_the_analysis, a_mask_is_drawn_in_the_pixels_of_the_picture,
            a_long_run_and_many_classes_make_a_page_of_modest_size, axes_end_on_round_numbers,
            base64_is_that_of_rfc_4648, an_image_that_has_gone_leaves_no_half_page)
