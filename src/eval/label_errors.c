@@ -44,19 +44,24 @@ static bool counts(const search *s, int object) {
 typedef struct {
     int unfound; /* the closest object of its class that no score half as high hit, or -1 */
     double unfound_iou;
-    double cover; /* its highest IoU with any object, or its share within one of its class */
+    double cover; /* how far the labels explain it, up to 1 */
 } surroundings;
 
+/* It may be a part of a labelled object, a box across several, or too large a box around one. */
 static surroundings look_around(search *s, const dc_result *r) {
     const dc_dataset_image *image = &s->set->images[r->image];
     surroundings around = {.unfound = -1};
+    double within = 0;
     for (int i = image->first_object; i < image->first_object + image->object_count; i++) {
         const dc_object *o = &s->set->objects[i];
         evidence *e = &s->evidence[i];
         const double iou = dc_overlap(r, o, false);
         const bool same = o->label == r->label;
-        around.cover = fmax(around.cover, same ? dc_overlap(r, o, true) : iou);
+        const double share = same ? dc_overlap(r, o, true) : 0;
+        within = fmin(within + share, 1);
+        around.cover = fmax(around.cover, fmax(iou, within));
         if (iou < (same ? DC_LOOSE_IOU : DC_MATCH_IOU)) continue;
+        around.cover = fmax(around.cover, share * r->w * r->h / (o->w * o->h));
         e->near_score = fmax(e->near_score, r->score);
         if (same && counts(s, i) && !e->accused && e->hit_score < r->score / 2 &&
             iou > around.unfound_iou) {

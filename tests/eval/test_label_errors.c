@@ -89,10 +89,17 @@ END_TEST
 START_TEST(the_usual_faults_of_a_model_accuse_no_label) {
     scene *s = new_scene();
     add_hits(s, CAT, 40, 20);
-    detect(s, CAT, 2, 40, 0.85); /* a duplicate */
-    detect(s, CAT, 0, 10, 0.99); /* a part */
-    detect(s, DOG, 0, 40, 0.95); /* doubt between two classes */
-    detect(s, DOG, 90, 40, 0.2); /* a guess */
+    detect(s, CAT, 2, 40, 0.85);    /* a duplicate */
+    detect(s, CAT, 0, 10, 0.99);    /* a part */
+    detect(s, DOG, 0, 40, 0.95);    /* doubt between two classes */
+    detect(s, DOG, 90, 40, 0.2);    /* a guess */
+    detect(s, CAT, -40, 120, 0.88); /* far too large */
+    next_image(s);
+    for (int x = 0; x <= 40; x += 40) {
+        label(s, CAT, x, 40);
+        detect(s, CAT, x, 40, 0.9);
+    }
+    detect(s, CAT, 20, 40, 0.89); /* across two */
     next_image(s);
     label(s, CAT, 0, 200)->crowd = true;
     label(s, CAT, 300, 40)->difficult = true;
