@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Input past each limit in docs/data.md is refused by name, without the memory that it asks for.
+# Input past each limit in docs/data.md and docs/formats.md is refused by name, without the memory
+# that it asks for.
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/cli/voc.sh
@@ -61,6 +62,45 @@ image '\x60\xEA\0\0' '\x60\xEA\0\0'
 refused "the image is 60000 x 60000; the limits" picture
 image '\x40\0\0\0' '\x40\0\0\0' && truncate --size 3G picture/a.bmp
 refused "larger than the limit of 2048 MiB" picture
+
+# folder NAME: a folder with one small image, a.bmp.
+folder() {
+    mkdir "$1" && cp "$root/tests/fuzz/seeds/image/rgb.bmp" "$1/a.bmp"
+}
+
+folder yolo
+echo '0 0.5 0.5 0.5 0.5' >yolo/a.txt && truncate --size 1G yolo/a.txt
+refused "larger than the limit of 64 MiB" yolo
+echo '0 0.5 0.5 0.5 0.5' >yolo/a.txt
+yaml() { { printf 'train: .\nnames: [a]\n' && cat; } >yolo/data.yaml; }
+repeat 100000 '[' | sed '1s/^/x: /' | yaml
+refused "limit of 32" yolo
+repeat 1001 'k&: \&a& 1' | yaml
+refused "1000 anchors" yolo
+yaml </dev/null && truncate --size 1G yolo/data.yaml
+refused "larger than the limit of 16 MiB" yolo
+
+folder labelme
+echo '{"imagePath": "a.bmp", "shapes": [' >labelme/a.json && truncate --size 1G labelme/a.json
+refused "larger than the limit of 256 MiB" labelme
+
+folder cvat
+cvat() { { echo '<annotations>' && cat && echo '</annotations>'; } >cvat/annotations.xml; }
+repeat 101 '<image name="a.bmp" subset="s&"/>' | cvat
+refused "more subsets than the limit of 100" cvat
+echo '<image name="a.bmp" width="60000" height="60000"><mask label="a" left="0" top="0"
+    width="60000" height="60000" rle="0, 3600000000"/></image>' | cvat
+refused "the limit of 2^28 pixels" cvat
+cvat <<<'<image name="a.bmp"/>' && truncate --size 3G cvat/annotations.xml
+refused "larger than the limit of 2048 MiB" cvat
+
+folder studio
+echo '[{"image": "a.bmp", "a": [{"original_width": 60000, "original_height": 60000,
+    "brushlabels": ["a"], "rle": [0]}]}]' >studio/tasks.json
+refused "the limit of 2^28 pixels" studio
+
+echo 'filename,class,xmin,ymin,xmax,ymax' >table.csv && truncate --size 9G table.csv
+refused "larger than the limit of 8192 MiB" table.csv
 
 config_refused() {
     expect_error 1 "$1" capped 400 "$build/detc" train config.json --work-dir w

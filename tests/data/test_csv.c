@@ -45,7 +45,7 @@ START_TEST(open_images_has_fractions_and_codes) {
     sample_jpeg("images/0a.jpg", 200, 100);
     test_write("class-descriptions-boxable.csv", "/m/1,\"Dog, tame\"\n");
     const dc_dataset *set = sample_open(
-        WITH("ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,IsGroupOf\n"
+        WITH("ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,Is Group Of\n"
              "0a,xclick,/m/1,1,0.1,0.5,0.2,0.25,1,1\n0a,xclick,/m/2,1,0,1,0,1,-1,-1\n"),
         NULL);
     expect_objects(set, "\"0a\"/Dog, tame 20 20 80 5;\"0a\"//m/2 0 0 200 100;");

@@ -110,6 +110,20 @@ START_TEST(the_short_form_is_read_as_windows_saves_it) {
 }
 END_TEST
 
+START_TEST(the_short_form_has_a_row_for_each_annotation) {
+    const char *text = "[{'image':'a.jpg','id':1,'annotation_id':8,'label':[{" PLACE
+                       ",'rectanglelabels':['dog'],'original_width':200,'original_height':100}]},"
+                       "{'image':'a.jpg','id':1,'annotation_id':7},"
+                       "{'image':'b.jpg','id':2,'annotation_id':null},"
+                       "{'image':'c.jpg','id':3,'annotation_id':9}]";
+    const dc_dataset *set = sample_open(sample_json("tasks.json", text), NULL);
+    expect_objects(set, BOX_READ);
+    ck_assert_int_eq(set->image_count, 2);
+    expect_note("tasks[1] is an older one of the task 1");
+    expect_note("have no labels, left out: 1 (first: b.jpg)");
+}
+END_TEST
+
 START_TEST(doubts_are_errors) {
     expect_refusal(WITH(RESULT("rectanglelabels", PLACE ",'rectanglelabels':['a','b']")), NULL,
                    "tasks[0]: a region has several labels");
@@ -123,4 +137,5 @@ END_TEST
 
 TEST_SUITE(label_studio, percentages_become_pixels, a_brush_is_a_mask,
            results_of_one_region_are_one_object, one_annotation_is_chosen, addresses_lead_to_files,
-           the_short_form_is_read_as_windows_saves_it, doubts_are_errors)
+           the_short_form_is_read_as_windows_saves_it, the_short_form_has_a_row_for_each_annotation,
+           doubts_are_errors)

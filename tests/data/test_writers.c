@@ -183,6 +183,14 @@ START_TEST(losses_are_noted) {
 }
 END_TEST
 
+START_TEST(fractions_of_another_frame_are_noted) {
+    const dc_dataset *set = source(IMAGE, ON_IMAGE("'bbox':[1,1,5,5]"));
+    sample_exif_jpeg("a.jpg", 200, 100, 6);
+    through("yolo", set);
+    expect_note("will not fit them: 1 (first: a.jpg is 100 x 200, not 200 x 100)");
+}
+END_TEST
+
 START_TEST(names_stay_inside_and_apart) {
     sample_jpeg("images/A.png", 8, 8);
     sample_jpeg("a-2.jpg", 8, 8);
@@ -222,4 +230,5 @@ END_TEST
 TEST_SUITE(writers, boxes_come_back_the_same, masks_come_back_the_same,
            voc_keeps_masks_that_are_apart, an_outline_fills_its_pixels,
            a_found_mask_gets_few_vertices, the_best_found_mask_keeps_its_pixels, losses_are_noted,
-           names_stay_inside_and_apart, a_set_in_memory_is_written_once)
+           fractions_of_another_frame_are_noted, names_stay_inside_and_apart,
+           a_set_in_memory_is_written_once)

@@ -207,6 +207,17 @@ START_TEST(darknet_names_lists) {
 }
 END_TEST
 
+START_TEST(an_export_without_images_finds_its_text) {
+    sample_jpeg("photos/a.jpg", 200, 100);
+    test_write("set/obj_train_data/a.txt", BOX);
+    test_write("set/obj.names", "cat\ndog");
+    test_write("set/train.txt", "data/obj_train_data/a.jpg\n");
+    test_write("set/obj.data", "classes = 2\ntrain = data/train.txt\nnames = data/obj.names\n");
+    const dc_dataset_options options = {.images = test_path("photos")};
+    expect_objects(sample_open(test_path("set"), &options), BOX_READ);
+}
+END_TEST
+
 START_TEST(shared_images_are_no_backgrounds) {
     sample_jpeg("set/images/a.jpg", 200, 100);
     sample_jpeg("set/images/b.jpg", 8, 8);
@@ -227,5 +238,5 @@ TEST_SUITE(yolo, fractions_become_pixels, text_is_read_as_people_save_it, bad_li
            repairs_are_noted, fractions_are_of_the_upright_image, an_image_is_needed_for_its_size,
            names_are_never_guessed, nameless_classes_go_by_number,
            yaml_is_read_as_programs_write_it, any_path_of_a_split_names_it, bad_yaml_is_named,
-           keypoints_follow_the_box, darknet_names_lists, shared_images_are_no_backgrounds,
-           an_image_has_a_limit_of_objects)
+           keypoints_follow_the_box, darknet_names_lists, an_export_without_images_finds_its_text,
+           shared_images_are_no_backgrounds, an_image_has_a_limit_of_objects)

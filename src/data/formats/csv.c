@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     dc_draft *draft;
     header header;
-    const char *titles[DC_MAX_COLUMNS];
+    const char *titles[DC_MAX_COLUMNS], *flag_names[DC_MAX_COLUMNS];
     row *rows;
     const char **names; /* of the images */
     size_t row_count, row_capacity, name_count, name_capacity;
@@ -106,6 +106,8 @@ static void check_header(csv_reader *reader, const dc_table *t) {
     header *h = &reader->header;
     for (int i = 0; i < t->count; i++) {
         const char *title = reader->titles[i] = t->cells[i], *word = strpbrk(title, "_ ");
+        bool is_crowd = is_title(title, "isgroupof") || is_title(title, "iscrowd");
+        reader->flag_names[i] = is_crowd ? "iscrowd" : title;
         /* As "cell_type". */
         if (h->column[CLASS] < 0 && word && (is_title(word, "type") || is_title(word, "class")))
             h->column[CLASS] = i;
@@ -144,7 +146,7 @@ static void read_other_cells(csv_reader *reader, const dc_table *t, row *made) {
         for (int j = 0; j < DC_COUNT(open_images) && reader->header.is_open_images; j++)
             is_known |= is_title(title, open_images[j]) || dc_starts_with(title, "XClick") ||
                         strcmp(cell, "-1") == 0;
-        if (!is_known && !dc_set_flag(&flags, title, cell) &&
+        if (!is_known && !dc_set_flag(&flags, reader->flag_names[i], cell) &&
             dc_draft_is_first_unread(draft, title))
             dc_found(&draft->findings, DC_FOUND_UNREAD, draft->path, "%s:%d, %s is \"%.80s\"",
                      draft->path, made->line, title, cell);

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
+#include "data/formats/yolo_data.h"
 
 const dc_format *const dc_formats[] = {&dc_yolo_yaml_format,
                                        &dc_darknet_format,
@@ -34,9 +36,15 @@ bool dc_are_kindred(const dc_format *a, const dc_format *b) {
     return a && (a == b || (is_yolo(a) && is_yolo(b)));
 }
 
+static bool is_description(const char *name) {
+    return dc_has_extension(name, ".yaml") || dc_has_extension(name, ".yml") ||
+           dc_has_extension(name, ".data");
+}
+
 char *dc_read_source(dc_ctx *ctx, const char *path, size_t *size) {
     if (dc_file_kind_of(path) == DC_FILE_XML) return dc_file_read(ctx, path, INT_MAX, size);
-    return dc_text_read(ctx, path, DC_MAX_SOURCE_BYTES, size);
+    return dc_text_read(
+        ctx, path, is_description(path) ? DC_MAX_DESCRIPTION_BYTES : DC_MAX_SOURCE_BYTES, size);
 }
 
 void dc_look_add(dc_look *look, const dc_format *format, const char *file, const char *part,
@@ -58,9 +66,18 @@ static const dc_format *recognise(const char *path, const char *text) {
     return *format;
 }
 
-static bool is_description(const char *name) {
-    return dc_has_extension(name, ".yaml") || dc_has_extension(name, ".yml") ||
-           dc_has_extension(name, ".data");
+char *dc_glance(dc_ctx *ctx, const char *path) {
+    enum { HUGE_BYTES = 64 << 20, START_BYTES = 1 << 20 };
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && info.st_size > HUGE_BYTES ? fopen(path, "rbe") : NULL;
+    if (!file) return dc_peek(ctx, path);
+    char *start = dc_alloc(ctx, START_BYTES + 1, 1);
+    const dc_format *format =
+        start && fread(start, 1, START_BYTES, file) ? recognise(path, start) : NULL;
+    fclose(file);
+    if (format && format != &dc_coco_format) return start;
+    free(start);
+    return dc_peek(ctx, path);
 }
 
 /* What cannot be read here is left for the reader to explain. */
@@ -72,7 +89,7 @@ static void list_parts(dc_look *look, const dc_format *format, const char *path,
 
 void dc_look_for_parts(dc_look *look, const char *path) {
     if (!is_description(path) && dc_file_kind_of(path) != DC_FILE_XML) return;
-    char *text = dc_peek(look->ctx, path);
+    char *text = dc_glance(look->ctx, path);
     const dc_format *format = text ? recognise(path, text) : NULL;
     if (format && format->list_parts) list_parts(look, format, path, text);
     free(text);
@@ -104,7 +121,7 @@ void dc_look_in(dc_look *look, const dc_walked_folder *folder) {
         if (!dc_path(look->ctx, path, "%s/%s", folder->path, name) ||
             !is_worth_a_look(path, seen, has_voc))
             continue;
-        char *text = dc_peek(look->ctx, path);
+        char *text = dc_glance(look->ctx, path);
         const dc_format *format = text ? recognise(path, text) : NULL;
         has_voc |= text && dc_file_kind_of(name) == DC_FILE_XML && is_voc_xml(path, text);
         if (format == &dc_yolo_list_format && !dc_is_split_word(name)) format = NULL;
@@ -128,7 +145,7 @@ bool dc_holds_voc_xml(dc_ctx *ctx, const dc_walked_folder *folder) {
         if (dc_file_kind_of(folder->files[i]) != DC_FILE_XML ||
             !dc_path(ctx, path, "%s/%s", folder->path, folder->files[i]))
             continue;
-        char *text = dc_peek(ctx, path);
+        char *text = dc_glance(ctx, path);
         found = !text || is_voc_xml(path, text);
         free(text);
     }

@@ -62,6 +62,10 @@ bool dc_are_kindred(const dc_format *a, const dc_format *b);
 /* The text of a source, as dc_text_read gives it; but XML's bytes are left as they are. */
 char *dc_read_source(dc_ctx *ctx, const char *path, size_t *size);
 
+/* As dc_peek; but only the start of a huge file, if that shows its format. Its reader may then
+ * refuse it unread. COCO's is read whole, since the search goes by its annotations. */
+char *dc_glance(dc_ctx *ctx, const char *path);
+
 /* Adds what lies directly in the folder. */
 void dc_look_in(dc_look *look, const dc_walked_folder *folder);
 /* Adds the splits of the file, if it names any. */

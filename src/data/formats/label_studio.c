@@ -16,6 +16,7 @@ typedef struct {
     int index; /* of the task */
     dc_shapes shapes;
     dc_memo labels; /* a region's id gives the labels that a result of their own has for it */
+    dc_memo tasks;  /* the ids that rows of JSON-MIN have had */
 } task_reader;
 
 static const cJSON *field(const cJSON *object, const char *key) {
@@ -68,7 +69,7 @@ static const char *image_name(task_reader *reader, const cJSON *data) {
             fail_task(reader, "its data names several images, and none has the key \"image\"");
         found = name;
     }
-    if (!found) fail_task(reader, "its data names no image");
+    if (!found) fail_task(reader, "its data names no single image; a list of images is not read");
     return found;
 }
 
@@ -236,7 +237,9 @@ static const cJSON *choose_annotation(task_reader *reader, const cJSON *annotati
     const cJSON *chosen = NULL;
     int count = 0;
     for (const cJSON *a = annotations->child; a; a = a->next) {
-        if (cJSON_IsTrue(field(a, "was_cancelled")) || !cJSON_IsArray(field(a, "result"))) continue;
+        bool is_skipped =
+            cJSON_IsTrue(field(a, "was_cancelled")) || cJSON_IsTrue(field(a, "skipped"));
+        if (is_skipped || !cJSON_IsArray(field(a, "result"))) continue;
         if (!cJSON_IsTrue(field(chosen, "ground_truth"))) chosen = a;
         count++;
     }
@@ -257,16 +260,36 @@ static const cJSON *find_size(const cJSON *results) {
     return NULL;
 }
 
+/* JSON-MIN has a row for each annotation of a task, the newest first. */
+static bool is_older_row(task_reader *reader, const cJSON *row) {
+    dc_draft *draft = reader->draft;
+    double id = dc_json_number(field(row, "id"));
+    if (isnan(id) || !field(row, "annotation_id")) return false;
+    if (!dc_memo_find(&reader->tasks, &id, sizeof id)) {
+        dc_memo_add(draft->ctx, &reader->tasks, &id, sizeof id, "", 1, NULL);
+        return false;
+    }
+    dc_found(&draft->findings, DC_FOUND_RIVAL_LABELS, draft->path,
+             "tasks[%d] is an older one of the task %.15g", reader->index, id);
+    return true;
+}
+
+/* JSON-MIN has a row for such a task too. */
+static bool is_unlabelled_row(const cJSON *row) {
+    const cJSON *id = field(row, "annotation_id");
+    return cJSON_IsNull(id) || (cJSON_IsString(id) && !*id->valuestring);
+}
+
 static void read_task(task_reader *reader, const cJSON *task) {
     dc_draft *draft = reader->draft;
     const cJSON *data = field(task, "data"), *annotations = field(task, "annotations");
     if (!annotations) annotations = field(task, "completions");
     bool is_full = cJSON_IsObject(data);
     const char *name = image_name(reader, is_full ? data : task);
-    if (!name || !dc_ok(draft->ctx)) return;
+    if (!name || !dc_ok(draft->ctx) || (!is_full && is_older_row(reader, task))) return;
     const cJSON *results =
         annotations ? field(choose_annotation(reader, annotations), "result") : NULL;
-    if (is_full && !results) {
+    if (is_full ? !results : is_unlabelled_row(task)) {
         dc_found(&draft->findings, DC_FOUND_BARE_IMAGE, draft->path, "%s", name);
         return;
     }
@@ -291,6 +314,7 @@ static void read_tasks(dc_draft *draft, char *text, size_t size) {
         read_task(&reader, tasks.item);
         dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, draft->path);
     }
+    dc_memo_release(&reader.tasks);
     dc_draft_find_images(draft, (dc_image_hints){.own_name = before_upload});
     dc_draft_name_images(draft);
 }

@@ -27,7 +27,7 @@ static bool is_in_other_split(const char *source, const char *name) {
 }
 
 static bool is_recognised(const finder *f, const char *path) {
-    char *text = dc_peek(f->draft->ctx, path);
+    char *text = dc_glance(f->draft->ctx, path);
     bool recognised = text && f->format->recognises(path, text);
     free(text);
     return recognised;

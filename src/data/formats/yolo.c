@@ -21,6 +21,7 @@ typedef struct {
     size_t value_capacity;
     const char **images; /* the paths of those that lists and splits have named */
     size_t image_count, image_capacity;
+    dc_memo texts; /* an image's path gives that of its text, if a list leads there and not to it */
 } yolo_reader;
 
 static bool are_numbers(const char *const *names, int count) {
@@ -193,6 +194,7 @@ static void finish(yolo_reader *reader) {
     dc_draft_name_images(reader->draft);
     free(reader->values);
     free(reader->images);
+    dc_memo_release(&reader->texts);
 }
 
 /* A folder of labels. */
@@ -280,14 +282,17 @@ typedef struct {
     bool has_mirror;
 } label_places;
 
-static bool find_labels(label_places *places, const char *image, char path[DC_PATH_SIZE]) {
+static bool find_labels(const yolo_reader *reader, label_places *places, const char *image,
+                        char path[DC_PATH_SIZE]) {
+    const char *const *listed = dc_memo_find(&reader->texts, image, strlen(image));
     int length = DC_MAX((int)(dc_base_name(image) - image) - 1, 0);
     if ((int)strlen(places->images) != length || strncmp(places->images, image, length) != 0) {
         snprintf(places->images, DC_PATH_SIZE, "%.*s", length, image);
         places->has_mirror = mirror(image, length, places->mirrored);
     }
     return (places->has_mirror && find_text(places->mirrored, image, path)) ||
-           find_text(places->images, image, path);
+           find_text(places->images, image, path) ||
+           (listed && snprintf(path, DC_PATH_SIZE, "%s", *listed) < DC_PATH_SIZE);
 }
 
 static void name_image(yolo_reader *reader, const char *folder, const char *name) {
@@ -325,6 +330,21 @@ static const char *find_listed(const char *const *folders, int count, const char
     return NULL;
 }
 
+/* CVAT can export without the images. A line then leads to the text, and the last image that was
+ * named is in a folder that the user gave. */
+static void find_listed_text(yolo_reader *reader, const char *const *folders, const char *line) {
+    dc_draft *draft = reader->draft;
+    char name[DC_PATH_SIZE];
+    snprintf(name, sizeof name, "%.*s.txt", (int)(strrchr(line, '.') - line), line);
+    const char *end = name, *folder = find_listed(folders, 2, &end);
+    if (!folder || !dc_ok(draft->ctx)) return;
+    const char *image = reader->images[reader->image_count - 1];
+    const char *text =
+        dc_pool_format(draft->ctx, &draft->scratch, "%s%s%s", folder, *folder ? "/" : "", end);
+    if (text)
+        dc_memo_add(draft->ctx, &reader->texts, image, strlen(image), &text, sizeof text, NULL);
+}
+
 static void name_listed(yolo_reader *reader, const char *path, char *text) {
     dc_draft *draft = reader->draft;
     dc_ctx *ctx = draft->ctx;
@@ -356,6 +376,7 @@ static void name_listed(yolo_reader *reader, const char *path, char *text) {
             dc_found(&draft->findings, DC_FOUND_MOVED_PATH, path, "%s as %s/%s", line, folder,
                      name);
         name_image(reader, folder, name);
+        if (folder == draft->options->images) find_listed_text(reader, folders, line);
     }
 }
 
@@ -399,7 +420,7 @@ static void add_named_images(yolo_reader *reader, const char *only) {
     label_places places = {0};
     char path[DC_PATH_SIZE];
     for (size_t i = 0; i < reader->image_count && !reader->data.classes.file; i++) {
-        if (!find_labels(&places, reader->images[i], path)) continue;
+        if (!find_labels(reader, &places, reader->images[i], path)) continue;
         dc_yolo_find_names(ctx, &draft->scratch, dc_parent_folder(ctx, &draft->scratch, path),
                            &reader->data);
         break;
@@ -408,7 +429,7 @@ static void add_named_images(yolo_reader *reader, const char *only) {
     dc_memo claims = {0};
     for (size_t i = 0; i < reader->image_count && dc_ok(ctx); i++) {
         const char *image = reader->images[i];
-        bool has_labels = find_labels(&places, image, path);
+        bool has_labels = find_labels(reader, &places, image, path);
         if (has_labels) claim(reader, &claims, path, image);
         if (!has_labels || !dc_found_error(&draft->findings, DC_FOUND_BAD_LABELS, path))
             add_image(reader, image + shared, has_labels ? path : NULL);

@@ -154,7 +154,7 @@ static bool visit_text(void *user, const dc_walked_folder *folder) {
             !dc_path(ctx, path, "%s/%s", folder->path, folder->files[i]) ||
             has_file(&s->known, path))
             continue;
-        char *text = dc_peek(ctx, path);
+        char *text = dc_glance(ctx, path);
         if (text && dc_yolo_format.recognises(path, text)) {
             dc_protect(ctx, path);
             dc_found(&s->findings, DC_FOUND_UNLISTED_LABELS, path, "%s", path);

@@ -16,6 +16,7 @@ typedef struct {
 typedef enum {
     DC_LOST_NAME,
     DC_LOST_IMAGE,
+    DC_LOST_SIZE,
     DC_LOST_IGNORED,
     DC_LOST_CROWD,
     DC_LOST_THIN,

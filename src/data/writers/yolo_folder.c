@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "base/utf8.h"
+#include "data/formats/draft.h"
 #include "data/writers/writing.h"
 
 /* With the fewest decimals, from six, that give the pixels back. */
@@ -52,6 +53,17 @@ static void put_objects(dc_writing *w, FILE *stream, const dc_written_split *spl
     }
 }
 
+/* The text has no sizes, so its readers go by the file. */
+static void compare_size(dc_writing *w, const dc_dataset_image *image) {
+    dc_dataset_image own = {0};
+    if (!dc_ok(w->ctx) || !image->object_count || !dc_is_file(image->path)) return;
+    if (dc_draft_measure(w->ctx, &own, image->path) != DC_OK)
+        dc_clear_error(w->ctx);
+    else if (own.width != image->width || own.height != image->height)
+        dc_tally_add(&w->losses[DC_LOST_SIZE], "%s is %d x %d, not %d x %d", image->file_name,
+                     own.width, own.height, image->width, image->height);
+}
+
 static void write_split(dc_writing *w, const dc_written_split *split) {
     char inner[16] = "", images[32];
     if (split->name) snprintf(inner, sizeof inner, "/%s", split->name);
@@ -60,6 +72,7 @@ static void write_split(dc_writing *w, const dc_written_split *split) {
     dc_output text;
     for (int i = 0; i < split->set->image_count; i++) {
         dc_writing_link(w, split, i, images);
+        compare_size(w, &split->set->images[i]);
         if (!dc_writing_open(w, &text, "labels%s/%.*s.txt", inner, DC_STEM_OF(split, i))) break;
         put_objects(w, text.stream, split, &split->set->images[i], &outline);
         dc_output_close(w->ctx, &text);
