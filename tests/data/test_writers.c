@@ -89,14 +89,16 @@ START_TEST(masks_come_back_the_same) {
 }
 END_TEST
 
-START_TEST(voc_keeps_masks_that_are_apart) {
+START_TEST(in_voc_the_smaller_mask_keeps_its_pixels) {
     const dc_dataset *set =
         source(IMAGE, ON_IMAGE("'bbox':[0,0,4,2],'segmentation':[[0,0,4,0,4,2,0,2]]") "," ON_IMAGE(
                           "'bbox':[3,0,50,50],'segmentation':[[3,0,53,0,3,50]]"));
-    const dc_dataset *back = through("voc", set);
-    ck_assert_int_eq(pixels_that_differ(set, back, 0), 2);
-    ck_assert_int_eq(pixels_that_differ(set, back, 1), 0);
-    expect_note("one of them loses pixels: 1");
+    through("voc", set);
+    const dc_dataset *back =
+        sample_open(test_path("voc/ImageSets/Segmentation/default.txt"), &exact);
+    ck_assert_int_eq(pixels_that_differ(set, back, 0), 0);
+    ck_assert_int_eq(pixels_that_differ(set, back, 1), 2);
+    expect_note("the larger loses pixels: 1");
 }
 END_TEST
 
@@ -152,19 +154,6 @@ START_TEST(a_found_mask_gets_few_vertices) {
         }
     }
     dc_mask_release(&mask);
-}
-END_TEST
-
-START_TEST(the_best_found_mask_keeps_its_pixels) {
-    const dc_dataset *set =
-        source(IMAGE, ON_IMAGE("'bbox':[0,0,4,2],'segmentation':[[0,0,4,0,4,2,0,2]]") "," ON_IMAGE(
-                          "'bbox':[3,0,50,50],'segmentation':[[3,0,53,0,3,50]]"));
-    dc_labels_write_found(test_ctx(), dc_writer_named(test_ctx(), "--format", "voc"), set,
-                          test_path("found"));
-    const dc_dataset *back =
-        sample_open(test_path("found/ImageSets/Segmentation/default.txt"), &exact);
-    ck_assert_int_eq(pixels_that_differ(set, back, 0), 0);
-    ck_assert_int_eq(pixels_that_differ(set, back, 1), 2);
 }
 END_TEST
 
@@ -228,7 +217,6 @@ START_TEST(a_set_in_memory_is_written_once) {
 END_TEST
 
 TEST_SUITE(writers, boxes_come_back_the_same, masks_come_back_the_same,
-           voc_keeps_masks_that_are_apart, an_outline_fills_its_pixels,
-           a_found_mask_gets_few_vertices, the_best_found_mask_keeps_its_pixels, losses_are_noted,
-           fractions_of_another_frame_are_noted, names_stay_inside_and_apart,
-           a_set_in_memory_is_written_once)
+           in_voc_the_smaller_mask_keeps_its_pixels, an_outline_fills_its_pixels,
+           a_found_mask_gets_few_vertices, losses_are_noted, fractions_of_another_frame_are_noted,
+           names_stay_inside_and_apart, a_set_in_memory_is_written_once)

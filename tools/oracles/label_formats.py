@@ -46,11 +46,11 @@ def as_polygons(found: Labels) -> Labels:
 
 
 def as_one_map(found: Labels) -> Labels:
-    """In a PNG, a pixel belongs to the best object that has it."""
+    """In a PNG, a pixel belongs to the smallest object that has it."""
     labels = {}
     for stem, picture in found.items():
         taken, objects = False, []
-        for o in picture.objects:
+        for o in sorted(picture.objects, key=lambda o: rle.area(o.mask) if o.mask else 0):
             pixels = rle.decode(o.mask).astype(bool) if o.mask else None
             own = None if pixels is None else pixels > taken
             taken = taken if pixels is None else pixels | taken

@@ -38,14 +38,15 @@ static bool is_thin(const dc_object *o) {
     return o->w < 1 || o->h < 1;
 }
 
-/* Returns whether it covers pixels that were taken. */
-static bool paint(uint8_t *pixels, const dc_mask *mask, int value, bool lies_below) {
+/* Returns whether it meets another mask. The smaller keeps such pixels, so that none is hidden
+ * whole. */
+static bool paint(uint8_t *pixels, const dc_mask *mask, int value, const int64_t *areas) {
     bool covers = false;
     for (size_t i = 0; i < mask->count; i += 2) {
         for (uint32_t at = mask->edges[i]; at < mask->edges[i + 1]; at++) {
             uint8_t *pixel = &pixels[(size_t)(at % mask->height) * mask->width + at / mask->height];
             covers |= *pixel != 0;
-            if (!*pixel || !lies_below) *pixel = (uint8_t)value;
+            if (!*pixel || areas[value] < areas[*pixel]) *pixel = (uint8_t)value;
         }
     }
     return covers;
@@ -67,6 +68,7 @@ static bool write_masks(dc_writing *w, const dc_written_split *split, int i) {
     const dc_dataset_image *image = &set->images[i];
     size_t size = (size_t)image->width * image->height;
     uint8_t *pixels = NULL, classes[DC_VOC_VOID] = {0};
+    int64_t areas[DC_VOC_VOID] = {0};
     dc_mask mask = {0};
     for (int j = 0, value = 0; j < image->object_count && dc_ok(w->ctx); j++) {
         const dc_object *o = &set->objects[image->first_object + j];
@@ -79,9 +81,9 @@ static bool write_masks(dc_writing *w, const dc_written_split *split, int i) {
         }
         if (!pixels) pixels = dc_alloc(w->ctx, size, 1);
         classes[value] = (uint8_t) class;
-        if (pixels && dc_object_mask(w->ctx, set, image, o, &mask) == DC_OK &&
-            paint(pixels, &mask, value, w->is_found))
-            dc_writing_lose(w, DC_LOST_PIXELS, set, image, o);
+        if (!pixels || dc_object_mask(w->ctx, set, image, o, &mask) != DC_OK) break;
+        areas[value] = dc_mask_area(&mask);
+        if (paint(pixels, &mask, value, areas)) dc_writing_lose(w, DC_LOST_PIXELS, set, image, o);
     }
     dc_mask_release(&mask);
     if (!pixels) return false;

@@ -1,7 +1,7 @@
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for syncfs
 #include "data/writers/writing.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
@@ -11,7 +11,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/memo.h"
 #include "base/os/system.h"
 #include "base/text/text.h"
 #include "base/utf8.h"
@@ -29,7 +28,7 @@ static const char *const loss_words[DC_LOST_KINDS] = {
     [DC_LOST_CROWD] = "crowd or ignored objects, written as difficult",
     [DC_LOST_THIN] = "boxes under a pixel a side, which the format cannot hold, left out",
     [DC_LOST_MASK] = "masks that cannot be written, left out",
-    [DC_LOST_PIXELS] = "masks that overlap an earlier one, so that one of them loses pixels",
+    [DC_LOST_PIXELS] = "masks that overlap an earlier one, so that the larger loses pixels",
     [DC_LOST_BOX] = "boxes over a pixel from the box around their polygon, which replaces them",
     [DC_LOST_PLAIN_BOX] = "boxes among polygons, written as polygons of four corners"};
 
@@ -61,6 +60,29 @@ dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *op
     return dc_ctx_status(ctx);
 }
 
+static bool make_folder_for(dc_writing *w, const char *path) {
+    size_t length = (size_t)(dc_base_name(path) - path);
+    if (!dc_memo_find(&w->folders, path, length) && dc_make_folder_for(w->ctx, path) == DC_OK)
+        dc_memo_add(w->ctx, &w->folders, path, length, "", 1, NULL);
+    return dc_ok(w->ctx);
+}
+
+/* Waiting for the disk after each small file would take hours on a large set. They replace nothing,
+ * so they need no temporary names, and there is one wait at the end. */
+static bool create(dc_writing *w, dc_output *output, const char *path) {
+    output->temporary[0] = '\0';
+    if (!dc_path(w->ctx, output->path, "%s", path)) return false;
+    output->stream = fopen(path, "wbxe");
+    if (!output->stream) dc_fail_io(w->ctx, path, "write");
+    return output->stream != NULL;
+}
+
+static void wait_for_disk(dc_ctx *ctx, const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 || syncfs(descriptor) != 0) dc_fail_io(ctx, folder, "write");
+    if (descriptor >= 0) close(descriptor);
+}
+
 bool dc_writing_open(dc_writing *w, dc_output *output, const char *format, ...) {
     char name[DC_PATH_SIZE], path[DC_PATH_SIZE];
     va_list args;
@@ -68,14 +90,17 @@ bool dc_writing_open(dc_writing *w, dc_output *output, const char *format, ...) 
     vsnprintf(name, sizeof name, format, args);
     va_end(args);
     return dc_ok(w->ctx) && dc_path(w->ctx, path, "%s/%s", w->folder, name) &&
-           dc_make_folder_for(w->ctx, path) == DC_OK &&
-           dc_output_open(w->ctx, output, path) == DC_OK;
+           make_folder_for(w, path) && create(w, output, path);
 }
 
-static void copy_file(dc_ctx *ctx, const char *from, const char *to) {
+static void copy_file(dc_writing *w, const char *from, const char *to) {
     size_t size;
-    char *bytes = dc_file_read(ctx, from, INT_MAX, &size);
-    if (bytes) dc_file_write(ctx, to, bytes, size);
+    dc_output copy;
+    char *bytes = dc_file_read(w->ctx, from, INT_MAX, &size);
+    if (bytes && create(w, &copy, to)) {
+        fwrite(bytes, 1, size, copy.stream);
+        dc_output_close(w->ctx, &copy);
+    }
     free(bytes);
 }
 
@@ -88,14 +113,9 @@ void dc_writing_link(dc_writing *w, const dc_written_split *split, int i, const 
         dc_tally_add(&w->losses[DC_LOST_IMAGE], "%s", image);
         return;
     }
-    if (!dc_ok(w->ctx) || !dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) ||
-        dc_make_folder_for(w->ctx, path) != DC_OK ||
-        linkat(AT_FDCWD, image, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
-        return;
-    if (errno == EEXIST)
-        dc_fail_io(w->ctx, path, "write");
-    else
-        copy_file(w->ctx, image, path);
+    if (dc_ok(w->ctx) && dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) &&
+        make_folder_for(w, path) && linkat(AT_FDCWD, image, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0)
+        copy_file(w, image, path);
 }
 
 int dc_writing_stem_length(const char *name) {
@@ -258,10 +278,12 @@ static dc_status write_sets(dc_ctx *ctx, const dc_writer *writer,
         locale_t previous = dc_c_locale_begin();
         writer->write(&w);
         dc_c_locale_end(previous);
+        if (dc_ok(ctx)) wait_for_disk(ctx, folder);
         if (!dc_ok(ctx)) dc_note(ctx, "%s has only some of the labels; remove it", folder);
     }
     for (int kind = 0; kind < DC_LOST_KINDS; kind++)
         dc_tally_note(ctx, &w.losses[kind], folder, loss_words[kind]);
+    dc_memo_release(&w.folders);
     dc_pool_release(&w.pool);
     return dc_ctx_status(ctx);
 }

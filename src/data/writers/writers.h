@@ -21,8 +21,7 @@ dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *op
 dc_status dc_labels_write(dc_ctx *ctx, const dc_writer *writer,
                           const dc_dataset *const sets[DC_SPLITS], const char *folder);
 
-/* The same for what a model has found, with each image's best objects first. People will correct
- * it, so polygons get few vertices, and the best object keeps a pixel that several have. */
+/* The same for what a model has found. People will correct it, so polygons get few vertices. */
 dc_status dc_labels_write_found(dc_ctx *ctx, const dc_writer *writer, const dc_dataset *set,
                                 const char *folder);
 

@@ -2,6 +2,7 @@
 #ifndef DC_DATA_WRITERS_WRITING_H
 #define DC_DATA_WRITERS_WRITING_H
 
+#include "base/memo.h"
 #include "base/os/output.h"
 #include "data/masks/outline.h"
 #include "data/writers/writers.h"
@@ -36,6 +37,7 @@ typedef struct {
     const char **classes;
     int class_count;
     dc_tally losses[DC_LOST_KINDS];
+    dc_memo folders; /* that have been made */
     dc_pool pool;
 } dc_writing;
 
