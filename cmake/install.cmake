@@ -23,8 +23,12 @@ configure_file(cmake/detc.pc.in ${generated}/detc.pc @ONLY)
 install(FILES ${generated}/detc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/detc)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/detc)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/detc RENAME copyright)
+
+# The manual goes with all that it links to, laid out as in the source.
+set(manual ${CMAKE_INSTALL_DATADIR}/doc/detc)
+install(FILES README.md LICENSE DESTINATION ${manual})
+install(FILES LICENSE DESTINATION ${manual} RENAME copyright)
+install(DIRECTORY docs examples include DESTINATION ${manual})
 
 # Built with another search path, these would hold room for this one as an empty entry, which makes
 # the loader search the current folder.

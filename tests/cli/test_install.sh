@@ -19,6 +19,7 @@ mv first prefix
 prefix=$PWD/prefix
 lib=$(dirname "$(find "$prefix" -name libdetc.so.0)")
 ! grep -rIlF -e "$root" -e "$PWD/first" prefix || fail "these name a path that will not last"
+python3 "$root/tests/cli/check_links.py" prefix/share/doc/detc
 make_tiny
 quietly prefix/bin/detc train prefix/share/detc/configs/shapes.json --work-dir w \
     --set total_epochs=1 --set model.rcnn_head.test_opts.score_thr=0
