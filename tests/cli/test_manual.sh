@@ -42,7 +42,7 @@ sed -nE 's/^    ((detc|make_shapes) .*)/\1/p' "$tutorial" >commands.sh
 [ "$(wc -l <commands.sh)" -ge 6 ] || fail "too few commands: $(cat commands.sh)"
 # shellcheck source=/dev/null
 source commands.sh >output.txt
-for file in labels/train/000001.jpg w/best.pt report.html out/000101.jpg model.onnx; do
+for file in labels/train/000001.jpg w/best.pt report.html out/000107.jpg model.onnx; do
     [ -s $file ] || fail "the tutorial did not write $file"
 done
 for line in "train      100      217" "Errors: 0. Notes: 0." "Wrote my.json: 3 classes, resnet18"; do
