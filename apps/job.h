@@ -1,4 +1,5 @@
-/* Running a command on one device or on several. docs/distributed.md describes the ways. */
+/* Running a command on one device or on several. docs/reference/distributed.md describes the ways.
+ */
 #ifndef DC_APPS_JOB_H
 #define DC_APPS_JOB_H
 
