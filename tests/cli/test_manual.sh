@@ -7,7 +7,8 @@ export OMP_NUM_THREADS=1
 python3 "$root/tests/cli/check_links.py" "$root"
 
 echo "The sources name pages that exist"
-grep -rhoI --exclude-dir=fixtures 'docs/[a-z/-]*\.md' "$root"/{apps,cmake,examples,include,src,tests,tools} |
+grep -rhoI --exclude-dir=fixtures --exclude=test_manual.sh 'docs/[a-z/-]*\.md' \
+    "$root"/{apps,cmake,examples,include,src,tests,tools} |
     sort -u | while read -r page; do [ -e "$root/$page" ] || fail "there is no $page"; done
 
 echo "The check finds each kind of dead link"
