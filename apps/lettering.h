@@ -7,8 +7,4 @@
 /* As dc_draw_boxes, from any thread. The first name that cannot be spelled gets a note. */
 void cli_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count);
 
-/* The one symbol that the plugin exports. NULL if the system has no font. */
-typedef dc_typesetter *cli_typesetter_open_fn(void);
-DC_API cli_typesetter_open_fn cli_typesetter_open;
-
 #endif

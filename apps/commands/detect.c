@@ -23,7 +23,7 @@ typedef struct {
     cli_labels labels;
     dc_detector *detector;
     dc_predictor *predictor; /* for the images */
-    const cli_codec *codec;
+    const dc_video_codec *codec;
     dc_image_files files;
     cli_videos videos;
     const char **pictures, **drawn_videos; /* where each is drawn, or NULL */
@@ -169,7 +169,8 @@ static void list_inputs(job *j, char **paths, int count) {
                 "--labels takes images, and %s is a video; save the frames that you want to label, "
                 "as with: mkdir frames && ffmpeg -i VIDEO -vf fps=1 -q:v 2 frames/%%06d.jpg",
                 j->videos.items->name);
-    if (j->videos.count && dc_ok(j->ctx)) j->codec = cli_codec_load(j->ctx, j->videos.items->name);
+    if (j->videos.count && dc_ok(j->ctx))
+        j->codec = dc_video_codec_load(j->ctx, j->videos.items->name);
 }
 
 /* The folder comes first: until it exists, a path such as new/../photos leads nowhere. */

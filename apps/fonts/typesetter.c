@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memo.h"
+#include "draw/typesetter.h"
 #include "fonts/fonts.h"
-#include "lettering.h"
 
 #include FT_OUTLINE_H
 
@@ -113,7 +113,7 @@ static void close_typesetter(dc_typesetter *self) {
     free(t);
 }
 
-dc_typesetter *cli_typesetter_open(void) {
+dc_typesetter *dc_typesetter_open(void) {
     typesetter *t = malloc(sizeof *t);
     if (!t) return NULL;
     *t = (typesetter){{can_letter, set, close_typesetter}, .ctx = dc_ctx_new()};

@@ -1,10 +1,9 @@
 #include "video/sources.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/os/plugin.h"
+#include "base/os/file.h"
 #include "base/text/text.h"
 #include "data/dataset/listing.h"
 
@@ -32,23 +31,6 @@ static bool starts_as_video(const char *path) {
             memcmp(head + 8, "AVI ", 4) == 0);
 }
 
-static bool is_url(const char *word) {
-    static const char *const schemes[] = {"rtsp://",  "rtsps://", "rtmp://", "rtmps://", "http://",
-                                          "https://", "tcp://",   "udp://",  "rtp://",   "srt://"};
-    for (int i = 0; i < DC_COUNT(schemes); i++)
-        if (dc_starts_with(word, schemes[i])) return true;
-    return false;
-}
-
-/* Without "user:password@", and without the query, which often holds a key. */
-static const char *public_url(dc_ctx *ctx, dc_pool *pool, const char *url) {
-    const char *authority = strstr(url, "://") + 3, *host = authority;
-    for (const char *c = authority; *c && *c != '/' && *c != '?'; c++)
-        if (*c == '@') host = c + 1;
-    return dc_pool_format(ctx, pool, "%.*s%.*s", (int)(authority - url), url,
-                          (int)strcspn(host, "?"), host);
-}
-
 static bool is_video_file(const char *word) {
     if (dc_is_folder(word)) return false;
     return strcmp(word, "-") == 0 || has_video_extension(word) || dc_has_extension(word, ".gif") ||
@@ -56,15 +38,9 @@ static bool is_video_file(const char *word) {
 }
 
 bool cli_videos_add(dc_ctx *ctx, cli_videos *videos, const char *word) {
-    cli_video_source source = {CLI_VIDEO_FILE, word, word};
-    if (is_url(word))
-        source = (cli_video_source){CLI_VIDEO_URL, word, public_url(ctx, &videos->pool, word)};
-    else if (dc_starts_with(word, "/dev/video") || dc_starts_with(word, "/dev/v4l/"))
-        source.kind = CLI_VIDEO_CAMERA;
-    else if (is_video_file(word))
-        dc_protect(ctx, strcmp(word, "-") == 0 ? "/dev/stdin" : word);
-    else
-        return false;
+    const dc_video_source source = dc_video_source_of(ctx, &videos->pool, word);
+    if (source.kind == DC_VIDEO_FILE && !is_video_file(word)) return false;
+    if (source.kind == DC_VIDEO_FILE) dc_protect(ctx, strcmp(word, "-") == 0 ? "/dev/stdin" : word);
     if (dc_grow(ctx, &videos->items, &videos->capacity, (size_t)videos->count + 1, sizeof source))
         videos->items[videos->count++] = source;
     return true;
@@ -93,10 +69,10 @@ void cli_note_videos_in(dc_ctx *ctx, const char *folder) {
                 folder, count, count == 1 ? "" : "s");
 }
 
-static const char *stem_of(dc_ctx *ctx, dc_pool *pool, const cli_video_source *source) {
+static const char *stem_of(dc_ctx *ctx, dc_pool *pool, const dc_video_source *source) {
     const char *path = source->name;
     if (strcmp(path, "-") == 0) path = "";
-    if (source->kind == CLI_VIDEO_URL) path = strchr(path + strcspn(path, "/") + 2, '/');
+    if (source->kind == DC_VIDEO_URL) path = strchr(path + strcspn(path, "/") + 2, '/');
     const char *base = path ? dc_base_name(path) : "", *dot = strrchr(base, '.');
     int length = dot ? (int)(dot - base) : (int)strlen(base);
     return length ? dc_pool_format(ctx, pool, "%.*s", length, base) : "stream";
@@ -107,22 +83,4 @@ const char **cli_videos_drawn_paths(dc_ctx *ctx, cli_videos *videos, const char 
     for (int i = 0; stems && i < videos->count; i++)
         stems[i] = stem_of(ctx, &videos->pool, &videos->items[i]);
     return dc_ok(ctx) ? dc_video_paths(ctx, &videos->pool, stems, videos->count, folder) : NULL;
-}
-
-const cli_codec *cli_codec_load(dc_ctx *ctx, const char *video) {
-    char path[DC_PATH_SIZE];
-    if (!dc_plugin_find(ctx, "libdetc_video.so", path)) {
-        dc_fail(ctx, DC_ERR_IO,
-                "%s: this detc has no video plugin; install the package detc-video, or install "
-                "libavformat-dev, libavdevice-dev and libswscale-dev and build again",
-                video);
-        return NULL;
-    }
-    void *plugin = dlopen(path, RTLD_NOW);
-    const cli_codec *codec = plugin ? dlsym(plugin, "cli_ffmpeg") : NULL;
-    if (!codec)
-        dc_fail(ctx, DC_ERR_IO,
-                "%s: video needs FFmpeg's libraries (%s); install the package ffmpeg", video,
-                dlerror());
-    return codec;
 }

@@ -3,11 +3,11 @@
 #define DC_APPS_VIDEO_SOURCES_H
 
 #include "base/pool.h"
-#include "video/codec.h"
+#include "data/video/codec.h"
 
 /* A zeroed list is empty. */
 typedef struct {
-    cli_video_source *items;
+    dc_video_source *items;
     int count;
     size_t capacity;
     dc_pool pool;
@@ -22,8 +22,5 @@ void cli_note_videos_in(dc_ctx *ctx, const char *folder);
 
 /* Where each is drawn, as dc_video_paths gives it. The list owns the result. */
 const char **cli_videos_drawn_paths(dc_ctx *ctx, cli_videos *videos, const char *folder);
-
-/* Loads the plugin. NULL, with an error that names `video` and the packages, if it cannot. */
-const cli_codec *cli_codec_load(dc_ctx *ctx, const char *video);
 
 #endif

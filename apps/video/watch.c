@@ -22,8 +22,8 @@ static const double weakest_tracked = 0.1, longest_lag_s = 0.5;
 
 typedef struct {
     dc_ctx *ctx; /* for whichever thread holds the slot */
-    cli_frame *frame;
-    cli_frame_facts facts;
+    dc_video_frame *frame;
+    dc_frame_facts facts;
     int64_t number;
     dc_image image;
     cli_findings found;
@@ -41,15 +41,15 @@ struct cli_watcher {
 /* One video. Each group of fields belongs to one stage while the pipeline runs. */
 typedef struct {
     cli_watcher *watcher;
-    const cli_codec *codec;
-    const cli_video_source *source;
+    const dc_video_codec *codec;
+    const dc_video_source *source;
     const char *drawn;
-    cli_video_facts facts;
+    dc_video_facts facts;
     double start;
     atomic_bool is_abandoned;
 
-    cli_reader *reader;
-    cli_frame_facts first;
+    dc_video_reader *reader;
+    dc_frame_facts first;
     int64_t decoded, skipped;
     double last_time, last_return, lag;
 
@@ -59,7 +59,7 @@ typedef struct {
     cli_bar bar;
 
     dc_ctx *writer_ctx;
-    cli_writer *writer;
+    dc_video_writer *writer;
     dc_output output;
 } video;
 
@@ -246,13 +246,13 @@ static void run_stages(video *v) {
     dc_ctx_free(v->writer_ctx);
 }
 
-bool cli_watch(cli_watcher *watcher, const cli_video_source *source, const char *drawn,
+bool cli_watch(cli_watcher *watcher, const dc_video_source *source, const char *drawn,
                int64_t *frames) {
     dc_ctx *ctx = watcher->ctx;
     video v = {watcher, watcher->options.codec, source, drawn, .bar = {.on_stderr = true}};
     bool is_stdin = strcmp(source->address, "-") == 0;
     int fd = is_stdin ? STDIN_FILENO : -1;
-    if (source->kind == CLI_VIDEO_FILE && !is_stdin) fd = dc_file_open(ctx, source->address, 0);
+    if (source->kind == DC_VIDEO_FILE && !is_stdin) fd = dc_file_open(ctx, source->address, 0);
     if (dc_ok(ctx) && !stops(&v)) v.reader = v.codec->open(ctx, source, fd, stops, &v, &v.facts);
     if (v.reader) run_stages(&v);
     bool is_other_fault = v.reader && !dc_ok(ctx);

@@ -33,6 +33,11 @@ DC_API void dc_ctx_free(dc_ctx *ctx);
 /* The library never prints: without a handler, notes are dropped. */
 DC_API void dc_ctx_on_note(dc_ctx *ctx, dc_note_fn *handler, void *user);
 
+/* The library downloads nothing. When a call needs a named model that is not in the cache, it calls
+ * the fetcher, if there is one, to put it there as `detc pull` does. Otherwise the call fails. */
+typedef dc_status dc_fetch_fn(dc_ctx *ctx, const char *name);
+DC_API void dc_ctx_set_fetcher(dc_ctx *ctx, dc_fetch_fn *fetch);
+
 /* The first error sticks until it is cleared. Its text is "" while there is none. */
 DC_API dc_status dc_ctx_status(const dc_ctx *ctx);
 DC_API const char *dc_error(const dc_ctx *ctx);

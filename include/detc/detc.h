@@ -11,10 +11,12 @@
 #include <detc/functional.h>
 #include <detc/nn.h>
 #include <detc/ops.h>
+#include <detc/picture.h>
 #include <detc/ranks.h>
 #include <detc/score.h>
 #include <detc/tensor.h>
 #include <detc/track.h>
 #include <detc/train.h>
+#include <detc/video.h>
 
 #endif

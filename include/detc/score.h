@@ -31,6 +31,8 @@ typedef void dc_images_done_fn(void *user, int done, int total);
  * set must have the detector's classes, and checked images. `progress` may be NULL. */
 DC_API dc_status dc_detections_predict(dc_detections *detections, const dc_detector *detector,
                                        dc_images_done_fn *progress, void *user);
+/* For `progress` to call: dc_detections_predict then stops, appends nothing and returns DC_OK. */
+DC_API void dc_detections_cancel(dc_detections *detections);
 /* Reads a COCO results file. If the set was read with masks, each detection must have one. */
 DC_API dc_status dc_detections_read(dc_detections *detections, const char *path);
 

@@ -42,6 +42,8 @@ DC_API dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *ov
  *   DC_TRAIN_VALIDATED   "mAP", "AP50", "AP75"; with masks, "mask_mAP", "mask_AP50", "mask_AP75"
  *   after a validation   "best_epoch", and "best_mAP", which is of the config's val_metric */
 DC_API double dc_progress_number(const dc_progress *progress, const char *name);
+/* Those names in turn, from 0, whether or not they have a value; NULL after the last. */
+DC_API const char *dc_progress_name(const dc_progress *progress, int index);
 /* The path of the checkpoint that was just saved, or at DC_TRAIN_STARTING of the one that the run
  * resumes from; otherwise NULL. */
 DC_API const char *dc_progress_checkpoint(const dc_progress *progress);

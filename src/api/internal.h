@@ -53,6 +53,7 @@ struct dc_detections {
     dc_ctx *ctx;
     const dc_dataset *set;
     dc_results results;
+    bool is_cancelled;
 };
 
 /* Protects the set's files from what is written next. Returns the guard to put back after that. */

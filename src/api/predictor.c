@@ -30,6 +30,7 @@ struct dc_predictor {
     int waiting_count, found_count;
     size_t waiting_capacity, found_capacity;
     bool has_noted_blank;
+    bool has_pixels; /* `waiting` still holds the images of `found` */
 };
 
 static void stop(dc_predictor *p) {
@@ -69,6 +70,7 @@ dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_siz
 }
 
 static void forget_found(dc_predictor *p) {
+    p->has_pixels = false;
     while (p->found_count) free(p->found[--p->found_count].boxes);
 }
 
@@ -94,6 +96,7 @@ const dc_detector *dc_predictor_detector(const dc_predictor *predictor) {
 
 /* Where the next one goes, or NULL with an error. */
 static dc_image *next_image(dc_predictor *p) {
+    p->has_pixels = false;
     bool has_room = dc_grow(p->setup.ctx, &p->waiting, &p->waiting_capacity,
                             (size_t)p->waiting_count + 1, sizeof *p->waiting);
     return has_room ? &p->waiting[p->waiting_count].image : NULL;
@@ -206,6 +209,7 @@ dc_status dc_predict(dc_predictor *predictor) {
     if (predictor->waiting_count && dc_ok(predictor->setup.ctx))
         run(predictor, (dc_batch){predictor->waiting, predictor->waiting_count});
     predictor->waiting_count = 0;
+    predictor->has_pixels = true;
     return dc_ctx_status(predictor->setup.ctx);
 }
 
@@ -270,4 +274,9 @@ int dc_found_image_width(const dc_predictor *predictor, int image) {
 
 int dc_found_image_height(const dc_predictor *predictor, int image) {
     return found_in(predictor, image).size[1];
+}
+
+const uint8_t *dc_found_image_pixels(const dc_predictor *predictor, int image) {
+    bool exists = dc_found_image_width(predictor, image) && predictor->has_pixels;
+    return exists ? predictor->waiting[image].image.pixels : NULL;
 }

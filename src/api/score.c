@@ -111,6 +111,25 @@ static void append_all(dc_detections *d, const dc_results *more) {
     dc_mask_release(&mask);
 }
 
+typedef struct {
+    const dc_detections *detections;
+    dc_images_done_fn *progress;
+    void *user;
+} watcher;
+
+static bool is_cancelled(void *user) {
+    return ((watcher *)user)->detections->is_cancelled;
+}
+
+static void report(void *user, int done, int total) {
+    const watcher *w = user;
+    if (w->progress) w->progress(w->user, done, total);
+}
+
+void dc_detections_cancel(dc_detections *detections) {
+    if (detections) detections->is_cancelled = true;
+}
+
 /* As a predictor does, it runs the detector's weights on a device of its own. */
 dc_status dc_detections_predict(dc_detections *detections, const dc_detector *detector,
                                 dc_images_done_fn *progress, void *user) {
@@ -124,12 +143,13 @@ dc_status dc_detections_predict(dc_detections *detections, const dc_detector *de
     dc_setup setup = dc_setup_of_detector(d->ctx, detector);
     dc_device_scope scope = dc_device_scope_enter(setup.settings.device.gpu);
     dc_results found = {0};
+    d->is_cancelled = false;
     if (dc_open_own_device(&setup, detector) == DC_OK)
-        dc_test(&setup, d->set, &found, progress, user);
+        dc_test_unless(is_cancelled, &setup, d->set, &found, report, &(watcher){d, progress, user});
     dc_device_close(setup.device);
     dc_device_scope_leave(scope);
     const dc_results before = d->results;
-    append_all(d, &found);
+    if (!d->is_cancelled) append_all(d, &found);
     dc_results_release(&found);
     return keep_unless_failed(d, before);
 }

@@ -24,25 +24,25 @@ dc_status dc_train(dc_ctx *ctx, const char *config, const char *const *overrides
     return dc_ctx_status(ctx);
 }
 
-/* Of one term, or of all for "loss"; NaN if there is none of that name. */
-static double mean_loss(const dc_loss_sums *sums, const char *name) {
+typedef struct {
+    const char *name; /* NULL after the last */
+    bool known;
+    double value;
+} number;
+
+/* The whole loss, and then its terms. */
+static number loss_at(const dc_loss_sums *sums, int index) {
+    if (index > sums->count) return (number){0};
+    if (index) return (number){sums->name[index - 1], true, sums->sum[index - 1] / sums->steps};
     double mean = 0;
-    for (int i = 0; i < sums->count; i++) {
-        if (strcmp(name, sums->name[i]) == 0) return sums->sum[i] / sums->steps;
-        mean += sums->sum[i] / sums->steps;
-    }
-    return strcmp(name, "loss") == 0 ? mean : NAN;
+    for (int i = 0; i < sums->count; i++) mean += sums->sum[i] / sums->steps;
+    return (number){"loss", true, mean};
 }
 
-double dc_progress_number(const dc_progress *progress, const char *name) {
-    const dc_progress *p = progress;
-    if (!p || !name) return NAN;
+static number number_at(const dc_progress *p, int index) {
+    if (!p || index < 0) return (number){0};
     bool stepped = p->images_per_s > 0, validated = p->event == DC_TRAIN_VALIDATED;
-    const struct {
-        const char *name;
-        bool known;
-        double value;
-    } numbers[] = {
+    const number numbers[] = {
         {"step", true, (double)p->step},
         {"steps", true, (double)p->steps},
         {"epoch", true, DC_MAX(p->epoch, 1)},
@@ -59,9 +59,22 @@ double dc_progress_number(const dc_progress *progress, const char *name) {
         {"best_mAP", p->best_epoch > 0, p->best_score},
         {"best_epoch", p->best_epoch > 0, p->best_epoch},
     };
-    for (int i = 0; i < DC_COUNT(numbers); i++)
-        if (strcmp(name, numbers[i].name) == 0) return numbers[i].known ? numbers[i].value : NAN;
-    return p->event == DC_TRAIN_LOSSES ? mean_loss(&p->losses, name) : NAN;
+    if (index < DC_COUNT(numbers)) return numbers[index];
+    return p->event == DC_TRAIN_LOSSES ? loss_at(&p->losses, index - DC_COUNT(numbers))
+                                       : (number){0};
+}
+
+const char *dc_progress_name(const dc_progress *progress, int index) {
+    return number_at(progress, index).name;
+}
+
+double dc_progress_number(const dc_progress *progress, const char *name) {
+    for (int i = 0; name; i++) {
+        const number n = number_at(progress, i);
+        if (!n.name) break;
+        if (strcmp(name, n.name) == 0) return n.known ? n.value : NAN;
+    }
+    return NAN;
 }
 
 const char *dc_progress_checkpoint(const dc_progress *progress) {

@@ -50,7 +50,7 @@ dc_fetch_fn *dc_ctx_fetcher(const dc_ctx *ctx) {
 }
 
 void dc_ctx_set_fetcher(dc_ctx *ctx, dc_fetch_fn *fetch) {
-    ctx->fetch = fetch;
+    if (ctx) ctx->fetch = fetch;
 }
 
 dc_status dc_ctx_status(const dc_ctx *ctx) {

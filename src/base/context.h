@@ -37,10 +37,7 @@ typedef struct dc_guard dc_guard;
 dc_guard *dc_ctx_guard(const dc_ctx *ctx);
 dc_guard *dc_ctx_set_guard(dc_ctx *ctx, dc_guard *guard);
 
-/* Puts a named model into the cache: see io/zoo/zoo.h. A context starts with none. */
-typedef dc_status dc_fetch_fn(dc_ctx *ctx, const char *name);
 dc_fetch_fn *dc_ctx_fetcher(const dc_ctx *ctx);
-void dc_ctx_set_fetcher(dc_ctx *ctx, dc_fetch_fn *fetch);
 
 /* Zeroed memory for free(). NULL, with an error, when there is none or the size overflows. */
 void *dc_alloc(dc_ctx *ctx, size_t count, size_t size);

@@ -1,7 +1,8 @@
-/* Lettering in the system's fonts. A program supplies it, so that libdetc needs no font library. */
+/* Lettering in the system's fonts. A plugin supplies it, so that libdetc needs no font library. */
 #ifndef DC_DRAW_TYPESETTER_H
 #define DC_DRAW_TYPESETTER_H
 
+#include <detc/api.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,5 +21,14 @@ typedef struct dc_typesetter {
                 dc_stencil *stencil);
     void (*close)(struct dc_typesetter *self);
 } dc_typesetter;
+
+/* The one symbol that the plugin exports. NULL if the system has no font. */
+typedef dc_typesetter *dc_typesetter_open_fn(void);
+DC_API dc_typesetter_open_fn dc_typesetter_open;
+
+/* The plugin's, which the first call loads; or NULL, for the built-in letters. */
+dc_typesetter *dc_system_typesetter(void);
+/* What to do about letters that it lacks. */
+const char *dc_typesetter_remedy(void);
 
 #endif

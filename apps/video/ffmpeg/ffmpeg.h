@@ -5,7 +5,7 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 
-#include "video/codec.h"
+#include "data/video/codec.h"
 
 enum { FF_IO_BUFFER_SIZE = 1 << 16 };
 
@@ -22,7 +22,7 @@ typedef struct {
     } from, to;
 } ff_scaler;
 
-struct cli_frame {
+struct dc_video_frame {
     AVFrame *decoded, *packed;
     AVFrame *rgb, *canvas; /* with the margins and alignment that FFmpeg's converters need */
     ff_turn turn;
@@ -39,19 +39,20 @@ static inline void ff_free_io(AVIOContext **io) {
     avio_context_free(io);
 }
 
-cli_reader *ff_open(dc_ctx *ctx, const cli_video_source *source, int fd, bool (*stops)(void *),
-                    void *user, cli_video_facts *facts);
-bool ff_read(cli_reader *r, cli_frame *frame, cli_frame_facts *facts);
-void ff_close(dc_ctx *ctx, cli_reader *r);
+dc_video_reader *ff_open(dc_ctx *ctx, const dc_video_source *source, int fd, bool (*stops)(void *),
+                         void *user, dc_video_facts *facts);
+bool ff_read(dc_video_reader *r, dc_video_frame *frame, dc_frame_facts *facts);
+void ff_close(dc_ctx *ctx, dc_video_reader *r);
 
-cli_frame *ff_frame_new(dc_ctx *ctx);
-void ff_frame_free(cli_frame *f);
-dc_status ff_unpack(dc_ctx *ctx, cli_frame *f, dc_image *image);
-dc_status ff_pack(dc_ctx *ctx, cli_frame *f, const dc_image *image, const cli_frame_facts *first);
+dc_video_frame *ff_frame_new(dc_ctx *ctx);
+void ff_frame_free(dc_video_frame *f);
+dc_status ff_unpack(dc_ctx *ctx, dc_video_frame *f, dc_image *image);
+dc_status ff_pack(dc_ctx *ctx, dc_video_frame *f, const dc_image *image,
+                  const dc_frame_facts *first);
 
-cli_writer *ff_create(dc_ctx *ctx, FILE *stream, const char *path, const cli_video_facts *video,
-                      const cli_frame_facts *first);
-dc_status ff_write(dc_ctx *ctx, cli_writer *w, cli_frame *frame, double time);
-dc_status ff_finish(dc_ctx *ctx, cli_writer *w);
+dc_video_writer *ff_create(dc_ctx *ctx, FILE *stream, const char *path, const dc_video_facts *video,
+                           const dc_frame_facts *first);
+dc_status ff_write(dc_ctx *ctx, dc_video_writer *w, dc_video_frame *frame, double time);
+dc_status ff_finish(dc_ctx *ctx, dc_video_writer *w);
 
 #endif

@@ -9,18 +9,18 @@
 
 typedef struct ff_picture_kind picture_kind;
 
-cli_frame *ff_frame_new(dc_ctx *ctx) {
-    cli_frame *f = dc_alloc(ctx, 1, sizeof *f);
+dc_video_frame *ff_frame_new(dc_ctx *ctx) {
+    dc_video_frame *f = dc_alloc(ctx, 1, sizeof *f);
     if (!f) return NULL;
-    *f = (cli_frame){av_frame_alloc(), av_frame_alloc(), av_frame_alloc(),
-                     .canvas = av_frame_alloc()};
+    *f = (dc_video_frame){av_frame_alloc(), av_frame_alloc(), av_frame_alloc(),
+                          .canvas = av_frame_alloc()};
     if (f->decoded && f->packed && f->rgb && f->canvas) return f;
     dc_fail(ctx, DC_ERR_MEMORY, "out of memory for a video's frame");
     ff_frame_free(f);
     return NULL;
 }
 
-void ff_frame_free(cli_frame *f) {
+void ff_frame_free(dc_video_frame *f) {
     if (!f) return;
     av_frame_free(&f->decoded);
     av_frame_free(&f->packed);
@@ -96,7 +96,7 @@ static void copy_upright(dc_image *to, const AVFrame *from, ff_turn turn) {
     }
 }
 
-dc_status ff_unpack(dc_ctx *ctx, cli_frame *f, dc_image *image) {
+dc_status ff_unpack(dc_ctx *ctx, dc_video_frame *f, dc_image *image) {
     int width = f->decoded->width, height = f->decoded->height;
     bool swaps = f->turn.transposes;
     if (dc_image_reserve(ctx, image, "a frame", swaps ? height : width, swaps ? width : height) &&
@@ -118,7 +118,7 @@ static void copy_to_canvas(AVFrame *canvas, const dc_image *image) {
 }
 
 /* Scales the image to fit, and puts it in the middle, between black bars. */
-static void fit_to_canvas(dc_ctx *ctx, cli_frame *f, const dc_image *image) {
+static void fit_to_canvas(dc_ctx *ctx, dc_video_frame *f, const dc_image *image) {
     AVFrame *canvas = f->canvas, *small = av_frame_alloc();
     double scale =
         fmin((double)canvas->width / image->width, (double)canvas->height / image->height);
@@ -140,7 +140,8 @@ static void fit_to_canvas(dc_ctx *ctx, cli_frame *f, const dc_image *image) {
     av_frame_free(&small);
 }
 
-dc_status ff_pack(dc_ctx *ctx, cli_frame *f, const dc_image *image, const cli_frame_facts *first) {
+dc_status ff_pack(dc_ctx *ctx, dc_video_frame *f, const dc_image *image,
+                  const dc_frame_facts *first) {
     int width = ff_written_side(first->width), height = ff_written_side(first->height);
     if (!reserve(ctx, f->canvas, width, height, AV_PIX_FMT_RGB24) ||
         !reserve(ctx, f->packed, width, height, AV_PIX_FMT_YUV420P))

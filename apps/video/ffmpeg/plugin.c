@@ -1,6 +1,6 @@
 #include "video/ffmpeg/ffmpeg.h"
 
-const cli_codec cli_ffmpeg = {
+const dc_video_codec dc_ffmpeg = {
     .open = ff_open,
     .read = ff_read,
     .close = ff_close,

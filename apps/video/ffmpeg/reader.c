@@ -16,8 +16,8 @@
 
 enum { PATIENCE_S = 30, MOST_PIXELS = 1 << 26, MOST_THREADS = 8, USUAL_RATE = 25 };
 
-struct cli_reader {
-    const cli_video_source *source;
+struct dc_video_reader {
+    const dc_video_source *source;
     int fd;
     bool (*stops)(void *);
     void *user;
@@ -39,7 +39,7 @@ struct cli_reader {
     char damage[160]; /* the first sign of it */
 };
 
-static void note_damage(cli_reader *r, const char *text) {
+static void note_damage(dc_video_reader *r, const char *text) {
     if (!atomic_exchange(&r->is_damaged, true))
         snprintf(r->damage, sizeof r->damage, "%.*s", (int)strcspn(text, "\n"), text);
 }
@@ -48,27 +48,27 @@ static void note_damage(cli_reader *r, const char *text) {
 static void on_log(void *object, int level, const char *format, va_list arguments) {
     if (!object || level > AV_LOG_ERROR) return;
     const AVClass *class = *(const AVClass **)object;
-    cli_reader *r = class == avcodec_get_class()    ? ((AVCodecContext *)object)->opaque
-                    : class == avformat_get_class() ? ((AVFormatContext *)object)->opaque
-                                                    : NULL;
+    dc_video_reader *r = class == avcodec_get_class()    ? ((AVCodecContext *)object)->opaque
+                         : class == avformat_get_class() ? ((AVFormatContext *)object)->opaque
+                                                         : NULL;
     if (!r) return;
     char text[sizeof r->damage];
     vsnprintf(text, sizeof text, format, arguments);
     note_damage(r, text);
 }
 
-static bool is_overdue(const cli_reader *r) {
-    return r->source->kind != CLI_VIDEO_FILE && dc_seconds() > r->deadline;
+static bool is_overdue(const dc_video_reader *r) {
+    return r->source->kind != DC_VIDEO_FILE && dc_seconds() > r->deadline;
 }
 
 static int gives_up(void *reader) {
-    const cli_reader *r = reader;
+    const dc_video_reader *r = reader;
     return r->stops(r->user) || is_overdue(r);
 }
 
 /* A pipe may stay silent for ever, and Ctrl-C must still work. */
 static int read_bytes(void *reader, uint8_t *bytes, int size) {
-    const cli_reader *r = reader;
+    const dc_video_reader *r = reader;
     while (poll(&(struct pollfd){.fd = r->fd, .events = POLLIN}, 1, 100) <= 0)
         if (gives_up(reader)) return AVERROR_EXIT;
     ssize_t count = read(r->fd, bytes, size);
@@ -76,14 +76,14 @@ static int read_bytes(void *reader, uint8_t *bytes, int size) {
 }
 
 static int64_t seek_bytes(void *reader, int64_t offset, int whence) {
-    const cli_reader *r = reader;
+    const dc_video_reader *r = reader;
     struct stat info;
     if (whence & AVSEEK_SIZE) return fstat(r->fd, &info) == 0 ? info.st_size : AVERROR(errno);
     off_t position = lseek(r->fd, offset, whence & ~AVSEEK_FORCE);
     return position >= 0 ? position : AVERROR(errno);
 }
 
-static int use_descriptor(cli_reader *r) {
+static int use_descriptor(dc_video_reader *r) {
     uint8_t *buffer = av_malloc(FF_IO_BUFFER_SIZE);
     if (!buffer) return AVERROR(ENOMEM);
     r->format->pb = r->io = avio_alloc_context(buffer, FF_IO_BUFFER_SIZE, 0, r, read_bytes, NULL,
@@ -105,17 +105,17 @@ static const AVInputFormat *camera_format(dc_ctx *ctx, const char *name) {
 }
 
 /* A file may be a playlist in disguise. It can open nothing else, and a URL can open no file. */
-static int open_input(cli_reader *r, const AVInputFormat *format) {
+static int open_input(dc_video_reader *r, const AVInputFormat *format) {
     static const char network[] = "http,https,httpproxy,tls,tcp,udp,rtp,rtmp,rtmps,srt,crypto";
     r->format = avformat_alloc_context();
     if (!r->format) return AVERROR(ENOMEM);
     r->format->opaque = r;
     r->format->interrupt_callback = (AVIOInterruptCB){gives_up, r};
-    if (r->source->kind == CLI_VIDEO_CAMERA) r->format->flags |= AVFMT_FLAG_NONBLOCK;
+    if (r->source->kind == DC_VIDEO_CAMERA) r->format->flags |= AVFMT_FLAG_NONBLOCK;
     int code = r->fd >= 0 ? use_descriptor(r) : 0;
     if (code < 0) return code;
     AVDictionary *options = NULL;
-    av_dict_set(&options, "protocol_whitelist", r->source->kind == CLI_VIDEO_URL ? network : "none",
+    av_dict_set(&options, "protocol_whitelist", r->source->kind == DC_VIDEO_URL ? network : "none",
                 0);
     av_dict_set(&options, "rtsp_flags", "prefer_tcp", 0);
     av_dict_set(&options, "tls_verify", "1", 0);
@@ -124,7 +124,7 @@ static int open_input(cli_reader *r, const AVInputFormat *format) {
     return code < 0 ? code : avformat_find_stream_info(r->format, NULL);
 }
 
-static int open_decoder(cli_reader *r, bool is_live) {
+static int open_decoder(dc_video_reader *r, bool is_live) {
     const AVCodec *codec = avcodec_find_decoder(r->stream->codecpar->codec_id);
     if (!codec) return AVERROR_DECODER_NOT_FOUND;
     r->decoder = avcodec_alloc_context3(codec);
@@ -140,20 +140,20 @@ static int open_decoder(cli_reader *r, bool is_live) {
 }
 
 /* In seconds, or 0 if it is unknown. */
-static double duration_of(const cli_reader *r) {
+static double duration_of(const dc_video_reader *r) {
     return r->format->duration > 0 ? (double)r->format->duration / AV_TIME_BASE : 0;
 }
 
-static cli_video_facts facts_of(const cli_reader *r) {
+static dc_video_facts facts_of(const dc_video_reader *r) {
     double rate = av_q2d(r->stream->avg_frame_rate);
     if (!(rate > 0 && rate < 1000)) rate = av_q2d(av_guess_frame_rate(r->format, r->stream, NULL));
     if (!(rate >= 0.001 && rate < 1000)) rate = USUAL_RATE;
     bool has_end = duration_of(r) > 0 || (r->format->pb && avio_size(r->format->pb) > 0);
-    return (cli_video_facts){rate, llround(duration_of(r) * rate),
-                             r->source->kind != CLI_VIDEO_FILE && !has_end};
+    return (dc_video_facts){rate, llround(duration_of(r) * rate),
+                            r->source->kind != DC_VIDEO_FILE && !has_end};
 }
 
-static void fail(dc_ctx *ctx, const cli_reader *r, const char *what, int code) {
+static void fail(dc_ctx *ctx, const dc_video_reader *r, const char *what, int code) {
     const char *name = r->source->name;
     if (r->stops(r->user)) return;
     if (code == AVERROR_EXIT)
@@ -164,13 +164,13 @@ static void fail(dc_ctx *ctx, const cli_reader *r, const char *what, int code) {
             "%s: the file is cut short, or is no video: it lacks the index (moov) without which "
             "no frame of an MP4 file can be read",
             name);
-    else if (*r->damage && r->source->kind != CLI_VIDEO_URL) /* it may quote a password */
+    else if (*r->damage && r->source->kind != DC_VIDEO_URL) /* it may quote a password */
         dc_fail(ctx, DC_ERR_DATA, "%s: %s: %s", name, what, r->damage);
     else
         dc_fail(ctx, DC_ERR_DATA, "%s: %s: %s", name, what, av_err2str(code));
 }
 
-static void free_reader(cli_reader *r) {
+static void free_reader(dc_video_reader *r) {
     avcodec_free_context(&r->decoder);
     avformat_close_input(&r->format);
     ff_free_io(&r->io);
@@ -178,10 +178,10 @@ static void free_reader(cli_reader *r) {
     free(r);
 }
 
-static bool start(dc_ctx *ctx, cli_reader *r, cli_video_facts *facts) {
+static bool start(dc_ctx *ctx, dc_video_reader *r, dc_video_facts *facts) {
     const char *name = r->source->name;
     const AVInputFormat *format =
-        r->source->kind == CLI_VIDEO_CAMERA ? camera_format(ctx, name) : NULL;
+        r->source->kind == DC_VIDEO_CAMERA ? camera_format(ctx, name) : NULL;
     if (!dc_ok(ctx)) return false;
     int code = open_input(r, format);
     if (code < 0) {
@@ -203,18 +203,18 @@ static bool start(dc_ctx *ctx, cli_reader *r, cli_video_facts *facts) {
     return code >= 0;
 }
 
-cli_reader *ff_open(dc_ctx *ctx, const cli_video_source *source, int fd, bool (*stops)(void *),
-                    void *user, cli_video_facts *facts) {
-    cli_reader *r = dc_alloc(ctx, 1, sizeof *r);
+dc_video_reader *ff_open(dc_ctx *ctx, const dc_video_source *source, int fd, bool (*stops)(void *),
+                         void *user, dc_video_facts *facts) {
+    dc_video_reader *r = dc_alloc(ctx, 1, sizeof *r);
     if (!r) return NULL;
-    *r = (cli_reader){source, fd, stops, user, .deadline = dc_seconds() + PATIENCE_S};
+    *r = (dc_video_reader){source, fd, stops, user, .deadline = dc_seconds() + PATIENCE_S};
     av_log_set_callback(on_log);
     if (start(ctx, r, facts)) return r;
     free_reader(r);
     return NULL;
 }
 
-static int next_packet(cli_reader *r) {
+static int next_packet(dc_video_reader *r) {
     r->deadline = dc_seconds() + PATIENCE_S;
     for (int code;; av_packet_unref(r->packet)) {
         if (gives_up(r)) return AVERROR_EXIT;
@@ -236,7 +236,7 @@ static int next_packet(cli_reader *r) {
     }
 }
 
-static bool decode(cli_reader *r, AVFrame *frame) {
+static bool decode(dc_video_reader *r, AVFrame *frame) {
     enum { MOST_FAILURES = 1000 }; /* in a row, and with no new packet */
     for (int failures = 0; failures < MOST_FAILURES;) {
         int code = avcodec_receive_frame(r->decoder, frame);
@@ -254,7 +254,7 @@ static bool decode(cli_reader *r, AVFrame *frame) {
     return false;
 }
 
-static const int32_t *display_matrix(const cli_reader *r, const AVFrame *frame) {
+static const int32_t *display_matrix(const dc_video_reader *r, const AVFrame *frame) {
     const AVFrameSideData *own = av_frame_get_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX);
     if (own) return (const int32_t *)own->data;
 #if LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100)
@@ -275,7 +275,7 @@ static ff_turn turn_of(const int32_t *m) {
 }
 
 /* Time stamps may be missing, and may start again or leap where two recordings were joined. */
-static double time_of(cli_reader *r, const AVFrame *frame) {
+static double time_of(dc_video_reader *r, const AVFrame *frame) {
     double expected = r->frames ? r->time + r->period : 0;
     if (frame->best_effort_timestamp == AV_NOPTS_VALUE) return expected;
     double stamp = (double)frame->best_effort_timestamp * av_q2d(r->stream->time_base);
@@ -285,7 +285,7 @@ static double time_of(cli_reader *r, const AVFrame *frame) {
     return stamp + r->clock_offset;
 }
 
-bool ff_read(cli_reader *r, cli_frame *frame, cli_frame_facts *facts) {
+bool ff_read(dc_video_reader *r, dc_video_frame *frame, dc_frame_facts *facts) {
     AVFrame *f = frame->decoded;
     if (!decode(r, f)) return false;
     if (f->decode_error_flags || f->flags & AV_FRAME_FLAG_CORRUPT)
@@ -296,19 +296,19 @@ bool ff_read(cli_reader *r, cli_frame *frame, cli_frame_facts *facts) {
     frame->turn = turn_of(display_matrix(r, f));
     double shape = av_q2d(av_guess_sample_aspect_ratio(r->format, r->stream, f));
     if (!(shape > 0)) shape = 1;
-    *facts = frame->turn.transposes ? (cli_frame_facts){f->height, f->width, r->time, 1 / shape}
-                                    : (cli_frame_facts){f->width, f->height, r->time, shape};
+    *facts = frame->turn.transposes ? (dc_frame_facts){f->height, f->width, r->time, 1 / shape}
+                                    : (dc_frame_facts){f->width, f->height, r->time, shape};
     return true;
 }
 
 /* Only a duration that the header states counts. Some count it from 0, not from the first frame. */
-static bool ends_early(const cli_reader *r) {
+static bool ends_early(const dc_video_reader *r) {
     return r->format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
            r->reached + fmax(2.5 * r->period, 0.2) < duration_of(r);
 }
 
 /* Two formats that state no length, and whose demuxers drop a last part in silence. */
-static bool ends_within_a_packet(const cli_reader *r) {
+static bool ends_within_a_packet(const dc_video_reader *r) {
     int64_t size = r->io ? avio_size(r->io) : 0, unit = 0;
     if (size <= 0) return false;
     if (strcmp(r->format->iformat->name, "yuv4mpegpipe") == 0) return r->packet_end < size;
@@ -316,14 +316,14 @@ static bool ends_within_a_packet(const cli_reader *r) {
     return unit > 0 && size % unit != 0;
 }
 
-static void judge(dc_ctx *ctx, cli_reader *r) {
+static void judge(dc_ctx *ctx, dc_video_reader *r) {
     if (ends_within_a_packet(r)) note_damage(r, "it ends within a packet");
     const char *name = r->source->name, *plural = r->frames == 1 ? "" : "s";
     long long frames = r->frames;
     bool ended = r->ending == AVERROR_EOF || r->ending == AVERROR_INVALIDDATA;
     if (!frames)
         fail(ctx, r, "no frame can be decoded", r->ending);
-    else if (r->ending == AVERROR(EIO) && r->source->kind == CLI_VIDEO_URL && facts_of(r).is_live)
+    else if (r->ending == AVERROR(EIO) && r->source->kind == DC_VIDEO_URL && facts_of(r).is_live)
         dc_note(ctx, "%s: the server closed the stream after %lld frame%s", name, frames, plural);
     else if (!ended && r->ending)
         fail(ctx, r, "the video broke off", r->ending);
@@ -335,7 +335,7 @@ static void judge(dc_ctx *ctx, cli_reader *r) {
                 *r->damage ? r->damage : "invalid data", frames, plural);
 }
 
-void ff_close(dc_ctx *ctx, cli_reader *r) {
+void ff_close(dc_ctx *ctx, dc_video_reader *r) {
     if (!r) return;
     avcodec_free_context(&r->decoder); /* its threads may still be logging */
     if (r->is_hdr)

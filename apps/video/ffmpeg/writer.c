@@ -8,7 +8,7 @@
 
 enum { TICKS_A_SECOND = 90000 };
 
-struct cli_writer {
+struct dc_video_writer {
     const char *path;
     AVFormatContext *format;
     AVCodecContext *encoder;
@@ -31,7 +31,7 @@ static int64_t seek_bytes(void *stream, int64_t offset, int whence) {
     return fseeko(stream, offset, whence & ~AVSEEK_FORCE) == 0 ? ftello(stream) : AVERROR(errno);
 }
 
-static dc_status check(dc_ctx *ctx, const cli_writer *w, int code) {
+static dc_status check(dc_ctx *ctx, const dc_video_writer *w, int code) {
     if (code < 0) dc_fail(ctx, DC_ERR_IO, "%s: cannot write: %s", w->path, av_err2str(code));
     return dc_ctx_status(ctx);
 }
@@ -46,7 +46,8 @@ static const AVCodec *find_encoder(void) {
     return codec;
 }
 
-static int open_encoder(cli_writer *w, const cli_video_facts *video, const cli_frame_facts *first) {
+static int open_encoder(dc_video_writer *w, const dc_video_facts *video,
+                        const dc_frame_facts *first) {
     const AVCodec *codec = find_encoder();
     if (!codec) return AVERROR_ENCODER_NOT_FOUND;
     AVCodecContext *e = w->encoder = avcodec_alloc_context3(codec);
@@ -78,7 +79,7 @@ static int open_encoder(cli_writer *w, const cli_video_facts *video, const cli_f
 
 /* An MP4 file's index stays in memory until the end, and the file is useless without it. So a video
  * that may have no end is written in fragments, each with an index of its own. */
-static int open_file(cli_writer *w, FILE *stream, const cli_video_facts *video) {
+static int open_file(dc_video_writer *w, FILE *stream, const dc_video_facts *video) {
     int code = avformat_alloc_output_context2(&w->format, NULL, "mp4", NULL);
     if (code < 0) return code;
     bool seeks = ftello(stream) == 0 && !(fcntl(fileno(stream), F_GETFL) & O_APPEND);
@@ -102,9 +103,9 @@ static int open_file(cli_writer *w, FILE *stream, const cli_video_facts *video) 
     return code;
 }
 
-cli_writer *ff_create(dc_ctx *ctx, FILE *stream, const char *path, const cli_video_facts *video,
-                      const cli_frame_facts *first) {
-    cli_writer *w = dc_alloc(ctx, 1, sizeof *w);
+dc_video_writer *ff_create(dc_ctx *ctx, FILE *stream, const char *path, const dc_video_facts *video,
+                           const dc_frame_facts *first) {
+    dc_video_writer *w = dc_alloc(ctx, 1, sizeof *w);
     if (!w) return NULL;
     w->path = path;
     if (check(ctx, w, open_encoder(w, video, first)) == DC_OK &&
@@ -115,7 +116,7 @@ cli_writer *ff_create(dc_ctx *ctx, FILE *stream, const char *path, const cli_vid
 }
 
 /* NULL takes out what the encoder still holds. */
-static int encode(cli_writer *w, const AVFrame *frame) {
+static int encode(dc_video_writer *w, const AVFrame *frame) {
     int code = avcodec_send_frame(w->encoder, frame);
     while (code >= 0 && (code = avcodec_receive_packet(w->encoder, w->packet)) >= 0) {
         w->packet->duration =
@@ -126,13 +127,13 @@ static int encode(cli_writer *w, const AVFrame *frame) {
     return code == AVERROR(EAGAIN) || code == AVERROR_EOF ? 0 : code;
 }
 
-dc_status ff_write(dc_ctx *ctx, cli_writer *w, cli_frame *frame, double time) {
+dc_status ff_write(dc_ctx *ctx, dc_video_writer *w, dc_video_frame *frame, double time) {
     frame->packed->pts = DC_MAX(llround(time * w->encoder->time_base.den), w->next_tick);
     w->next_tick = frame->packed->pts + 1;
     return check(ctx, w, encode(w, frame->packed));
 }
 
-dc_status ff_finish(dc_ctx *ctx, cli_writer *w) {
+dc_status ff_finish(dc_ctx *ctx, dc_video_writer *w) {
     if (!w) return dc_ctx_status(ctx);
     if (dc_ok(ctx) && check(ctx, w, encode(w, NULL)) == DC_OK)
         check(ctx, w, av_write_trailer(w->format));

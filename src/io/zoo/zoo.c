@@ -67,9 +67,8 @@ dc_status dc_zoo_locate(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *word) 
         dc_path(ctx, path, "%s", word);
     } else if (dc_zoo_path(ctx, path, model) && dc_ok(ctx) && !dc_zoo_is_at(model, path)) {
         dc_fetch_fn *fetch = dc_ctx_fetcher(ctx);
-        if (fetch)
-            fetch(ctx, model->name);
-        else if (dc_zoo_url(ctx, url, model))
+        bool is_fetched = fetch && fetch(ctx, model->name) == DC_OK;
+        if (!is_fetched && dc_zoo_url(ctx, url, model))
             dc_fail(ctx, DC_ERR_IO, "%s %s; run `detc pull %s`, or save %s as %s", word,
                     dc_is_file(path) ? "has the wrong size in the cache" : "is not in the cache",
                     word, url, path);

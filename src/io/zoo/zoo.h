@@ -1,5 +1,5 @@
 /* Published weights that go by a name, and the cache that holds them. The library only reads the
- * cache: a program that can download gives its context a fetcher (base/context.h). */
+ * cache: a program that can download gives its context a fetcher (detc/context.h). */
 #ifndef DC_IO_ZOO_ZOO_H
 #define DC_IO_ZOO_ZOO_H
 
