@@ -22,8 +22,7 @@ static const dc_writer *const writers[] = {&dc_coco_writer, &dc_voc_writer, &dc_
 static const char *const loss_words[DC_LOST_KINDS] = {
     [DC_LOST_NAME] = "images that got another name here, since theirs repeats or would be misread",
     [DC_LOST_IMAGE] = "image files that are missing, so that only their labels are here",
-    [DC_LOST_SIZE] = "images that have another size than their labels, as when EXIF turns them; "
-                     "fractions will not fit them",
+    [DC_LOST_SIZE] = "images turned by EXIF, or resized, so that fractions will not fit them",
     [DC_LOST_IGNORED] = "crowd, difficult or ignored objects, which the format lacks, left out",
     [DC_LOST_CROWD] = "crowd or ignored objects, written as difficult",
     [DC_LOST_THIN] = "boxes under a pixel a side, which the format cannot hold, left out",
