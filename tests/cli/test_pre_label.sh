@@ -33,7 +33,7 @@ for format in coco voc yolo labelme; do
     "$detc" data check $format >check.txt
     grep -qE "^train +3 +9 " check.txt || fail "$(cat check.txt)"
     "$detc" data convert $format --out $format.json 2>/dev/null
-    expect_text $format.json '"segmentation"'
+    expect_text $format.json '"segmentation":'
 done
 expect_rows coco rows.json
 expect_rows voc rows.json

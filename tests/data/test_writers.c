@@ -210,6 +210,7 @@ START_TEST(a_set_in_memory_is_written_once) {
     through("coco", &set);
     test_expect_text(text_of("coco/annotations/instances_default.json"),
                      "\"image_id\":1,\"category_id\":1,");
+    test_expect_text(text_of("coco/annotations/instances_default.json"), "\"segmentation\":[]");
     dc_labels_write(test_ctx(), dc_writer_named(test_ctx(), "--format", "voc"),
                     (const dc_dataset *[DC_SPLITS]){&set}, test_path("yolo"));
     test_expect_error("choose a folder that is new or empty");

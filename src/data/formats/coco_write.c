@@ -53,7 +53,7 @@ static void write_mask(dc_ctx *ctx, FILE *stream, const dc_segmentation *s) {
     fputs("]]", stream);
 }
 
-static void write_annotations(dc_ctx *ctx, FILE *stream, const dc_dataset *set) {
+static void write_annotations(dc_ctx *ctx, FILE *stream, const dc_dataset *set, bool is_complete) {
     int written = 0; /* ids start at 1, since pycocotools takes 0 for "no match" */
     for (int i = 0; i < set->image_count; i++) {
         const dc_dataset_image *image = &set->images[i];
@@ -70,6 +70,7 @@ static void write_annotations(dc_ctx *ctx, FILE *stream, const dc_dataset *set) 
             put_number(stream, "],\"area\":", object->area);
             fprintf(stream, ",\"iscrowd\":%d,\"ignore\":%d", object->crowd, object->ignore);
             if (object->mask) write_mask(ctx, stream, &set->masks[object->mask - 1]);
+            if (!object->mask && is_complete) fputs(",\"segmentation\":[]", stream);
             fputc('}', stream);
             written++;
         }
@@ -98,7 +99,8 @@ static void expect_utf8_names(dc_ctx *ctx, const dc_dataset *set) {
     }
 }
 
-dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path) {
+static dc_status write_file(dc_ctx *ctx, const dc_dataset *set, const char *path,
+                            bool is_complete) {
     expect_utf8_names(ctx, set);
     locale_t previous = dc_c_locale_begin();
     dc_output output;
@@ -106,11 +108,19 @@ dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *
         fputs(DC_COCO_START "\"images\":[", output.stream);
         write_images(output.stream, set);
         fputs("],\n\"annotations\":[", output.stream);
-        write_annotations(ctx, output.stream, set);
+        write_annotations(ctx, output.stream, set, is_complete);
         fputs("],\n\"categories\":[", output.stream);
         write_categories(output.stream, set);
         fputs("]}\n", output.stream);
     }
     dc_c_locale_end(previous);
     return dc_output_close(ctx, &output);
+}
+
+dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path) {
+    return write_file(ctx, set, path, false);
+}
+
+dc_status dc_dataset_write_complete_coco(dc_ctx *ctx, const dc_dataset *set, const char *path) {
+    return write_file(ctx, set, path, true);
 }

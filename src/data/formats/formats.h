@@ -1,4 +1,4 @@
-/* Reading and writing labels. docs/data.md has the rules. */
+/* Reading and writing labels. docs/formats.md has the rules. */
 #ifndef DC_DATA_FORMATS_FORMATS_H
 #define DC_DATA_FORMATS_FORMATS_H
 
@@ -49,5 +49,7 @@ DC_MUST_CHECK dc_status dc_dataset_join(dc_ctx *ctx, dc_dataset *set, dc_sources
 #define DC_COCO_START "{\"info\":{\"description\":\"Converted by detc\"},\n"
 /* Writes COCO JSON, with any masks that the set has, and without the difficult objects. */
 dc_status dc_dataset_write_coco(dc_ctx *ctx, const dc_dataset *set, const char *path);
+/* The same, with an empty "segmentation" for a plain box, as labelling tools expect. */
+dc_status dc_dataset_write_complete_coco(dc_ctx *ctx, const dc_dataset *set, const char *path);
 
 #endif

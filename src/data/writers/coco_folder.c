@@ -39,7 +39,7 @@ static void write_split(dc_writing *w, const dc_written_split *split) {
     if (dc_ok(w->ctx) &&
         dc_path(w->ctx, path, "%s/annotations/instances_%s.json", w->folder, name) &&
         dc_make_folder_for(w->ctx, path) == DC_OK)
-        dc_dataset_write_coco(w->ctx, &copy, path);
+        dc_dataset_write_complete_coco(w->ctx, &copy, path);
     free(copy.images);
 }
 
