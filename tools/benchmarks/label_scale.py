@@ -75,7 +75,7 @@ def write_images(folder: Path, times: float) -> None:
 
 
 def measure(title: str, *command: str | Path) -> None:
-    program = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    program = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(program.pid, 0)
     if status:
         sys.exit(f"{title} failed")
