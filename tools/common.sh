@@ -64,7 +64,8 @@ build_project() {
 
 # run_tests FOLDER: two tests at a time, since each may use every core, but many mostly wait.
 run_tests() {
-    install_packages curl procps git python3 dpkg-dev file ffmpeg fonts-dejavu-core
+    install_packages curl procps git python3 dpkg-dev file ffmpeg fonts-dejavu-core \
+        python3-numpy python3-pil python3-pytest
     heading "Testing $1"
     ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel 2
 }

@@ -1,0 +1,91 @@
+"""The forms in which Python holds an image, and copying arrays out of C."""
+
+import importlib
+import os
+import sys
+from ctypes import memmove
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._arguments import PathLike
+from ._errors import UsageError
+
+Pixels = NDArray[np.uint8]
+
+_LONGEST_SIDE = 65500  # libdetc's too, but ctypes would cut a far longer one short
+
+
+class _HasInterface(Protocol):
+    @property
+    def __array_interface__(self) -> dict[str, Any]: ...
+
+
+class _HasArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Image = PathLike | bytes | _HasInterface | _HasArray
+
+
+def is_image(value: object) -> bool:
+    """Whether it is one image, rather than several."""
+    kind = type(value)
+    return (
+        hasattr(kind, "__array__")
+        or isinstance(value, str | os.PathLike | bytes | bytearray | memoryview)
+        or hasattr(kind, "__array_interface__")
+        or hasattr(value, "__array_interface__")
+    )
+
+
+def _from_pil(image: Any) -> Pixels:
+    if image.mode.startswith(("I", "F")):
+        raise UsageError(
+            f"a PIL image of mode {image.mode} has more than 8 bits; pass its file's path, so that "
+            "it is scaled as in training"
+        )
+    upright = importlib.import_module("PIL.ImageOps").exif_transpose(image)
+    return np.asarray(upright.convert("RGB"))
+
+
+def pixels_of(image: object, bgr: bool) -> Pixels:
+    """An array's or a PIL image's RGB, [height, width, 3]: a view, where that can be."""
+    pil = sys.modules.get("PIL.Image")
+    if pil and isinstance(image, pil.Image):
+        return _from_pil(image)
+    if not is_image(image):
+        raise TypeError(
+            "an image is a path, a file's bytes, an array or a PIL image, "
+            f"not {type(image).__name__}"
+        )
+    array = np.asarray(image)
+    if array.dtype != np.uint8:
+        raise UsageError(f"an image's dtype must be uint8, from 0 to 255, and is {array.dtype}")
+    if array.ndim == 2:
+        array = array[:, :, None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
+        raise UsageError(
+            "an image's shape is (height, width) or (height, width, 1, 3 or 4 channels), not "
+            f"{array.shape}" + ("; pass a batch as list(batch)" if array.ndim == 4 else "")
+        )
+    height, width, channels = array.shape
+    if max(height, width) > _LONGEST_SIDE:
+        raise UsageError(f"the image is {width} x {height}; a side's limit is {_LONGEST_SIDE}")
+    if channels == 1:
+        return np.broadcast_to(array, (height, width, 3))
+    return array[:, :, 2::-1] if bgr else array[:, :, :3]
+
+
+def address(array: NDArray[Any]) -> int:
+    """Of its first item. The caller keeps the array alive."""
+    return int(array.ctypes.data)
+
+
+def copied(pointer: int | None, count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """A copy of `count` items of C's."""
+    items = np.empty(count, dtype)
+    if count and pointer:
+        memmove(address(items), pointer, items.nbytes)
+    return items
