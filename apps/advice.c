@@ -8,6 +8,7 @@
 static const struct {
     const char *library, *command;
 } phrases[] = {
+    {DC_ADVICE_BATCH, "--batch needs --size WxH"},
     {DC_ADVICE_CONFIG, "describe its model with --config CFG"},
     {DC_ADVICE_CPU, "leave out --gpu to use the CPU"},
     {DC_ADVICE_FORK, "use --gpus without a launcher"},
@@ -15,7 +16,9 @@ static const struct {
     {DC_ADVICE_MORE_LABELS, "; data check --json lists them"},
     {DC_ADVICE_NO_TORCHRUN, "Start detc once with --gpus 0,1,.."},
     {DC_ADVICE_ONNX_PATH, "--onnx"},
+    {DC_ADVICE_OUT_PATH, "--out"},
     {DC_ADVICE_OVERRIDE, "--set takes KEY=VALUE"},
+    {DC_ADVICE_QUANTIZE, "detc quantize"},
     {DC_ADVICE_RESUME, "add --resume"},
     {DC_ADVICE_TIMEOUT, "raise --rank-timeout"},
     {DC_ADVICE_WEIGHTS_PATH, "--weights"},

@@ -1,4 +1,5 @@
 #include <detc/export.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "cli.h"
@@ -13,19 +14,48 @@ static void report(const char *path) {
         cli_say(stderr, "wrote %s", path);
 }
 
+static dc_export_precision precision_of(dc_ctx *ctx, const char *text) {
+    static const char *const names[] = {
+        [DC_EXPORT_FP32] = "fp32", [DC_EXPORT_FP16] = "fp16", [DC_EXPORT_INT8] = "int8"};
+    for (int i = 0; i < DC_COUNT(names); i++)
+        if (strcmp(text, names[i]) == 0) return (dc_export_precision)i;
+    dc_fail(ctx, DC_ERR_USAGE, "--precision takes fp32, fp16 or int8, not \"%s\"", text);
+    return DC_EXPORT_FP32;
+}
+
+static dc_onnx_form form_of(dc_ctx *ctx, const char *size, const char *batch,
+                            const char *precision) {
+    int sides[2] = {0};
+    if (size) cli_size(ctx, "--size", size, 1, DC_EXPORT_MOST_SIDE, sides);
+    dc_onnx_form form = {.width = sides[0], .height = sides[1]};
+    if (batch) form.batch = (int)cli_integer(ctx, "--batch", batch, 1, DC_EXPORT_MOST_BATCH);
+    if (precision) form.precision = precision_of(ctx, precision);
+    return form;
+}
+
 static void run(dc_ctx *ctx, char **words) {
     cli_model_options model = {0};
     const char *checkpoint = NULL, *onnx = NULL, *weights = NULL;
-    const cli_argument arguments[] = {
-        {"CKPT", .value = &checkpoint},      {"--onnx", .value = &onnx},
-        {"--weights", .value = &weights},    {"--config", .value = &model.config},
-        {"--set", .list = &model.overrides}, {0}};
+    const char *size = NULL, *batch = NULL, *precision = NULL;
+    const cli_argument arguments[] = {{"CKPT", .value = &checkpoint},
+                                      {"--onnx", .value = &onnx},
+                                      {"--weights", .value = &weights},
+                                      {"--config", .value = &model.config},
+                                      {"--size", .value = &size},
+                                      {"--batch", .value = &batch},
+                                      {"--precision", .value = &precision},
+                                      {"--set", .list = &model.overrides},
+                                      {0}};
     if (cli_parse(ctx, words, arguments) != DC_OK) return;
     if (!onnx && !weights)
         dc_fail(ctx, DC_ERR_USAGE, "say what to write, with --onnx FILE or --weights FILE");
+    if (!onnx && (size || batch || precision))
+        dc_fail(ctx, DC_ERR_USAGE, "--size, --batch and --precision are for --onnx FILE");
+    const dc_onnx_form form = form_of(ctx, size, batch, precision);
     cli_overrides overrides;
     cli_list_overrides(ctx, &model, &overrides);
-    if (dc_export_detector(ctx, checkpoint, model.config, overrides.values, onnx, weights) != DC_OK)
+    if (dc_export_detector_as(ctx, checkpoint, model.config, overrides.values, onnx, weights,
+                              &form) != DC_OK)
         return;
     if (onnx) report(onnx);
     if (weights) report(weights);
@@ -34,10 +64,14 @@ static void run(dc_ctx *ctx, char **words) {
 const cli_command cli_export = {
     .name = "export",
     .summary = "Write a detector as ONNX, or its weights without the optimiser's state",
-    .usage = "CKPT [--onnx FILE] [--weights FILE] [--config CFG] [--set KEY=VALUE]...",
+    .usage = "CKPT [--onnx FILE] [--size WxH] [--batch N] [--precision fp32|fp16|int8] "
+             "[--weights FILE] [--config CFG] [--set KEY=VALUE]...",
     .help =
         "  CKPT             a checkpoint, or a name from `detc models`\n"
         "  --onnx FILE      the whole detector, from RGB pixels of any size to boxes\n"
+        "  --size WxH       instead, a file with fixed shapes, for images of just that size\n"
+        "  --batch N        the images that such a file takes at once; 1 by default\n"
+        "  --precision P    fp32, the default; fp16; or int8, for a CKPT from `detc quantize`\n"
         "  --weights FILE   a checkpoint to detect with; safetensors if FILE ends in .safetensors\n"
         "  --config CFG     the model's config, for a checkpoint that detc did not write\n"
         "  --set KEY=VALUE  change a config key, such as a threshold; may be repeated\n",

@@ -1,46 +1,141 @@
 #include <detc/export.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "api/internal.h"
 #include "base/advice.h"
 #include "base/os/file.h"
 #include "base/os/output.h"
+#include "engine/infer/calibration.h"
 #include "export/onnx.h"
 #include "nn/state/state.h"
 
-static void write_files(const dc_restored *r, const char *onnx, const char *weights) {
+/* A checkpoint, open on the CPU, with a guard that keeps outputs off every file that is read. */
+typedef struct {
+    dc_guard *outer;
+    dc_device_scope scope;
+    dc_restored restored;
+} source;
+
+/* Close it even after a failure. */
+static bool open_source(dc_ctx *ctx, source *s, const char *checkpoint, const char *config,
+                        const char *const *overrides) {
+    s->outer = dc_ctx_set_guard(ctx, dc_guard_new(ctx));
+    s->scope = dc_device_scope_enter(DC_CPU);
+    return dc_restored_open(ctx, &s->restored, checkpoint,
+                            dc_setup_options_of(config, overrides, DC_CPU)) == DC_OK;
+}
+
+static dc_status close_source(dc_ctx *ctx, source *s) {
+    dc_restored_release(&s->restored);
+    dc_device_scope_leave(s->scope);
+    dc_guard_free(dc_ctx_set_guard(ctx, s->outer));
+    return dc_ctx_status(ctx);
+}
+
+static void check_form(dc_ctx *ctx, const dc_onnx_form *f) {
+    if ((f->width || f->height) &&
+        (DC_MIN(f->width, f->height) < 1 || DC_MAX(f->width, f->height) > DC_EXPORT_MOST_SIDE))
+        dc_fail(ctx, DC_ERR_USAGE, "the width and the height must be from 1 to %d, not %d and %d",
+                DC_EXPORT_MOST_SIDE, f->width, f->height);
+    if (f->batch < 0 || f->batch > DC_EXPORT_MOST_BATCH)
+        dc_fail(ctx, DC_ERR_USAGE, "the batch must be from 1 to %d, not %d", DC_EXPORT_MOST_BATCH,
+                f->batch);
+    if (f->batch > 1 && !f->width)
+        dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_BATCH ", since its images must have one size");
+    if ((unsigned)f->precision > DC_EXPORT_INT8)
+        dc_fail(ctx, DC_ERR_USAGE, "%d is no dc_export_precision", (int)f->precision);
+}
+
+static void write_onnx(const dc_restored *r, const char *path, dc_onnx_form form) {
     dc_ctx *ctx = r->setup->ctx;
-    if (onnx) dc_output_check(ctx, onnx, DC_ADVICE_ONNX_PATH);
-    if (weights) dc_output_check(ctx, weights, DC_ADVICE_WEIGHTS_PATH);
-    const dc_split_settings *test = &r->setup->settings.test;
-    const dc_onnx_options options = {test->transform, test->normalisation, r->class_names};
-    if (onnx && dc_ok(ctx)) dc_export_onnx(r->setup->model, &options, onnx);
-    const dc_tiling *tiling = &r->setup->settings.tiling;
-    if (onnx && dc_ok(ctx) && dc_has_tiles(tiling))
-        dc_note(ctx, "%s does not cut images into tiles, so give it tiles of %d x %d pixels", onnx,
-                tiling->size[0], tiling->size[1]);
-    /* Only now that one exists can two spellings of a path be told to be the same. */
+    const dc_settings *s = &r->setup->settings;
+    if (form.precision == DC_EXPORT_INT8 && !s->int8_scales)
+        dc_fail(ctx, DC_ERR_CONFIG,
+                "%s has no scales for int8; measure them with " DC_ADVICE_QUANTIZE
+                ", and export the file that it writes, without another config",
+                r->setup->config_path);
+    const dc_onnx_options options = {form, s->test.transform, s->test.normalisation, r->class_names,
+                                     s->int8_scales};
+    if (dc_ok(ctx)) dc_export_onnx(r->setup->model, &options, path);
+    if (dc_ok(ctx) && dc_has_tiles(&s->tiling))
+        dc_note(ctx, "%s does not cut images into tiles, so give it tiles of %d x %d pixels", path,
+                s->tiling.size[0], s->tiling.size[1]);
+}
+
+/* Two spellings of a path can be told to be the same only while the file exists. */
+static void expect_apart(dc_ctx *ctx, const char *onnx, const char *weights) {
     if (onnx && weights && dc_is_same_file(onnx, weights))
         dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_WEIGHTS_PATH " would overwrite %s, the ONNX file",
                 onnx);
+}
+
+static void write_files(const dc_restored *r, const char *onnx, const char *weights,
+                        dc_onnx_form form) {
+    dc_ctx *ctx = r->setup->ctx;
+    if (onnx) dc_output_check(ctx, onnx, DC_ADVICE_ONNX_PATH);
+    if (weights) dc_output_check(ctx, weights, DC_ADVICE_WEIGHTS_PATH);
+    struct stat info;
+    const bool is_new = onnx && lstat(onnx, &info) != 0;
+    expect_apart(ctx, onnx, weights);
+    if (onnx && dc_ok(ctx)) write_onnx(r, onnx, form);
+    expect_apart(ctx, onnx, weights);
     if (weights && dc_ok(ctx)) dc_module_save(r->setup->model->root, NULL, weights, r->meta);
+    if (is_new && !dc_ok(ctx)) remove(onnx);
+}
+
+static dc_status export(dc_ctx *ctx, const char *function, const char *checkpoint,
+                        const char *config, const char *const *overrides, const char *onnx,
+                        const char *weights, dc_onnx_form form) {
+    if (!ctx) return DC_ERR_USAGE;
+    if (!onnx && !weights)
+        dc_fail(ctx, DC_ERR_USAGE, "%s: both paths are NULL, so there is nothing to write",
+                function);
+    check_form(ctx, &form);
+    if (!dc_given(ctx, checkpoint, function, "checkpoint")) return dc_ctx_status(ctx);
+    source s;
+    if (open_source(ctx, &s, checkpoint, config, overrides))
+        write_files(&s.restored, onnx, weights, form);
+    return close_source(ctx, &s);
 }
 
 dc_status dc_export_detector(dc_ctx *ctx, const char *checkpoint, const char *config,
                              const char *const *overrides, const char *onnx_path,
                              const char *weights_path) {
+    return export(ctx, __func__, checkpoint, config, overrides, onnx_path, weights_path,
+                  (dc_onnx_form){0});
+}
+
+dc_status dc_export_detector_as(dc_ctx *ctx, const char *checkpoint, const char *config,
+                                const char *const *overrides, const char *onnx_path,
+                                const char *weights_path, const dc_onnx_form *form) {
+    return export(ctx, __func__, checkpoint, config, overrides, onnx_path, weights_path,
+                  form ? *form : (dc_onnx_form){0});
+}
+
+static void quantize(const dc_restored *r, int images, const char *path) {
+    dc_ctx *ctx = r->setup->ctx;
+    const dc_setup *setup = r->setup;
+    dc_dataset *set = dc_setup_open_split(setup, &setup->settings.train,
+                                          r->meta.class_count ? r->class_names : NULL);
+    char *config = set && dc_output_check(ctx, path, DC_ADVICE_OUT_PATH) == DC_OK
+                       ? dc_calibrate(setup, set, images)
+                       : NULL;
+    dc_checkpoint_meta meta = r->meta;
+    meta.config = config;
+    if (config) dc_module_save(setup->model->root, NULL, path, meta);
+    free(config);
+    dc_dataset_free(set);
+}
+
+dc_status dc_quantize_detector(dc_ctx *ctx, const char *checkpoint, const char *config,
+                               const char *const *overrides, int images, const char *out_path) {
     if (!ctx) return DC_ERR_USAGE;
-    if (!onnx_path && !weights_path)
-        dc_fail(ctx, DC_ERR_USAGE, "%s: both paths are NULL, so there is nothing to write",
-                __func__);
-    if (!DC_GIVEN(ctx, checkpoint)) return dc_ctx_status(ctx);
-    dc_guard *guard = dc_guard_new(ctx), *outer = dc_ctx_set_guard(ctx, guard);
-    dc_device_scope scope = dc_device_scope_enter(DC_CPU);
-    dc_restored restored;
-    if (dc_restored_open(ctx, &restored, checkpoint,
-                         dc_setup_options_of(config, overrides, DC_CPU)) == DC_OK)
-        write_files(&restored, onnx_path, weights_path);
-    dc_restored_release(&restored);
-    dc_device_scope_leave(scope);
-    dc_guard_free(dc_ctx_set_guard(ctx, outer));
-    return dc_ctx_status(ctx);
+    if (images < 1)
+        dc_fail(ctx, DC_ERR_USAGE, "%s: `images` must be 1 or more, not %d", __func__, images);
+    if (!DC_GIVEN(ctx, checkpoint) || !DC_GIVEN(ctx, out_path)) return dc_ctx_status(ctx);
+    source s;
+    if (open_source(ctx, &s, checkpoint, config, overrides))
+        quantize(&s.restored, images, out_path);
+    return close_source(ctx, &s);
 }

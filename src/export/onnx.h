@@ -2,14 +2,18 @@
 #ifndef DC_EXPORT_ONNX_H
 #define DC_EXPORT_ONNX_H
 
+#include <detc/export.h>
+
 #include "cvops/preprocess/preprocess.h"
 #include "data/augment/transform.h"
 #include "models/model.h"
 
 typedef struct {
+    dc_onnx_form form;
     dc_transform transform;
     dc_normalisation normalisation;
     const char *const *class_names; /* one for each of the model's classes */
+    dc_config *int8_scales;         /* for that precision */
 } dc_onnx_options;
 
 /* The model is on the CPU. On failure, a file that was at `path` stays. */

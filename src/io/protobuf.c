@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIRE_VARINT = 0, WIRE_SIZED = 2 };
+enum { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_FOUR_BYTES = 5 };
 
 size_t dc_varint_put(uint8_t *to, uint64_t value) {
     size_t size = 0;
@@ -27,6 +27,12 @@ static void append_field(dc_proto *m, int field, int wire_type, uint64_t value) 
 
 void dc_proto_int(dc_proto *m, int field, int64_t value) {
     append_field(m, field, WIRE_VARINT, value);
+}
+
+void dc_proto_float(dc_proto *m, int field, float value) {
+    uint8_t key[DC_VARINT_SIZE];
+    append(m, key, dc_varint_put(key, (uint64_t)field << 3 | WIRE_FOUR_BYTES));
+    append(m, &value, sizeof value);
 }
 
 void dc_proto_announce(dc_proto *m, int field, size_t size) {

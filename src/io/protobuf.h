@@ -20,6 +20,7 @@ typedef struct {
 
 /* Each appends a field. A repeated field is appended once for each item. */
 void dc_proto_int(dc_proto *m, int field, int64_t value);
+void dc_proto_float(dc_proto *m, int field, float value);
 void dc_proto_bytes(dc_proto *m, int field, const void *bytes, size_t size);
 void dc_proto_text(dc_proto *m, int field, const char *text);
 /* Frees the child's bytes, and leaves it empty. */

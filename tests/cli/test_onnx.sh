@@ -1,41 +1,45 @@
 #!/usr/bin/env bash
-# ONNX Runtime finds what `detc test` finds. DETC_PYTHON names a Python that has the packages of
-# .ci/onnx-requirements.txt.
+# ONNX Runtime, OpenVINO and OpenCV find what `detc test` finds, and static files keep TensorRT's
+# rules. DETC_PYTHON names a Python that has the packages of .ci/onnx-requirements.txt.
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"
-[ -n "${DETC_PYTHON:-}" ] || python3 -c 'import cv2, onnx, onnxruntime' 2>/dev/null ||
-    skip "python3 lacks ONNX Runtime, and DETC_PYTHON names no other"
+[ -n "${DETC_PYTHON:-}" ] || python3 -c 'import cv2, onnx, onnxruntime
+from importlib.util import find_spec
+assert find_spec("openvino") and cv2.getVersionMajor() >= 5' 2>/dev/null ||
+    skip "python3 lacks ONNX Runtime, OpenVINO or OpenCV 5, and DETC_PYTHON names no other"
 make_tiny
 
-for model in faster_rcnn retinanet cascade detr rf_detr; do
-    config=${tiny%.json}_$model.json
-    [ $model != faster_rcnn ] || config=$tiny
-    "$build/train" "$config" --work-dir $model >/dev/null
-    "${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" $model "$config" \
-        $model/epoch_2.pt cases
+# oracle NAME ARGUMENT...
+oracle() {
+    "${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_$1.py" "${@:2}"
+}
+
+# check DETC MODEL CFG ORACLE...
+check() {
+    "$1" train "$3" --work-dir "$2" >/dev/null
+    for name in "${@:4}"; do oracle "$name" "$1" "$2" "$3" "$2/epoch_2.pt" "$name"; done
+}
+
+check "$build/detc" faster_rcnn "$tiny" cases
+for model in retinanet cascade detr rf_detr dinov2; do
+    check "$build/detc" $model "${tiny%.json}_$model.json" cases precision
 done
 
 echo '{"base": "'"$tiny"'", "data": {"channel_order": "bgr"},
   "model": {"backbone": {"type": "resnet50", "base_channels": 4, "style": "caffe"}}}' >caffe.json
-"$build/train" caffe.json --work-dir caffe >/dev/null
-"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" caffe caffe.json \
-    caffe/epoch_2.pt cases
+check "$build/detc" caffe caffe.json cases
 
 echo '{"base": "'"$tiny"'", "optimizer": {"clip_norm": 1},
   "model": {"backbone": {"type": "Hybrid", "base_channels": null, "norm_eval": false}}}' >hybrid.json
-"$build/tests/detc_hybrid" train hybrid.json --work-dir hybrid >/dev/null
-"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/tests/detc_hybrid" hybrid \
-    hybrid.json hybrid/epoch_2.pt cases
-
-dinov2=$root/tests/engine/tiny_dinov2.json
-"$build/train" "$dinov2" --work-dir dinov2 >/dev/null
-"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_cases.py" "$build/detc" dinov2 "$dinov2" \
-    dinov2/epoch_2.pt cases
+check "$build/tests/detc_hybrid" hybrid hybrid.json cases
 
 "$build/make_shapes" data/shapes 8 5 --masks >/dev/null
-masks=$root/tests/engine/tiny_masks.json
-"$build/train" "$masks" --work-dir m >/dev/null
-"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_masks.py" "$build/detc" "$masks" m/epoch_2.pt masks
+check "$build/detc" masks "${tiny%.json}_masks.json" cases precision
+
+# The rules do find fault, with the file that is not meant for TensorRT.
+"$build/detc" export masks/epoch_2.pt --onnx any.onnx
+expect_error 1 "no Transpose of UINT8" oracle rules any.onnx
+for text in "no NonZero" "doubles" "K is not a constant" "not fixed"; do expect_text stderr.txt "$text"; done
 
 "$build/examples/vit" vit.onnx >/dev/null
-"${DETC_PYTHON:-python3}" -B "$root/tools/oracles/onnx_vit.py" vit.onnx
+oracle vit vit.onnx

@@ -71,7 +71,7 @@ END_TEST
 
 START_TEST(a_faulty_formula_is_an_error) {
     static const char *const formulas[] = {
-        "", "x +", "Relu(x", "x y", "[1, ", "x * -", "Elu<alpha=0.5>(x)", "Elu<alpha>(x)"};
+        "", "x +", "Relu(x", "x y", "[1, ", "x * -", "Elu<alpha=[0.5]>(x)", "Elu<alpha>(x)"};
     for (int i = 0; i < DC_COUNT(formulas); i++) {
         ck_assert_str_eq(dc_onnx(new_graph(), "%s", formulas[i]), "");
         test_expect_error("cannot read the ONNX formula");

@@ -1,25 +1,33 @@
-"""Checks `detc export --onnx`: ONNX Runtime must find what `detc test` finds.
+"""Checks `detc export --onnx`: every runtime must find what `detc test` finds, in both forms.
 
-onnx_cases.py DETC MODEL CFG CKPT FOLDER
+onnx_cases.py DETC MODEL CFG CKPT FOLDER [--all]
 
-Each case changes some keys of the config, and runs on images of many sizes. CKPT is a small model
-of make_shapes' classes. MODEL names its list of cases. The files go to FOLDER.
+Each case changes some keys of the config. CKPT is a small model of make_shapes' classes. MODEL
+names its list of cases. The files go to FOLDER. OpenVINO takes a second to open a file, so without
+--all it gets only a model's first case and those of OPENVINO_CASES.
 """
 
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 from numpy.typing import NDArray
-from onnx_results import Json, write_results
+from onnx_results import Json, detect
+from onnx_rules import K_LIMIT, faults
+from onnx_runtimes import Array
 
 CLASSES = ["circle", "square", "triangle"]
 # Height and width. 96x128 is halved, 48x64 stays as it is, and the thinnest shrink to one pixel.
 SIZES = [(48, 64), (96, 128), (128, 96), (64, 64), (37, 53), (375, 500), (333, 77), (7, 5)]
 SIZES += [(1, 1), (1, 300), (300, 1), (2, 41), (1001, 9)]
+# The static form is given three images in batches of two. They need padding, but no resizing.
+STATIC_SIZES, BATCH = [(53, 75)] * 3, 2
 
 RPN = "model.rpn_head.test_opts"
 ROI = "model.rcnn_head.roi_extractor_opts"
@@ -57,10 +65,17 @@ EMPTY_CASES: dict[str, Json] = {
     "no detections": {f"{BOX}.score_thr": 1},
     "no proposals to soften": {f"{RPN}.min_bbox_size": 1000, f"{BOX}.soft_nms": {}},
 }
+THRESHOLD = "model.rcnn_head.mask_head.test_opts.mask_thr_binary"
 DENSE = "model.bbox_head.test_opts"
 MODELS: dict[str, dict[str, Json]] = {
     "faster_rcnn": CASES | EMPTY_CASES,
     "cascade": {"every level": LEVELS, "no proposals": EMPTY_CASES["no proposals"]},
+    "masks": {
+        "every level": LEVELS,
+        "low threshold": {THRESHOLD: 0.3},
+        "no proposals": EMPTY_CASES["no proposals"],
+        "no detections": EMPTY_CASES["no detections"],
+    },
     "caffe": {"plain": {}},
     "hybrid": {name: CASES[name] for name in ("plain", "no padding")},
     "dinov2": {
@@ -86,19 +101,22 @@ MODELS: dict[str, dict[str, Json]] = {
         "no detections": {f"{DENSE}.score_thr": 1},
     },
 }
+OPENVINO_CASES = {"RoIPool", "extra level", "no proposals", "no detections"}
 
 SCORE_TOLERANCE = 1e-5
 BOX_TOLERANCE = 1e-5  # of the image's longer side
 # Two logits may differ by less than their rounding, and so change places at a cut or in NMS.
 MOST_UNMATCHED = 0.01
 ONE_SWAP = 2 * len(CLASSES)
+MOST_WRONG = 1e-3  # of the masks' pixels: a barely trained model leaves many at the threshold
 
 
-def draw_images(folder: Path) -> Json:
-    """Writes noisy images with some rectangles, and returns their COCO labels."""
+def draw_images(folder: Path, sizes: list[tuple[int, int]]) -> Json:
+    """Writes noisy images with some rectangles, and their COCO labels, which it returns."""
+    folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(0)
     images = []
-    for number, (height, width) in enumerate(SIZES):
+    for number, (height, width) in enumerate(sizes):
         pixels = random.integers(0, 128, (height, width, 3), np.uint8)
         for y, x in zip(random.integers(0, height, 3), random.integers(0, width, 3), strict=True):
             pixels[y : y + height // 3, x : x + width // 3] = random.integers(0, 256, 3)
@@ -107,63 +125,125 @@ def draw_images(folder: Path) -> Json:
             {"id": number, "file_name": f"{number}.png", "height": height, "width": width}
         )
     categories = [{"id": 10 - i, "name": name} for i, name in enumerate(CLASSES)]
-    return {"images": images, "annotations": [], "categories": categories}
+    labels = {"images": images, "annotations": [], "categories": categories}
+    (folder / "labels.json").write_text(json.dumps(labels))
+    return labels
 
 
-def rows_of(results: list[Json], image: int) -> NDArray[np.float64]:
-    """One image's detections, scaled so that equal ones differ by at most 1 in every column."""
-    pixel = BOX_TOLERANCE * max(SIZES[image])
-    mine = [result for result in results if result["image_id"] == image]
-    rows = np.array([[r["category_id"], r["score"], *r["bbox"]] for r in mine]).reshape(-1, 6)
-    return np.asarray(rows / [0.5, SCORE_TOLERANCE, pixel, pixel, pixel, pixel])
+def expand(text: str) -> list[int]:
+    """COCO's compressed counts as plain ones."""
+    counts: list[int] = []
+    number = bits = 0
+    for code in (ord(c) - ord("0") for c in text):
+        number |= (code & 31) << bits
+        bits += 5
+        if code < 32:
+            number -= (code >> 4) << bits
+            counts.append(number + (counts[-2] if len(counts) > 2 else 0))
+            number = bits = 0
+    return counts
 
 
-def count_unmatched(expected: list[Json], found: list[Json]) -> int:
-    """The detections, of either list, that the other lacks."""
-    unmatched = 0
-    for image in range(len(SIZES)):
-        a, b = rows_of(expected, image), rows_of(found, image)
-        same = np.all(np.abs(a[:, None] - b[None]) <= 1, axis=2)
-        unmatched += max(abs(len(a) - len(b)), np.sum(~same.any(0)) + np.sum(~same.any(1)))
-    return unmatched
+def pixels_of(result: Json) -> NDArray[np.bool_]:
+    counts = result["segmentation"]["counts"]
+    counts = expand(counts) if isinstance(counts, str) else counts
+    return np.repeat(np.arange(len(counts)) % 2 == 1, counts)
 
 
-def run_both(
-    detc: Path, config: Path, checkpoint: Path, folder: Path, keys: Json
-) -> tuple[list[Json], list[Json]]:
-    """The results of detc, and of ONNX Runtime, for the folder's labels.json."""
-    labels, model = folder / "labels.json", folder / "model.onnx"
-    by_detc, by_runtime = folder / "detc.json", folder / "runtime.json"
-    data: Json = {"data.test_ann": str(labels), "data.test_imgs": str(folder)}
-    options = [f"--set={key}={json.dumps(value)}" for key, value in (data | keys).items()]
-    for command in (
-        ["test", str(config), str(checkpoint), "--out", str(by_detc)],
-        ["export", str(checkpoint), "--onnx", str(model)],
-    ):
-        run = subprocess.run([detc, *command, *options], capture_output=True, text=True)
+def pair(a: list[Json], b: list[Json], side: int, slack: float = 1) -> Array:
+    """Which of one image's detections are equal, as a matrix."""
+    units = [0.5, SCORE_TOLERANCE * slack, *[BOX_TOLERANCE * slack * side] * 4]
+    x, y = (
+        np.array([[r["category_id"], r["score"], *r["bbox"]] for r in one]).reshape(-1, 6) / units
+        for one in (a, b)
+    )
+    return np.asarray(np.all(np.abs(x[:, None] - y[None]) <= 1, axis=2))
+
+
+def differences(expected: list[Json], found: list[Json], labels: Json) -> Iterator[str]:
+    unmatched = pixels = wrong = 0
+    for image in labels["images"]:
+        a, b = ([r for r in one if r["image_id"] == image["id"]] for one in (expected, found))
+        same = pair(a, b, max(image["height"], image["width"]))
+        unmatched += max(abs(len(a) - len(b)), int(np.sum(~same.any(0)) + np.sum(~same.any(1))))
+        for i in np.flatnonzero(same.any(1)):
+            if "segmentation" in a[i]:
+                x, y = pixels_of(a[i]), pixels_of(b[same[i].argmax()])
+                pixels, wrong = pixels + int(x.sum()), wrong + int((x != y).sum())
+    if unmatched > ONE_SWAP * bool(expected) + MOST_UNMATCHED * (len(expected) + len(found)):
+        yield f"{unmatched} of {len(expected)} and {len(found)} detections are unmatched"
+    if any("segmentation" in result for result in expected) and wrong >= MOST_WRONG * pixels:
+        yield f"{wrong} of the masks' {pixels} pixels differ"
+    if any(min(result["bbox"][2:]) <= 0 for result in expected + found):
+        yield "a box is empty"
+
+
+@dataclass
+class Subject:
+    detc: Path
+    config: Path
+    checkpoint: Path
+    folder: Path
+
+    def run(self, keys: Json, *words: str | Path) -> None:
+        options = [f"--set={key}={json.dumps(value)}" for key, value in keys.items()]
+        run = subprocess.run([self.detc, *words, *options], capture_output=True, text=True)
         assert run.returncode == 0, run.stderr
-    write_results(model, labels, folder, by_runtime, jobs=1)
-    return json.loads(by_detc.read_text()), json.loads(by_runtime.read_text())
+
+    def test(self, keys: Json) -> list[Json]:
+        data = {
+            "data.test_ann": str(self.folder / "labels.json"),
+            "data.test_imgs": str(self.folder),
+        }
+        out = self.folder / "detc.json"
+        self.run(keys | data, "test", self.config, self.checkpoint, "--out", out)
+        return list(json.loads(out.read_text()))
+
+    def export(self, keys: Json, *options: str) -> Path:
+        model = self.folder / "model.onnx"
+        self.run(keys, "export", self.checkpoint, "--onnx", model, *options)
+        onnx.checker.check_model(model, full_check=True)
+        return model
+
+
+def check(subject: Subject, name: str, keys: Json, static: bool, openvino: bool) -> Iterator[str]:
+    labels = draw_images(subject.folder, STATIC_SIZES if static else SIZES)
+    options, runtimes = [], ["onnxruntime", *["openvino"] * openvino]
+    if static:
+        height, width = STATIC_SIZES[0]
+        keys = keys | {SCALE: [width, height]}
+        if keys.get(f"{BOX}.max_per_img") == -1:
+            keys[f"{BOX}.max_per_img"] = K_LIMIT - 1
+        options = [f"--size={width}x{height}", f"--batch={BATCH}"]
+        runtimes += ["opencv"] * (keys.get(f"{ROI}.type") != "RoIPool")
+    expected, model = subject.test(keys), subject.export(keys, *options)
+    if bool(expected) == (name in EMPTY_CASES):
+        yield f"detc finds {len(expected)} objects"
+    if static:
+        yield from (fault for fault in faults(model) if "MaxRoiPool of" not in fault)
+    for runtime in runtimes:
+        found, _ = detect(model, runtime, labels, subject.folder)
+        yield from (f"{runtime}: {fault}" for fault in differences(expected, found, labels))
+
+
+def keep_all(kind: str) -> Json:
+    """So that every image has detections to compare."""
+    return {f"{DENSE if kind in ('retinanet', 'detr', 'rf_detr') else BOX}.score_thr": 0}
 
 
 def main() -> None:
     kind = sys.argv.pop(2)
-    detc, config, checkpoint, folder = map(Path, sys.argv[1:])
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "labels.json").write_text(json.dumps(draw_images(folder)))
-    failed = []
-    # So that every image has detections to compare.
-    keep_all: Json = {f"{DENSE if kind in ('retinanet', 'detr', 'rf_detr') else BOX}.score_thr": 0}
-    for name, keys in MODELS[kind].items():
-        expected, found = run_both(detc, config, checkpoint, folder, keep_all | keys)
-        total, unmatched = len(expected) + len(found), count_unmatched(expected, found)
-        print(f"{name}: {len(expected)} and {len(found)} detections, {unmatched} unmatched")
-        if unmatched > ONE_SWAP + MOST_UNMATCHED * total or (total == 0) != (name in EMPTY_CASES):
-            failed.append(name)
-        if any(min(result["bbox"][2:]) <= 0 for result in expected + found):
-            failed.append(f"{name} (a box is empty)")
-    if failed:
-        raise SystemExit(f"FAILED: {', '.join(failed)}")
+    subject = Subject(*map(Path, sys.argv[1:5]))
+    failed = False
+    for index, (name, keys) in enumerate(MODELS[kind].items()):
+        openvino = "--all" in sys.argv or index == 0 or name in OPENVINO_CASES
+        for static in (False, True):
+            found = list(check(subject, name, keep_all(kind) | keys, static, openvino))
+            print(
+                f"{kind}, {name}{', static' * static}: {'; '.join(found) or 'agrees'}", flush=True
+            )
+            failed |= bool(found)
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

@@ -1,39 +1,31 @@
-"""Runs an exported detector in ONNX Runtime, and writes COCO results for `detc eval`.
+"""Runs an exported detector in a runtime, and writes COCO results for `detc eval`.
 
-onnx_results.py MODEL LABELS --images DIR --out FILE [--jobs N]
+onnx_results.py MODEL LABELS --images DIR --out FILE [--runtime NAME] [--jobs N]
 
 LABELS is a COCO file, which gives the images and the ids. `detc data convert` makes one of a VOC
-split list.
+split list. NAME is onnxruntime, the default; openvino; or opencv. Each job takes one thread.
 """
 
 import argparse
 import json
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import onnx
-import onnxruntime
+from onnx_runtimes import RUNTIMES, Array, Detector
 
 Json = dict[str, Any]
 
 
-def open_model(path: Path) -> Any:
-    """A session that gives each call one thread, so that calls run side by side."""
-    onnx.checker.check_model(path, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-def category_ids(session: Any, labels: Json) -> list[Any]:
+def category_ids(detector: Detector, labels: Json) -> list[Any]:
     """The id of each of the model's labels, found by its name."""
     ids = {category["name"]: category["id"] for category in labels["categories"]}
-    names = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+    names = json.loads(detector.metadata["classes"])
     if missing := [name for name in names if name not in ids]:
         raise SystemExit(f"the labels have no category for {missing}")
     return [ids[name] for name in names]
@@ -45,13 +37,15 @@ def plain_rle(mask: Any) -> Json:
     return {"size": mask.shape, "counts": np.diff([0, *edges, mask.size]).tolist()}
 
 
-def detect(session: Any, ids: list[Any], folder: Path, image: Json) -> list[Json]:
-    path = folder / image["file_name"]
+def read_rgb(path: Path) -> Array:
     bgr = cv2.imread(str(path))
     if bgr is None:
         raise SystemExit(f"cannot read {path}")
-    rgb = np.ascontiguousarray(bgr[:, :, ::-1])
-    boxes, scores, labels, *masks = session.run(None, {"image": rgb})
+    return np.ascontiguousarray(bgr[:, :, ::-1])
+
+
+def results_of(found: list[Array], ids: list[Any], image: Json, rgb: Array) -> list[Json]:
+    boxes, scores, labels, *masks = found
     assert boxes.shape == (len(scores), 4) and labels.shape == scores.shape
     assert np.all(np.diff(scores) <= 0), "the scores do not descend"
     boxes[:, 2:] -= boxes[:, :2]
@@ -66,12 +60,20 @@ def detect(session: Any, ids: list[Any], folder: Path, image: Json) -> list[Json
     return results
 
 
-def write_results(model: Path, labels_path: Path, folder: Path, out: Path, jobs: int) -> None:
-    session, labels = open_model(model), json.loads(labels_path.read_text())
-    ids = category_ids(session, labels)
-    with ThreadPoolExecutor(jobs) as pool:
-        found = pool.map(lambda image: detect(session, ids, folder, image), labels["images"])
-        out.write_text(json.dumps([result for results in found for result in results]))
+def detect(model: Path, runtime: str, labels: Json, folder: Path) -> tuple[list[Json], list[float]]:
+    """The results for the labels' images, and the CPU time of each batch."""
+    detector = Detector(model, runtime)
+    ids = category_ids(detector, labels)
+    results, times = [], []
+    for start in range(0, len(labels["images"]), detector.batch):
+        images = labels["images"][start : start + detector.batch]
+        pixels = [read_rgb(folder / image["file_name"]) for image in images]
+        before = time.process_time()
+        found = detector(pixels)
+        times.append(time.process_time() - before)
+        for one, image, rgb in zip(found, images, pixels, strict=True):
+            results += results_of(one, ids, image, rgb)
+    return results, times
 
 
 def main() -> None:
@@ -80,11 +82,16 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("--images", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--runtime", choices=RUNTIMES, default="onnxruntime")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    start = time.monotonic()
-    write_results(args.model, args.labels, args.images, args.out, args.jobs)
-    print(f"ONNX Runtime {onnxruntime.__version__} took {time.monotonic() - start:.1f} s")
+    labels = json.loads(args.labels.read_text())
+    shares = [labels | {"images": labels["images"][i :: args.jobs]} for i in range(args.jobs)]
+    with ProcessPoolExecutor(args.jobs) as pool:
+        done = list(pool.map(partial(detect, args.model, args.runtime, folder=args.images), shares))
+    args.out.write_text(json.dumps([result for results, _ in done for result in results]))
+    median = np.median([seconds for _, times in done for seconds in times])
+    print(f"{args.runtime} took a median of {1000 * median:.1f} ms of CPU time for a batch")
 
 
 if __name__ == "__main__":

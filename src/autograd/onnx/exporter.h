@@ -1,12 +1,18 @@
 /* Turning a tape into an ONNX graph. Asking for a tensor emits the node that made it, whose emitter
- * asks for its inputs in turn, so the graph holds only what the results need.
+ * asks for its inputs in turn, so the graph holds only what the results need. An ONNX node's
+ * origin is the dc_node that emitted it.
  *
- * The tape is of one image, of the largest size that the transform gives. So its capacities hold
- * for every image, and a map of one cell has one cell always. No other size on the tape may be
- * relied on: emitters take those from Shape operators.
+ * A detector's graph has one of two forms.
  *
- * In the graph, a map is [N,C,H,W]. Boxes and what goes with them have no axis for the batch, and
- * are as many as there are: [K,4] for a tape's [1,capacity,4] and its count. K may be 0. */
+ * Where it takes an image of any size, the tape is of one image, of the largest size that the
+ * transform gives. So its capacities hold for every image, and a map of one cell has one cell
+ * always. No other size on the tape may be relied on: emitters take those from Shape operators.
+ * In a static graph every size is the tape's, and those operators become constants.
+ *
+ * In the graph, a map is [N,C,H,W]. Boxes and what goes with them are rows, image after image:
+ * [R,4] for a tape's [N,capacity,4]. In a static graph R is N * capacity, and the boxes' count
+ * stands as bool [R,1], which is true of those in use. Otherwise there are just the boxes in use,
+ * which may be none, and their count has no value. */
 #ifndef DC_AUTOGRAD_ONNX_EXPORTER_H
 #define DC_AUTOGRAD_ONNX_EXPORTER_H
 
@@ -24,8 +30,9 @@ typedef struct {
 
 /* The graph's input, and its dc_frame: each size is int64 [2], the height and then the width. */
 typedef struct {
-    const char *pixels; /* u8 [H,W,3] */
+    const char *pixels; /* u8 [H,W,3]; in a static graph f32 [N,3,H,W], which needs no resizing */
     const char *source_size, *size, *padded_size;
+    int count; /* N */
 } dc_exported_image;
 
 enum { DC_MAX_PROBES = 3 };
@@ -38,10 +45,23 @@ struct dc_exporter {
     dc_exported_image image;
     const dc_node **producers; /* by tensor id, as `values` is */
     dc_exported *values;
+    /* See dc_export_work_out. Both may be NULL. */
+    dc_tape *twin;
+    bool *is_worked_out; /* by tensor id */
 };
+
+static inline bool dc_export_is_static(const dc_exporter *e) {
+    return !e->probes[0];
+}
 
 /* It lasts as long as the graph does. Use it only if the context has no error. */
 dc_exporter dc_exporter_new(dc_onnx_graph *graph, const dc_tape *t, dc_exported_image image);
+
+/* For a static graph: computes now whatever does not depend on `input`, an op's result, such as a
+ * table of positions, which then enters the graph as a constant. `twin` has recorded the same as
+ * the exporter's tape, and becomes the plan's. The caller frees that after the last emitter has
+ * run. */
+dc_plan *dc_export_work_out(dc_exporter *e, dc_tape *twin, const dc_tensor *input);
 
 /* After an error, the name is "" and there are no parts. */
 dc_exported dc_export_value(dc_exporter *e, const dc_tensor *x);

@@ -46,7 +46,7 @@ dc_status dc_save_onnx(dc_tape *t, int input_count, dc_tensor *const *inputs, in
     for (int i = 0; i < output_count && dc_tape_ok(t); i++) {
         const char *value = dc_export_plain(&e, outputs[i]);
         port p = port_of(&g, "output", i, outputs[i]);
-        if (p.name) dc_onnx_output(&g, p.name, type_of(outputs[i]), p.shape, value);
+        if (p.name) dc_onnx_output(&g, p.name, p.shape, value);
     }
     dc_onnx_write(&g, path);
     dc_onnx_graph_release(&g);

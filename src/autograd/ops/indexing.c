@@ -31,7 +31,8 @@ static exported_indices export_indices(dc_exporter *e, const dc_tensor *indices,
                                        const char *indexed, int axis) {
     dc_onnx_graph *g = e->graph;
     const char *given = dc_export_plain(e, indices);
-    const char *safe = dc_onnx(g, "Clip(%s, 0, Gather(Shape(%s), %d) - 1)", given, indexed, axis);
+    const char *safe =
+        dc_onnx(g, "Min(Max(%s, 0), Gather(Shape(%s), %d) - 1)", given, indexed, axis);
     return (exported_indices){safe, dc_onnx(g, "Equal(%s, %s)", given, safe)};
 }
 

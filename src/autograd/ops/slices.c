@@ -183,11 +183,11 @@ static void concat_backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
 
 static void concat_onnx(dc_exporter *e, const dc_node *node) {
     const dc_tensor *y = node->out[0];
-    dc_proto joining = {.ctx = e->graph->ctx};
+    dc_onnx_node joining = {.op = "Concat"};
     for (int i = 0; i < node->in_count; i++)
-        dc_onnx_node_input(&joining, dc_export_as(e, node->in[i], y->spec.dtype));
-    dc_onnx_node_int(&joining, "axis", DC_ATTRS_AS(partition, node).axis);
-    dc_export_set_plain(e, y, dc_onnx_add_node(e->graph, &joining, "Concat", 1));
+        dc_onnx_node_input(e->graph, &joining, dc_export_as(e, node->in[i], y->spec.dtype));
+    dc_onnx_node_int(e->graph, &joining, "axis", DC_ATTRS_AS(partition, node).axis);
+    dc_export_set_plain(e, y, dc_onnx_add_node(e->graph, &joining));
 }
 
 static const dc_op concat_op = {.name = "concat",

@@ -22,7 +22,7 @@ static void reshape_onnx(dc_exporter *e, const dc_node *node) {
     const dc_tensor *x = node->in[0], *y = node->out[0];
     if (dc_spec_equal(x->spec, y->spec)) {
         dc_export_set(e, y, dc_export_value(e, x));
-    } else if (e->probes[0] && is_rows(x->spec) && is_rows(y->spec) &&
+    } else if (e->image.pixels && is_rows(x->spec) && is_rows(y->spec) &&
                x->spec.dim[0] == y->spec.dim[0]) {
         dc_export_set(e, y, (dc_exported){.name = dc_export_rows(e, x), .flat = y->spec.rank == 4});
     } else {

@@ -29,6 +29,7 @@ static void refine_onnx(dc_exporter *e, const dc_node *node) {
         dc_onnx_columns(e->graph, dc_export_rows(e, node->in[2]), o->classes + 1, o->classes + 5);
     dc_export_set(e, node->out[0],
                   (dc_exported){.name = dc_export_decode(e, &o->coder, rois, deltas)});
+    if (dc_export_is_static(e)) dc_export_set(e, node->out[1], dc_export_value(e, node->in[1]));
 }
 
 dc_boxes dc_refine_samples(dc_tape *t, dc_samples samples, dc_tensor *added, dc_tensor *predictions,

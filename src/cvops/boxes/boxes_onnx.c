@@ -7,6 +7,36 @@ void dc_export_candidates(dc_exporter *e, const dc_node *node, dc_exported_candi
     dc_export_set(e, node->out[0], (dc_exported){.name = c.boxes, .parts = parts});
 }
 
+void dc_export_places(dc_exporter *e, dc_boxes to, dc_exported_places p) {
+    dc_onnx_graph *g = e->graph;
+    const char *boxes = dc_onnx(g, "Reshape(%s, [-1, 4])", p.boxes);
+    const char *scores = dc_onnx(g, "Reshape(%s, [-1])", p.scores);
+    const char *labels = p.labels ? dc_onnx(g, "Reshape(%s, [-1])", p.labels) : NULL;
+    const char *used = dc_onnx(g, "Reshape(%s, [-1])", p.used);
+    if (dc_export_is_static(e)) {
+        const int rows = (int)dc_spec_rows(to.xyxy->spec);
+        const char *column = dc_onnx(g, "Unsqueeze(%s, [1])", used);
+        boxes =
+            dc_onnx_shaped(g, dc_onnx(g, "Where(%s, %s, 0.0)", column, boxes), 2, (int[]){rows, 4});
+        scores = dc_onnx(g, "Where(%s, %s, 0.0)", used, scores);
+        if (labels)
+            labels = dc_onnx_shaped(g, dc_onnx(g, "Where(%s, %s, 0)", used, labels), 1, &rows);
+        if (to.count) dc_export_set(e, to.count, (dc_exported){.name = column});
+    } else {
+        const char *rows = dc_onnx(g, "Reshape(NonZero(%s), [-1])", used);
+        boxes = dc_onnx(g, "Gather(%s, %s)", boxes, rows);
+        scores = dc_onnx(g, "Gather(%s, %s)", scores, rows);
+        if (labels) labels = dc_onnx(g, "Gather(%s, %s)", labels, rows);
+    }
+    dc_export_set(e, to.xyxy, (dc_exported){.name = boxes});
+    dc_export_set(e, to.score, (dc_exported){.name = scores});
+    if (labels) dc_export_set(e, to.label, (dc_exported){.name = labels});
+}
+
+const char *dc_onnx_pick(dc_onnx_graph *g, const char *x, const char *slots) {
+    return dc_onnx(g, "GatherND<batch_dims=1>(%s, Unsqueeze(%s, [2]))", x, slots);
+}
+
 const char *dc_onnx_columns(dc_onnx_graph *g, const char *x, int first, int end) {
     return dc_onnx(g, "Slice(%s, [%d], [%d], [-1])", x, first, end);
 }
@@ -47,11 +77,18 @@ void dc_export_by_class(dc_exporter *e, const dc_node *node, const char *boxes, 
                         float score_thr) {
     dc_onnx_graph *g = e->graph;
     int classes = node->out[0]->spec.dim[1];
-    const char *scale =
-        dc_onnx(g, "f32(Reciprocal(f64(%s) / f64(%s)))", e->image.size, e->image.source_size);
     dc_exported_candidates c = {.group_step = 1, .slot_step = classes};
-    c.boxes = dc_onnx(g, "Expand(%s * %s, [%d, 1, 4])", boxes, as_corners(g, scale), classes);
+    if (!dc_export_is_static(e)) {
+        const char *scale =
+            dc_onnx(g, "f32(Reciprocal(f64(%s) / f64(%s)))", e->image.size, e->image.source_size);
+        boxes = dc_onnx(g, "%s * %s", boxes, as_corners(g, scale));
+    }
+    c.boxes = dc_onnx(g, "Expand(%s, [%d, 1, 4])", boxes, classes);
     c.score = dc_onnx(g, "Transpose(%s)", scores);
+    if (e->image.count > 1) {
+        c.boxes = dc_onnx(g, "Reshape(%s, [%d, -1, 4])", c.boxes, classes * e->image.count);
+        c.score = dc_onnx(g, "Reshape(%s, [%d, -1])", c.score, classes * e->image.count);
+    }
     c.order = dc_onnx(g, "Where(Greater(%s, %a), %s, -inf)", c.score, score_thr, c.score);
     c.order = dc_export_without_small(g, &c, 0);
     dc_export_candidates(e, node, c);

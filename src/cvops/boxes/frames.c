@@ -1,6 +1,6 @@
 #include "cvops/boxes/frames.h"
 
-#include "autograd/onnx/exporter.h"
+#include "cvops/boxes/boxes_onnx.h"
 #include "cvops/boxes/frames_kernels.h"
 
 DC_DEFINE_EACH(dc_cells_inside, dc_cells_attrs);
@@ -21,15 +21,23 @@ static void cells_onnx(dc_exporter *e, const dc_node *node) {
                         dc_onnx(g, "Reshape(%s, [1, -1, 1]) * %s", inside[0], inside[1]));
 }
 
+static const dc_op cells_op = {
+    .name = "cells_inside", DC_KERNELS(dc_cells_inside), .onnx = cells_onnx};
+
+bool dc_looks_inside_frames(const dc_tape *t) {
+    const dc_node *node;
+    for (int i = 0; (node = dc_tape_node(t, i)); i++)
+        if (node->op == &cells_op) return true;
+    return false;
+}
+
 dc_tensor *dc_cells_inside(dc_tape *t, dc_tensor *frames, const dc_tensor *images,
                            const dc_tensor *map) {
-    static const dc_op op = {
-        .name = "cells_inside", DC_KERNELS(dc_cells_inside), .onnx = cells_onnx};
     const int *pixels = images->spec.dim, *cells = map->spec.dim;
-    if (!dc_expect_spec(t, &op, frames, DC_FRAMES_SPEC(cells[0]))) return dc_placeholder(t);
+    if (!dc_expect_spec(t, &cells_op, frames, DC_FRAMES_SPEC(cells[0]))) return dc_placeholder(t);
     dc_cells_attrs a = {cells[1], cells[2], (float)pixels[1] / (float)cells[1],
                         (float)pixels[2] / (float)cells[2]};
-    return dc_record(t, &op, DC_SPEC(DC_I32, cells[0], a.rows, a.columns), DC_INPUTS(frames),
+    return dc_record(t, &cells_op, DC_SPEC(DC_I32, cells[0], a.rows, a.columns), DC_INPUTS(frames),
                      DC_ATTRS(a));
 }
 
@@ -61,15 +69,13 @@ dc_tensor *dc_box_corners(dc_tape *t, dc_tensor *centred) {
 
 static void take_onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
-    const char *in[4];
-    for (int i = 0; i < 4; i++)
-        in[i] = dc_onnx(g, "Squeeze(%s, [0])", dc_export_plain(e, node->in[i]));
-    const char *used = dc_onnx(g, "Reshape(NonZero(GreaterOrEqual(%s, 0.0)), [-1])", in[0]);
-    const char *from = dc_onnx(g, "Gather(%s, %s)", in[1], used);
-    for (int i = 0; i < 3; i++) {
-        const char *taken = dc_onnx(g, "Gather(%s, %s)", in[i ? i + 1 : 0], i ? from : used);
-        dc_export_set(e, node->out[i], (dc_exported){.name = taken});
-    }
+    const char *index = dc_export_plain(e, node->in[1]);
+    dc_exported_places p = {.scores = dc_export_plain(e, node->in[0])};
+    p.used = dc_onnx(g, "GreaterOrEqual(%s, 0.0)", p.scores);
+    p.boxes = dc_onnx_pick(g, dc_export_plain(e, node->in[2]), index);
+    p.labels = dc_onnx(g, "GatherElements<axis=1>(%s, %s)", dc_export_plain(e, node->in[3]), index);
+    dc_export_places(
+        e, (dc_boxes){.score = node->out[0], .xyxy = node->out[1], .label = node->out[2]}, p);
 }
 
 dc_boxes dc_best_detections(dc_tape *t, dc_boxes candidates, dc_tensor *frames, float score_thr,

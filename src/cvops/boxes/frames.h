@@ -9,6 +9,9 @@
  * image, and 0 where that is padding. */
 dc_tensor *dc_cells_inside(dc_tape *t, dc_tensor *frames, const dc_tensor *images,
                            const dc_tensor *map);
+/* Whether the tape has that op, and so needs to know where each image ends and its padding starts.
+ */
+bool dc_looks_inside_frames(const dc_tape *t);
 
 /* The same boxes, from the resized images' pixels to fractions of their sides. */
 dc_boxes dc_boxes_as_fractions(dc_tape *t, dc_boxes boxes, dc_tensor *frames);

@@ -106,9 +106,10 @@ dc_tensor *dc_mask_loss(dc_tape *t, dc_tensor *logits, dc_tensor *targets, dc_bo
 }
 
 static void resized_onnx(dc_exporter *e, const dc_node *node) {
-    const char *y =
-        dc_onnx(e->graph, "%s * Gather(f32(f64(%s) / f64(%s)), [1, 0, 1, 0])",
-                dc_export_value(e, node->in[0]).name, e->image.size, e->image.source_size);
+    const char *y = dc_export_value(e, node->in[0]).name;
+    if (!dc_export_is_static(e))
+        y = dc_onnx(e->graph, "%s * Gather(f32(f64(%s) / f64(%s)), [1, 0, 1, 0])", y, e->image.size,
+                    e->image.source_size);
     dc_export_set(e, node->out[0], (dc_exported){.name = y});
 }
 

@@ -1,5 +1,7 @@
 #include "cvops/nms/detections.h"
 
+#include <float.h>
+
 #include "cvops/boxes/boxes_onnx.h"
 #include "cvops/boxes/expect_boxes.h"
 #include "cvops/nms/dense_detections_kernels.h"
@@ -31,8 +33,8 @@ static void best_logits_onnx(dc_exporter *e, const dc_node *node) {
     const dc_best_logits_attrs *a = node->attrs;
     const char *logits = first_channels(e, node->in[0], a->shapes * a->classes);
     const char *by_class =
-        dc_onnx(g, "Reshape(%s, Concat<axis=0>([1, %d, %d], Shape<start=2>(%s)))", logits,
-                a->shapes, a->classes, logits);
+        dc_onnx(g, "Reshape(%s, Concat<axis=0>([%d, %d, %d], Shape<start=2>(%s)))", logits,
+                e->image.count, a->shapes, a->classes, dc_export_map(e, node->in[0]));
     const char *y = dc_onnx(g, "Concat<axis=1>(ReduceMax<axes=[2], keepdims=0>(%s), %s)", by_class,
                             first_channels(e, node->in[1], 4 * a->shapes));
     dc_export_set(e, node->out[0], (dc_exported){.name = y});
@@ -49,22 +51,34 @@ static dc_tensor *best_logits(dc_tape *t, dc_tensor *logits, dc_tensor *deltas, 
                      DC_INPUTS(logits, deltas), DC_ATTRS(a));
 }
 
+/* From [levels*N,M,width] to rows, image after image. */
+static const char *as_rows(dc_exporter *e, const char *x, int levels, int width) {
+    if (e->image.count > 1)
+        x = dc_onnx(e->graph, "Transpose<perm=[1, 0, 2]>(Reshape(%s, [%d, %d, -1]))", x, levels,
+                    e->image.count);
+    return dc_onnx(e->graph, "Reshape(%s, [-1, %d])", x, width);
+}
+
 static void detect_onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_dense_detect_attrs *a = node->attrs;
     const dc_exported_candidates *best = dc_export_value(e, node->in[DC_DENSE_IN_ANCHORS]).parts;
     if (!best) return;
+    const int images = e->image.count;
     const char *logits[DC_MAX_LEVELS];
     for (int level = 0; level < a->levels; level++) {
         const char *map = first_channels(e, node->in[level], a->shapes * a->classes);
-        logits[level] = dc_onnx(
-            g, "Gather(Reshape(Transpose<perm=[0, 2, 3, 1]>(%s), [-1, %d]), Gather(%s, %d))", map,
-            a->classes, best->anchor, level);
+        const char *all = dc_onnx(g, "Reshape(Transpose<perm=[0, 2, 3, 1]>(%s), [%d, -1, %d])", map,
+                                  images, a->classes);
+        logits[level] = dc_onnx_pick(g, all,
+                                     dc_onnx(g, "Slice(%s, [%d], [%d])", best->anchor,
+                                             level * images, (level + 1) * images));
     }
-    const char *scores = dc_onnx(g, "Where(Greater(Reshape(%s, [-1, 1]), -inf), Sigmoid(%s), -inf)",
-                                 best->order, dc_onnx_join(g, logits, a->levels));
-    dc_export_by_class(e, node, dc_onnx(g, "Reshape(%s, [-1, 4])", best->boxes), scores,
-                       a->score_thr);
+    const char *order = as_rows(e, best->order, a->levels, 1);
+    const char *scores =
+        dc_onnx(g, "Where(Greater(%s, %a), Sigmoid(%s), -1.0)", order, -FLT_MAX,
+                as_rows(e, dc_onnx_join(g, logits, a->levels), a->levels, a->classes));
+    dc_export_by_class(e, node, as_rows(e, best->boxes, a->levels, 4), scores, a->score_thr);
 }
 
 dc_boxes dc_dense_detect(dc_tape *t, dc_pyramid logits, dc_pyramid deltas,

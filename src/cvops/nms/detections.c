@@ -34,7 +34,10 @@ static void onnx(dc_exporter *e, const dc_node *node) {
         dc_onnx(g, "Transpose<perm=[1, 0, 2]>(Reshape(%s, [-1, %d, 4]))",
                 dc_onnx_columns(g, predictions, classes + 1, classes + 1 + 4 * sets), sets);
     const char *boxes = dc_export_decode(e, &o->coder, rois, deltas);
-    dc_export_by_class(e, node, boxes, dc_onnx_columns(g, shares, 0, classes), o->score_thr);
+    const char *scores = dc_onnx_columns(g, shares, 0, classes);
+    if (dc_export_is_static(e))
+        scores = dc_onnx(g, "Where(%s, %s, -1.0)", dc_export_value(e, node->in[1]).name, scores);
+    dc_export_by_class(e, node, boxes, scores, o->score_thr);
 }
 
 dc_boxes dc_detect(dc_tape *t, dc_boxes rois, dc_tensor *predictions, dc_tensor *frames,

@@ -1,11 +1,10 @@
 #include "cvops/nms/nms.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 #include "autograd/core/op.h"
-#include "cvops/boxes/boxes_onnx.h"
 #include "cvops/nms/nms_kernels.h"
+#include "cvops/nms/nms_onnx.h"
 
 /* Below this many survivors a group, testing boxes against just those beats a table of all pairs.
  */
@@ -55,42 +54,9 @@ dc_nms_job dc_nms_job_of(const dc_launch *k) {
     };
 }
 
-/* int64 [K,2]: the group and the slot of the best survivors, in order. TopK keeps equal values in
- * the order that it finds them, so they are first put in the order that breaks ties. */
-static const char *survivors(dc_onnx_graph *g, const dc_exported_candidates *c,
-                             const dc_nms_rule *rule) {
-    const char *kept = dc_onnx(
-        g, "Gather<axis=1>(NonMaxSuppression(%s, Unsqueeze(%s, [1]), [%d], [%a], [%a]), [0, 2])",
-        c->boxes, c->order, rule->capacity, fminf(rule->threshold, 1), -FLT_MAX);
-    const char *count = dc_onnx(g, "Shape<end=1>(%s)", kept);
-    const char *index = dc_onnx(g, "Gather<axis=1>(%s, 0) * %d + Gather<axis=1>(%s, 1) * %d", kept,
-                                c->group_step, kept, c->slot_step);
-    kept =
-        dc_onnx(g, "Gather(%s, %s.1)", kept, dc_onnx(g, "TopK:2<largest=0>(%s, %s)", index, count));
-    const char *top = dc_onnx(g, "TopK:2(GatherND(%s, %s), Min(%s, [%d]))", c->order, kept, count,
-                              rule->capacity);
-    return dc_onnx(g, "Gather(%s, %s.1)", kept, top);
-}
-
-/* Each group is an image to NonMaxSuppression, so that it has boxes of its own. */
-static void onnx(dc_exporter *e, const dc_node *node) {
-    enum { BOXES, COUNT, SCORES, LABELS };
-    dc_onnx_graph *g = e->graph;
-    const dc_nms_rule *rule = node->attrs;
-    const dc_exported_candidates *c = dc_export_value(e, node->in[0]).parts;
-    if (!c) return;
-    const char *best = survivors(g, c, rule);
-    dc_export_set(e, node->out[BOXES],
-                  (dc_exported){.name = dc_onnx(g, "GatherND(%s, %s)", c->boxes, best)});
-    dc_export_set(e, node->out[SCORES],
-                  (dc_exported){.name = dc_onnx(g, "GatherND(%s, %s)", c->score, best)});
-    if (rule->label)
-        dc_export_set(e, node->out[LABELS],
-                      (dc_exported){.name = dc_onnx(g, "Gather<axis=1>(%s, 0)", best)});
-}
-
 dc_boxes dc_nms(dc_tape *t, dc_tensor *ranked, dc_tensor *count, dc_nms_rule rule) {
-    static const dc_op op = {.name = "nms", DC_KERNELS(dc_nms), .prepare = prepare, .onnx = onnx};
+    static const dc_op op = {
+        .name = "nms", DC_KERNELS(dc_nms), .prepare = prepare, .onnx = dc_nms_onnx};
     int images = ranked->spec.dim[0], groups = ranked->spec.dim[1], boxes = ranked->spec.dim[2];
     dc_expect_spec(t, &op, ranked, DC_RANKED_SPEC(images, groups, boxes));
     dc_expect_spec(t, &op, count, DC_SPEC(DC_I32, images, groups));

@@ -27,20 +27,20 @@ static size_t prepare(dc_launch *k) {
     return k->in_spec[0].dim[0] * keys * sizeof(dc_key);
 }
 
-/* [M,4]: dc_anchor_box of each index within a level, whose map is given. */
+/* [N,M,4]: dc_anchor_box of each index within a level, whose map is given. */
 static const char *anchors_at(dc_onnx_graph *g, const dc_anchor_grid *grid, int level,
                               const char *map, const char *index) {
     const char *base =
         dc_onnx_constant(g, DC_ONNX_F32, 2, (int[]){grid->shapes, 4}, grid->base[level]);
     const char *width = dc_onnx(g, "Gather(Shape(%s), 3)", map);
-    const char *cell = dc_onnx(g, "Unsqueeze(%s / %d, [1])", index, grid->shapes);
+    const char *cell = dc_onnx(g, "Unsqueeze(%s / %d, [2])", index, grid->shapes);
     const char *x = dc_onnx(g, "Mod(%s, %s)", cell, width), *y = dc_onnx(g, "%s / %s", cell, width);
-    return dc_onnx(g, "Gather(%s, Mod(%s, %d)) + f32(Concat<axis=1>(%s, %s, %s, %s) * %d)", base,
+    return dc_onnx(g, "Gather(%s, Mod(%s, %d)) + f32(Concat<axis=2>(%s, %s, %s, %s) * %d)", base,
                    index, grid->shapes, x, y, x, y, grid->stride[level]);
 }
 
 typedef struct {
-    const char *logits, *index, *anchors, *deltas; /* [1,M] twice, and [1,M,4] twice */
+    const char *logits, *index, *anchors, *deltas; /* [N,M] twice, and [N,M,4] twice */
 } best_anchors;
 
 /* A level with fewer than M anchors is filled up with ones that take no part. */
@@ -48,21 +48,21 @@ static best_anchors best_of_level(dc_exporter *e, const dc_node *node, int level
     dc_onnx_graph *g = e->graph;
     const dc_proposal_attrs *a = node->attrs;
     const dc_tensor *predictions = node->in[1 + level];
-    int shapes = a->grid.shapes;
+    const int shapes = a->grid.shapes, images = e->image.count;
     const char *map = dc_export_map(e, predictions);
     const char *cells = dc_onnx(g, "Transpose<perm=[0, 2, 3, 1]>(%s)", map);
-    const char *logits = dc_onnx(g, "Reshape(%s, [-1])", dc_onnx_columns(g, cells, 0, shapes));
-    const char *deltas =
-        dc_onnx(g, "Reshape(%s, [-1, 4])", dc_onnx_columns(g, cells, shapes, 5 * shapes));
-    const char *taken = dc_onnx(g, "Min(Shape(%s), [%d])", logits, a->most);
+    const char *logits =
+        dc_onnx(g, "Reshape(%s, [%d, -1])", dc_onnx_columns(g, cells, 0, shapes), images);
+    const char *deltas = dc_onnx(g, "Reshape(%s, [%d, -1, 4])",
+                                 dc_onnx_columns(g, cells, shapes, 5 * shapes), images);
+    const char *taken = dc_onnx(g, "Min(Shape<start=2, end=3>(%s) * Shape<start=3>(%s) * %d, [%d])",
+                                map, map, shapes, a->most);
     const char *top = dc_onnx(g, "TopK:2(%s, %s)", logits, taken);
-    const char *pads = dc_onnx(g, "Concat<axis=0>([0], [%d] - %s)", a->most, taken);
-    const char *index = dc_onnx(g, "Pad(%s.1, %s)", top, pads);
-    best_anchors best;
-    best.logits = dc_onnx(g, "Unsqueeze(Pad(%s, %s, -inf), [0])", top, pads);
-    best.index = dc_onnx(g, "Unsqueeze(%s, [0])", index);
-    best.anchors = dc_onnx(g, "Unsqueeze(%s, [0])", anchors_at(g, &a->grid, level, map, index));
-    best.deltas = dc_onnx(g, "Unsqueeze(Gather(%s, %s), [0])", deltas, index);
+    const char *pads = dc_onnx(g, "Concat<axis=0>([0, 0, 0], [%d] - %s)", a->most, taken);
+    best_anchors best = {.logits = dc_onnx(g, "Pad(%s, %s, -inf)", top, pads)};
+    best.index = dc_onnx(g, "Pad(%s.1, %s)", top, pads);
+    best.anchors = anchors_at(g, &a->grid, level, map, best.index);
+    best.deltas = dc_onnx_pick(g, deltas, best.index);
     return best;
 }
 

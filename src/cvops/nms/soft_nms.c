@@ -30,20 +30,15 @@ typedef struct {
     const char *area;       /* [G,M] */
 } corners;
 
-/* [G,K,...], for slots that are [G,K]. */
-static const char *pick(dc_onnx_graph *g, const char *x, const char *slots) {
-    return dc_onnx(g, "GatherND<batch_dims=1>(%s, Unsqueeze(%s, [2]))", x, slots);
-}
-
 /* [G,M]: what multiplies each score, once the boxes in the slots [G,1] have been taken. */
 static const char *weights(dc_onnx_graph *g, const dc_decay_attrs *a, corners c,
                            const char *slots) {
-    const char *low = pick(g, c.low, slots), *high = pick(g, c.high, slots);
+    const char *low = dc_onnx_pick(g, c.low, slots), *high = dc_onnx_pick(g, c.high, slots);
     const char *shared =
         dc_onnx(g, "ReduceProd<axes=[2], keepdims=0>(Relu(Min(%s, %s) - Max(%s, %s)))", c.high,
                 high, c.low, low);
-    const char *iou = dc_onnx(g, "%s / Max(%s + %s - %s, %a)", shared, pick(g, c.area, slots),
-                              c.area, shared, 1e-6f);
+    const char *iou = dc_onnx(g, "%s / Max(%s + %s - %s, %a)", shared,
+                              dc_onnx_pick(g, c.area, slots), c.area, shared, 1e-6f);
     if (a->decay.kind == DC_DECAY_GAUSSIAN)
         return dc_onnx(g, "Exp(%s * %s / %a)", iou, iou, -a->decay.sigma);
     return dc_onnx(g, "Where(Less(%s, %a), 1.0, Relu(1.0 - %s))", iou, a->threshold, iou);
@@ -77,7 +72,8 @@ static void onnx(dc_exporter *e, const dc_node *node) {
             scores, scores, scores, weights(g, a, c, slots), slots, top);
     }
     dc_exported_candidates taken = *given;
-    taken.boxes = pick(g, boxes, dc_onnx(g, "Transpose(%s)", dc_onnx_join(g, taken_slots, rounds)));
+    taken.boxes =
+        dc_onnx_pick(g, boxes, dc_onnx(g, "Transpose(%s)", dc_onnx_join(g, taken_slots, rounds)));
     taken.score = dc_onnx(g, "Transpose(%s)", dc_onnx_join(g, taken_scores, rounds));
     taken.order =
         dc_onnx(g, "Where(Less(%s, %a), -inf, %s)", taken.score, a->decay.min_score, taken.score);

@@ -1,6 +1,6 @@
 #include "cvops/nms/detections.h"
 
-#include "autograd/onnx/exporter.h"
+#include "cvops/boxes/boxes_onnx.h"
 #include "cvops/nms/top_detections_kernels.h"
 
 void dc_top_detections_cpu(const dc_launch *k) {
@@ -25,13 +25,12 @@ static const char *sides_of(dc_onnx_graph *g, const char *size) {
     return dc_onnx(g, "f32(Gather(%s, [1, 0, 1, 0]))", size);
 }
 
-/* f32 [Q,4], as dc_top_box gives them. */
+/* f32 [N,Q,4], as dc_top_box gives them. */
 static const char *export_boxes(dc_exporter *e, const dc_tensor *centred) {
     dc_onnx_graph *g = e->graph;
-    const char *b =
-        dc_onnx(g, "Split:2<axis=1>(Reshape(%s, [-1, 4]))", dc_export_plain(e, centred));
+    const char *b = dc_onnx(g, "Split:2<axis=2>(%s)", dc_export_plain(e, centred));
     const char *corners =
-        dc_onnx(g, "Concat<axis=1>(%s - %s.1 / 2.0, %s + %s.1 / 2.0)", b, b, b, b);
+        dc_onnx(g, "Concat<axis=2>(%s - %s.1 / 2.0, %s + %s.1 / 2.0)", b, b, b, b);
     const char *padded = sides_of(g, e->image.padded_size), *resized = sides_of(g, e->image.size);
     const char *source = sides_of(g, e->image.source_size);
     return dc_onnx(g, "Min(Relu(%s * (%s / %s * %s)), %s)", corners, padded, resized, source,
@@ -42,19 +41,18 @@ static void onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_top_attrs *a = node->attrs;
     const char *boxes = export_boxes(e, node->in[1]);
-    const char *ends = dc_onnx(g, "Split:2<axis=1>(%s)", boxes);
-    const char *has_area = dc_onnx(g, "Greater(ReduceMin<axes=[1]>(%s.1 - %s), 0.0)", ends, ends);
-    const char *scores = dc_onnx(g, "Sigmoid(Slice(Squeeze(%s, [0]), [0], [%d], [1]))",
-                                 dc_export_plain(e, node->in[0]), a->classes);
-    const char *best = dc_onnx(g, "TopK:2(Reshape(Where(%s, %s, -1.0), [-1]), %s)", has_area,
-                               scores, dc_export_size(e, node->out[0], 1));
-    const char *used = dc_onnx(g, "Reshape(NonZero(Greater(%s, %a)), [-1])", best, a->score_thr);
-    const char *pairs = dc_onnx(g, "Gather(%s.1, %s)", best, used);
-    const char *xyxy = dc_onnx(g, "Gather(%s, %s / %d)", boxes, pairs, a->classes);
-    const char *score = dc_onnx(g, "Gather(%s, %s)", best, used);
-    const char *results[] = {xyxy, score, dc_onnx(g, "Mod(%s, %d)", pairs, a->classes)};
-    for (int i = 0; i < DC_COUNT(results); i++)
-        dc_export_set(e, node->out[i], (dc_exported){.name = results[i]});
+    const char *ends = dc_onnx(g, "Split:2<axis=2>(%s)", boxes);
+    const char *has_area = dc_onnx(g, "Greater(ReduceMin<axes=[2]>(%s.1 - %s), 0.0)", ends, ends);
+    const char *scores = dc_onnx(
+        g, "Sigmoid(%s)", dc_onnx_columns(g, dc_export_plain(e, node->in[0]), 0, a->classes));
+    const char *best = dc_onnx(g, "TopK:2(Reshape(Where(%s, %s, -1.0), [%d, -1]), %s)", has_area,
+                               scores, e->image.count, dc_export_size(e, node->out[0], 1));
+    dc_exported_places p = {.scores = best,
+                            .used = dc_onnx(g, "Greater(%s, %a)", best, a->score_thr)};
+    p.boxes = dc_onnx_pick(g, boxes, dc_onnx(g, "%s.1 / %d", best, a->classes));
+    p.labels = dc_onnx(g, "Mod(%s.1, %d)", best, a->classes);
+    dc_export_places(
+        e, (dc_boxes){.xyxy = node->out[0], .score = node->out[1], .label = node->out[2]}, p);
 }
 
 dc_boxes dc_top_detections(dc_tape *t, dc_tensor *logits, dc_tensor *boxes, const dc_tensor *images,

@@ -18,16 +18,19 @@ typedef struct {
 static taps taps_along(dc_onnx_graph *g, const dc_exported_image *image, int axis) {
     const char *size = dc_onnx(g, "Gather(%s, %d)", image->size, axis);
     const char *source = dc_onnx(g, "Gather(%s, %d)", image->source_size, axis);
-    const char *step = dc_onnx(g, "Reciprocal(f64(%s) / f64(%s))", size, source);
+    /* The whole part is found in integers, so a runtime that has no doubles loses next to nothing.
+     */
+    const char *above = dc_onnx(g, "(Range(0, %s, 1) * 2 + 1) * %s - %s", size, source, size);
+    const char *below = dc_onnx(g, "%s * 2", size), *whole = dc_onnx(g, "%s / %s", above, below);
     const char *position =
-        dc_onnx(g, "f32((f64(Range(0, %s, 1)) + f64(0.5)) * %s - f64(0.5))", size, step);
+        dc_onnx(g, "f32(f64(%s) + f64(%s - %s * %s) / f64(%s))", whole, above, whole, below, below);
     const char *before = dc_onnx(g, "Floor(%s)", position);
     const char *fraction =
         dc_onnx(g, "Reshape(%s - %s, %s)", position, before, axis == ROWS ? "[-1, 1]" : "[1, -1]");
     const char *share[] = {dc_onnx(g, "1.0 - %s", fraction), fraction};
     taps t;
     for (int i = 0; i < 2; i++) {
-        t.index[i] = dc_onnx(g, "Clip(i64(%s) + %d, 0, %s - 1)", before, i, source);
+        t.index[i] = dc_onnx(g, "Min(Max(i64(%s) + %d, 0), %s - 1)", before, i, source);
         t.weight[i] = dc_onnx(g, "i32(Round(%s * 2048.0))", share[i]);
     }
     return t;
@@ -65,7 +68,8 @@ static void onnx(dc_exporter *e, const dc_node *node) {
     dc_onnx_graph *g = e->graph;
     const dc_normalisation *n = node->attrs;
     const char *mean = by_channel(g, n->mean), *std = by_channel(g, n->std);
-    const char *x = (n->unrounded ? blend : resize)(g, &e->image);
+    const char *x = e->image.pixels;
+    if (!dc_export_is_static(e)) x = (n->unrounded ? blend : resize)(g, &e->image);
     if (n->bgr) x = dc_onnx(g, "Gather<axis=1>(%s, [2, 1, 0])", x);
     x = dc_onnx(g, "(f32(%s) - %s) / %s", x, mean, std);
     x = dc_onnx(g, "Pad(%s, Concat<axis=0>([0, 0, 0, 0, 0, 0], %s - %s))", x, e->image.padded_size,

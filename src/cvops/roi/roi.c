@@ -80,15 +80,18 @@ static const char *extract(dc_exporter *e, const dc_node *node, int level, const
     const dc_roi_attrs *a = node->attrs;
     const dc_roi_options *o = &a->options;
     const char *map = dc_export_map(e, node->in[level]);
+    const char *images = dc_export_is_static(e) ? dc_onnx(g, "Range(0, %d, 1) / %d",
+                                                          a->maps.images * a->slots, a->slots)
+                                                : dc_onnx(g, "Expand(0, Shape<end=1>(%s))", boxes);
     boxes = dc_onnx(g, "%s / %d.0", boxes, o->stride[level]);
-    if (!a->aligned) /* a box starts with its image's index */
-        return dc_onnx(g, "MaxRoiPool<pooled_shape=[%d, %d]>(%s, Pad(%s, [0, 1, 0, 0]))", o->height,
-                       o->width, map, boxes);
-    return dc_onnx(
-        g,
-        "RoiAlign<output_height=%d, output_width=%d, sampling_ratio=%d, mode=avg, "
-        "coordinate_transformation_mode=half_pixel>(%s, %s, Expand(0, Shape<end=1>(%s)))",
-        o->height, o->width, o->sampling_ratio, map, boxes, boxes);
+    if (!a->aligned)
+        return dc_onnx(
+            g, "MaxRoiPool<pooled_shape=[%d, %d]>(%s, Concat<axis=1>(Unsqueeze(f32(%s), [1]), %s))",
+            o->height, o->width, map, images, boxes);
+    return dc_onnx(g,
+                   "RoiAlign<output_height=%d, output_width=%d, sampling_ratio=%d, mode=avg, "
+                   "coordinate_transformation_mode=half_pixel>(%s, %s, %s)",
+                   o->height, o->width, o->sampling_ratio, map, boxes, images);
 }
 
 /* ONNX's operators take one map, so the boxes are dealt out to their levels, and the features are
@@ -106,10 +109,27 @@ static const char *extract_by_level(dc_exporter *e, const dc_node *node, const c
     return dc_onnx(g, "Gather(%s, %s.1)", dc_onnx_join(g, features, o->levels), sorted);
 }
 
+/* With fixed shapes, every level pools every box. Another level's box is made one pixel, which
+ * takes the fewest samples. */
+static const char *extract_from_all(dc_exporter *e, const dc_node *node, const char *boxes) {
+    dc_onnx_graph *g = e->graph;
+    const dc_roi_options *o = &DC_ATTRS_AS(dc_roi_attrs, node).options;
+    const char *levels = dc_onnx(g, "Unsqueeze(%s, [1])", levels_of(g, o, boxes)), *y = NULL;
+    for (int i = 0; i < o->levels; i++) {
+        const char *own = dc_onnx(g, "Equal(%s, %d)", levels, i);
+        const char *x =
+            extract(e, node, i, dc_onnx(g, "Where(%s, %s, [0.0, 0.0, 1.0, 1.0])", own, boxes));
+        y = y ? dc_onnx(g, "Where(Unsqueeze(%s, [2, 3]), %s, %s)", own, x, y) : x;
+    }
+    return y;
+}
+
 static void onnx(dc_exporter *e, const dc_node *node) {
     const char *boxes = dc_export_value(e, node->in[DC_ROI_IN_FOOTPRINTS]).name;
     bool one_level = DC_ATTRS_AS(dc_roi_attrs, node).options.levels == 1;
-    const char *y = one_level ? extract(e, node, 0, boxes) : extract_by_level(e, node, boxes);
+    const char *y = one_level                ? extract(e, node, 0, boxes)
+                    : dc_export_is_static(e) ? extract_from_all(e, node, boxes)
+                                             : extract_by_level(e, node, boxes);
     dc_export_set(e, node->out[0], (dc_exported){.name = y});
 }
 

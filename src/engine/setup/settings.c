@@ -158,6 +158,11 @@ static void protect_labels(dc_ctx *ctx, const dc_settings *s) {
     for (int i = 0; i < s->train.more.count; i++) dc_protect(ctx, s->train.more.labels[i]);
 }
 
+static dc_config *read_scales(dc_config *c) {
+    for (int i = 0; dc_config_key(c, i); i++) dc_config_number(c, dc_config_key(c, i), 1e-30, 1e30);
+    return c;
+}
+
 dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int rank_count) {
     *s = (dc_settings){0};
     read_data(s, dc_config_section(root, "data"));
@@ -172,6 +177,8 @@ dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int ran
         dc_config_choice(root, "precision", dc_precision_names, DC_PRECISION_BF16);
     s->seed = dc_config_int_or(root, "seed", 0, INT_MAX, 0);
     s->load_from = dc_config_string_or(root, "load_from", NULL);
+    if (dc_config_has(root, "int8_scales"))
+        s->int8_scales = read_scales(dc_config_section(root, "int8_scales"));
     s->epochs = dc_config_int(root, "total_epochs", 1, MOST_EPOCHS);
     s->save_period = dc_config_int_or(root, "save_ckpt_period", 1, MOST_EPOCHS, 1);
     s->save_steps = dc_config_int_or(root, "save_ckpt_steps", 0, INT_MAX, 0);

@@ -40,7 +40,8 @@ typedef struct {
 
     dc_device_options device;
     uint64_t seed;
-    const char *load_from; /* a whole detector to fine-tune, or NULL */
+    const char *load_from;  /* a whole detector to fine-tune, or NULL */
+    dc_config *int8_scales; /* by weight, from dc_calibrate; or NULL */
     dc_update_rule rule;
     float weight_decay, norm_weight_decay;
     float backbone_rate_factor, layer_decay;

@@ -75,50 +75,51 @@ static const char *parse_word(parser *p) {
     return dc_ok(p->g->ctx) ? word : "";
 }
 
-static void parse_attribute(parser *p, dc_proto *node) {
-    const char *name = parse_word(p);
+static void parse_attribute(parser *p, dc_onnx_node *node) {
+    dc_onnx_attribute attribute = {.name = parse_word(p)};
+    numbers n = {0};
     expect(p, '=');
-    if (!at_numbers(p)) {
-        dc_onnx_node_text(node, name, parse_word(p));
-        return;
-    }
-    numbers n = parse_numbers(p);
-    if (n.is_float) fail(p);
-    if (n.rank)
-        dc_onnx_node_ints(node, name, n.ints, n.count);
+    if (at_numbers(p))
+        n = parse_numbers(p);
     else
-        dc_onnx_node_int(node, name, n.ints[0]);
+        attribute.text = parse_word(p);
+    if (n.is_float && n.rank) fail(p);
+    attribute.number = n.floats[0];
+    attribute.ints = n.ints;
+    attribute.count = n.is_float ? 0 : n.count;
+    attribute.is_list = n.rank;
+    dc_onnx_node_attribute(p->g, node, attribute);
 }
 
-/* The operator that a word stands for. A cast gives the node its attribute. */
-static const char *resolve(const char *word, dc_proto *node) {
+/* The node that a word stands for. A cast has its attribute already. */
+static dc_onnx_node resolve(dc_onnx_graph *g, const char *word) {
     static const struct {
         const char *word;
         dc_onnx_type type;
     } casts[] = {
         {"f32", DC_ONNX_F32}, {"f64", DC_ONNX_F64}, {"i32", DC_ONNX_I32}, {"i64", DC_ONNX_I64}};
+    dc_onnx_node node = {.op = word};
     for (int i = 0; i < DC_COUNT(casts); i++) {
         if (strcmp(word, casts[i].word) != 0) continue;
-        dc_onnx_node_int(node, "to", casts[i].type);
-        return "Cast";
+        node.op = "Cast";
+        dc_onnx_node_int(g, &node, "to", casts[i].type);
     }
-    return word;
+    return node;
 }
 
 static const char *parse_call(parser *p, const char *word) {
-    dc_proto node = {.ctx = p->g->ctx};
-    const char *op = resolve(word, &node);
-    int outputs = take(p, ':') ? (int)parse_numbers(p).ints[0] : 1;
+    dc_onnx_node node = resolve(p->g, word);
+    if (take(p, ':')) node.out_count = (int)parse_numbers(p).ints[0];
     if (take(p, '<')) {
         do parse_attribute(p, &node);
         while (take(p, ','));
         expect(p, '>');
     }
     expect(p, '(');
-    do dc_onnx_node_input(&node, parse_sum(p));
+    do dc_onnx_node_input(p->g, &node, parse_sum(p));
     while (take(p, ','));
     expect(p, ')');
-    return dc_onnx_add_node(p->g, &node, op, outputs);
+    return dc_onnx_add_node(p->g, &node);
 }
 
 static const char *parse_operand(parser *p) {
@@ -139,10 +140,10 @@ static const char *parse_operand(parser *p) {
 }
 
 static const char *combine(parser *p, const char *op, const char *left, const char *right) {
-    dc_proto node = {.ctx = p->g->ctx};
-    dc_onnx_node_input(&node, left);
-    dc_onnx_node_input(&node, right);
-    return dc_onnx_add_node(p->g, &node, op, 1);
+    dc_onnx_node node = {.op = op};
+    dc_onnx_node_input(p->g, &node, left);
+    dc_onnx_node_input(p->g, &node, right);
+    return dc_onnx_add_node(p->g, &node);
 }
 
 static const char *parse_product(parser *p) {

@@ -2,7 +2,7 @@
  *
  *     y = dc_onnx(g, "Relu(Conv<strides=[2, 2]>(%s, %s)) * 0.5", x, weight);
  *
- *   Op<name=1, name=[1, 2], name=word>(a, b)   a node, with or without attributes
+ *   Op<a=1, b=[1, 2], c=0.5, d=word>(x, y)     a node, with or without attributes
  *   Op:2(a, b)                                 one with two outputs: NAME and NAME.1
  *   + - * / and brackets                       Add, Sub, Mul and Div, which bind as in C
  *   f32(a), f64(a), i32(a), i64(a)             Cast

@@ -1,193 +1,220 @@
 #include "io/onnx/graph.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/os/output.h"
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are written as they lie");
-
-enum { IR_VERSION = 8 }; /* the one that came with the opset */
-
-/* The field numbers of onnx.proto, a message a line. */
-enum { MODEL_IR = 1, MODEL_PRODUCER, MODEL_PRODUCER_VERSION, MODEL_GRAPH = 7, MODEL_OPSET };
-enum { MODEL_METADATA = 14, ENTRY_KEY = 1, ENTRY_VALUE };
-enum { OPSET_DOMAIN = 1, OPSET_VERSION };
-enum { GRAPH_NODE = 1, GRAPH_NAME, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT };
-enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP, NODE_ATTRIBUTE };
-enum {
-    ATTRIBUTE_NAME = 1,
-    ATTRIBUTE_INT = 3,
-    ATTRIBUTE_TEXT,
-    ATTRIBUTE_INTS = 8,
-    ATTRIBUTE_KIND = 20
-};
-enum { TENSOR_DIM = 1, TENSOR_TYPE, TENSOR_NAME = 8, TENSOR_BYTES };
-enum { INFO_NAME = 1, INFO_TYPE };
-enum { TYPE_TENSOR = 1, TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE };
-enum { SHAPE_DIM = 1, DIM_SIZE = 1, DIM_NAME };
-
-/* The values of ATTRIBUTE_KIND. */
-enum { KIND_INT = 2, KIND_TEXT, KIND_INTS = 7 };
-
 dc_onnx_graph dc_onnx_graph_new(dc_ctx *ctx) {
-    dc_onnx_graph g = {.ctx = ctx, .scope = "graph", .body.ctx = ctx, .metadata.ctx = ctx};
-    dc_proto_text(&g.body, GRAPH_NAME, "detector");
-    return g;
+    return (dc_onnx_graph){.ctx = ctx, .scope = "graph", .metadata.ctx = ctx};
 }
 
 void dc_onnx_graph_release(dc_onnx_graph *g) {
-    free(g->body.bytes);
+    free(g->nodes);
+    free(g->ports);
     free(g->metadata.bytes);
     dc_pool_release(&g->pool);
 }
 
-static const char *new_name(dc_onnx_graph *g, const char *kind) {
-    const char *name = dc_pool_format(g->ctx, &g->pool, "%s.%s_%d", g->scope, kind, g->names++);
-    return dc_ok(g->ctx) ? name : "";
+/* Looking at nodes */
+
+/* A name ends with its node's place, unless it is a port's. */
+dc_onnx_node *dc_onnx_find(const dc_onnx_graph *g, const char *value) {
+    const char *mark = strrchr(value, '_');
+    long id = mark ? strtol(mark + 1, NULL, 10) : -1;
+    if (id >= 0 && id < g->count) return g->nodes[id];
+    for (int i = 0; i < g->port_count; i++)
+        if (strcmp(g->ports[i].node->name, value) == 0) return g->ports[i].node;
+    return NULL;
+}
+
+bool dc_onnx_is(const dc_onnx_node *node, const char *ops) {
+    while (node->op && *ops) {
+        size_t length = strcspn(ops, " ");
+        if (strncmp(node->op, ops, length) == 0 && !node->op[length]) return true;
+        ops += length + (ops[length] == ' ');
+    }
+    return false;
+}
+
+dc_onnx_type dc_onnx_type_of(const dc_onnx_graph *g, const char *value) {
+    const dc_onnx_node *node = dc_onnx_find(g, value);
+    if (!node) return 0;
+    return dc_onnx_is(node, "TopK") && strcmp(value, node->name) != 0 ? DC_ONNX_I64 : node->type;
+}
+
+int64_t dc_onnx_int_or(const dc_onnx_node *node, const char *attribute, int64_t absent) {
+    for (const dc_onnx_attribute *a = node->attributes; a; a = a->next)
+        if (a->count && strcmp(a->name, attribute) == 0) return a->ints[0];
+    return absent;
+}
+
+int64_t dc_onnx_count(const dc_onnx_node *node) {
+    int64_t count = 1;
+    for (int i = 0; i < node->rank; i++) count *= node->dim[i];
+    return count;
+}
+
+size_t dc_onnx_size(const dc_onnx_node *node) {
+    static const size_t sizes[] = {
+        [DC_ONNX_F32] = 4, [DC_ONNX_U8] = 1,   [DC_ONNX_I8] = 1,  [DC_ONNX_I32] = 4,
+        [DC_ONNX_I64] = 8, [DC_ONNX_BOOL] = 1, [DC_ONNX_F16] = 2, [DC_ONNX_F64] = 8};
+    return dc_onnx_count(node) * sizes[node->type];
+}
+
+static dc_onnx_type result_type(const dc_onnx_graph *g, const dc_onnx_node *node) {
+    if (dc_onnx_is(node, "Cast")) return (dc_onnx_type)dc_onnx_int_or(node, "to", 0);
+    if (dc_onnx_is(node, "Equal Greater GreaterOrEqual Less LessOrEqual IsInf IsNaN"))
+        return DC_ONNX_BOOL;
+    if (dc_onnx_is(node, "Shape Size ArgMax ArgMin NonZero NonMaxSuppression")) return DC_ONNX_I64;
+    if (dc_onnx_is(node, "ConstantOfShape DequantizeLinear")) return DC_ONNX_F32;
+    if (dc_onnx_is(node, "QuantizeLinear")) return DC_ONNX_I8;
+    return dc_onnx_type_of(g, node->in[dc_onnx_is(node, "Where") ? node->in_count - 1 : 0]);
+}
+
+/* Adding nodes */
+
+/* NULL after an error. */
+static dc_onnx_node *append(dc_onnx_graph *g, dc_onnx_node node) {
+    if (!dc_ok(g->ctx) ||
+        !dc_grow(g->ctx, &g->nodes, &g->capacity, g->count + 1, sizeof(dc_onnx_node *)))
+        return NULL;
+    node.id = g->count;
+    node.origin = g->origin;
+    if (!node.name)
+        node.name = dc_pool_format(g->ctx, &g->pool, "%s.%s_%d", g->scope,
+                                   node.op ? node.op : "constant", node.id);
+    dc_onnx_node *kept = dc_pool_copy(g->ctx, &g->pool, &node, sizeof node);
+    if (!dc_ok(g->ctx)) return NULL;
+    return g->nodes[g->count++] = kept;
+}
+
+static const char *name_of(const dc_onnx_node *node) {
+    return node ? node->name : "";
+}
+
+static void set_shape(dc_onnx_node *node, int rank, const int *dim) {
+    node->rank = rank;
+    for (int i = 0; i < rank; i++) node->dim[i] = dim[i];
 }
 
 const char *dc_onnx_constant(dc_onnx_graph *g, dc_onnx_type type, int rank, const int *dim,
                              const void *values) {
-    const char *name = new_name(g, "constant");
-    dc_proto tensor = {.ctx = g->ctx};
-    size_t size = type == DC_ONNX_F32 ? sizeof(float) : sizeof(int64_t);
-    for (int i = 0; i < rank; i++) {
-        dc_proto_int(&tensor, TENSOR_DIM, dim[i]);
-        size *= dim[i];
+    if (!dc_ok(g->ctx)) return "";
+    dc_onnx_node node = {.type = type};
+    set_shape(&node, rank, dim);
+    node.values = dc_pool_alloc(g->ctx, &g->pool, DC_MAX(dc_onnx_size(&node), 1), 1);
+    if (node.values && values) memcpy(node.values, values, dc_onnx_size(&node));
+    return name_of(append(g, node));
+}
+
+const char *dc_onnx_shaped(dc_onnx_graph *g, const char *value, int rank, const int *dim) {
+    dc_onnx_node *node = dc_onnx_find(g, value);
+    if (node && node->rank < 0 && strcmp(node->name, value) == 0) set_shape(node, rank, dim);
+    return value;
+}
+
+/* The list has room for the next power of two. */
+void dc_onnx_node_input(dc_onnx_graph *g, dc_onnx_node *node, const char *value) {
+    const int count = node->in_count;
+    if ((count & (count - 1)) == 0) {
+        const char **in = dc_pool_alloc(g->ctx, &g->pool, DC_MAX(2 * count, 1), sizeof *in);
+        for (int i = 0; in && i < count; i++) in[i] = node->in[i];
+        node->in = in;
     }
-    dc_proto_int(&tensor, TENSOR_TYPE, type);
-    dc_proto_text(&tensor, TENSOR_NAME, name);
-    dc_proto_bytes(&tensor, TENSOR_BYTES, values, size);
-    dc_proto_move(&g->body, GRAPH_INITIALIZER, &tensor);
-    return name;
+    if (node->in && dc_ok(g->ctx)) node->in[node->in_count++] = value;
 }
 
-void dc_onnx_node_input(dc_proto *node, const char *value) {
-    dc_proto_text(node, NODE_INPUT, value);
+void dc_onnx_node_attribute(dc_onnx_graph *g, dc_onnx_node *node, dc_onnx_attribute attribute) {
+    if (attribute.count)
+        attribute.ints =
+            dc_pool_copy(g->ctx, &g->pool, attribute.ints, attribute.count * sizeof(int64_t));
+    attribute.next = node->attributes;
+    dc_onnx_attribute *kept = dc_pool_copy(g->ctx, &g->pool, &attribute, sizeof attribute);
+    if (dc_ok(g->ctx)) node->attributes = kept;
 }
 
-static void add_attribute(dc_proto *node, dc_proto *attribute, const char *name, int kind) {
-    dc_proto_text(attribute, ATTRIBUTE_NAME, name);
-    dc_proto_int(attribute, ATTRIBUTE_KIND, kind);
-    dc_proto_move(node, NODE_ATTRIBUTE, attribute);
+void dc_onnx_node_int(dc_onnx_graph *g, dc_onnx_node *node, const char *name, int64_t value) {
+    dc_onnx_node_attribute(g, node, (dc_onnx_attribute){name, .ints = &value, .count = 1});
 }
 
-void dc_onnx_node_int(dc_proto *node, const char *name, int64_t value) {
-    dc_proto attribute = {.ctx = node->ctx};
-    dc_proto_int(&attribute, ATTRIBUTE_INT, value);
-    add_attribute(node, &attribute, name, KIND_INT);
+static dc_onnx_node *append_operator(dc_onnx_graph *g, dc_onnx_node node) {
+    if (!node.in || !dc_ok(g->ctx)) return NULL;
+    node.type = result_type(g, &node);
+    node.rank = -1;
+    return append(g, node);
 }
 
-void dc_onnx_node_ints(dc_proto *node, const char *name, const int64_t *values, int count) {
-    dc_proto attribute = {.ctx = node->ctx};
-    for (int i = 0; i < count; i++) dc_proto_int(&attribute, ATTRIBUTE_INTS, values[i]);
-    add_attribute(node, &attribute, name, KIND_INTS);
-}
-
-void dc_onnx_node_text(dc_proto *node, const char *name, const char *text) {
-    dc_proto attribute = {.ctx = node->ctx};
-    dc_proto_text(&attribute, ATTRIBUTE_TEXT, text);
-    add_attribute(node, &attribute, name, KIND_TEXT);
-}
-
-static void add_named_node(dc_onnx_graph *g, dc_proto *node, const char *op, const char *name,
-                           int outputs) {
-    dc_proto_text(node, NODE_OUTPUT, name);
-    for (int i = 1; i < outputs; i++) {
-        const char *further = dc_pool_format(g->ctx, &g->pool, "%s.%d", name, i);
-        if (further) dc_proto_text(node, NODE_OUTPUT, further);
-    }
-    dc_proto_text(node, NODE_NAME, name);
-    dc_proto_text(node, NODE_OP, op);
-    dc_proto_move(&g->body, GRAPH_NODE, node);
-}
-
-const char *dc_onnx_add_node(dc_onnx_graph *g, dc_proto *node, const char *op, int outputs) {
-    const char *name = new_name(g, op);
-    add_named_node(g, node, op, name, outputs);
-    return name;
+const char *dc_onnx_add_node(dc_onnx_graph *g, const dc_onnx_node *node) {
+    const char *folded = dc_ok(g->ctx) ? dc_onnx_fold(g, node) : "";
+    return folded ? folded : name_of(append_operator(g, *node));
 }
 
 const char *dc_onnx_join(dc_onnx_graph *g, const char *const *values, int count) {
-    dc_proto node = {.ctx = g->ctx};
-    for (int i = 0; i < count; i++) dc_onnx_node_input(&node, values[i]);
-    dc_onnx_node_int(&node, "axis", 0);
-    return dc_onnx_add_node(g, &node, "Concat", 1);
+    dc_onnx_node node = {.op = "Concat"};
+    for (int i = 0; i < count; i++) dc_onnx_node_input(g, &node, values[i]);
+    dc_onnx_node_int(g, &node, "axis", 0);
+    return dc_onnx_add_node(g, &node);
 }
 
-static dc_proto shape_from(dc_ctx *ctx, const char *text) {
-    dc_proto shape = {.ctx = ctx}, dim = shape;
-    while (*text) {
-        size_t length = strcspn(text, ",");
-        if (isdigit((unsigned char)*text))
-            dc_proto_int(&dim, DIM_SIZE, strtol(text, NULL, 10));
-        else
-            dc_proto_bytes(&dim, DIM_NAME, text, length);
-        dc_proto_move(&shape, SHAPE_DIM, &dim);
-        text += length + (text[length] == ',');
-    }
-    return shape;
+const char *dc_onnx_cast(dc_onnx_graph *g, const char *value, dc_onnx_type type) {
+    dc_onnx_node node = {.op = "Cast"};
+    dc_onnx_node_input(g, &node, value);
+    dc_onnx_node_int(g, &node, "to", type);
+    return dc_onnx_add_node(g, &node);
 }
 
-static void declare(dc_onnx_graph *g, int field, const char *name, dc_onnx_type element,
-                    const char *shape_text) {
-    dc_proto info = {.ctx = g->ctx}, type = info, tensor = info;
-    dc_proto shape = shape_from(g->ctx, shape_text);
-    dc_proto_int(&tensor, TENSOR_TYPE_ELEMENT, element);
-    dc_proto_move(&tensor, TENSOR_TYPE_SHAPE, &shape);
-    dc_proto_move(&type, TYPE_TENSOR, &tensor);
-    dc_proto_text(&info, INFO_NAME, name);
-    dc_proto_move(&info, INFO_TYPE, &type);
-    dc_proto_move(&g->body, field, &info);
+static void add_port(dc_onnx_graph *g, dc_onnx_node *node, const char *shape, bool is_output) {
+    shape = dc_pool_format(g->ctx, &g->pool, "%s", shape);
+    if (node && shape &&
+        dc_grow(g->ctx, &g->ports, &g->port_capacity, g->port_count + 1, sizeof *g->ports))
+        g->ports[g->port_count++] = (dc_onnx_port){node, shape, is_output};
 }
 
 void dc_onnx_input(dc_onnx_graph *g, const char *name, dc_onnx_type type, const char *shape) {
-    declare(g, GRAPH_INPUT, name, type, shape);
+    add_port(g, append(g, (dc_onnx_node){.name = name, .type = type, .rank = -1}), shape, false);
 }
 
-void dc_onnx_output(dc_onnx_graph *g, const char *name, dc_onnx_type type, const char *shape,
-                    const char *value) {
-    dc_proto node = {.ctx = g->ctx};
-    dc_onnx_node_input(&node, value);
-    add_named_node(g, &node, "Identity", name, 1);
-    declare(g, GRAPH_OUTPUT, name, type, shape);
+/* The last node gives the output its name. TensorRT allows a uint8 no other reader. */
+void dc_onnx_output(dc_onnx_graph *g, const char *name, const char *shape, const char *value) {
+    const dc_onnx_node *maker = dc_onnx_find(g, value);
+    dc_onnx_node node = {.op = "Identity"};
+    if (maker && dc_onnx_is(maker, "Cast"))
+        node = *maker;
+    else
+        dc_onnx_node_input(g, &node, value);
+    node.name = name;
+    add_port(g, append_operator(g, node), shape, true);
 }
 
-void dc_onnx_metadata(dc_onnx_graph *g, const char *key, const char *text) {
-    dc_proto entry = {.ctx = g->ctx};
-    dc_proto_text(&entry, ENTRY_KEY, key);
-    dc_proto_text(&entry, ENTRY_VALUE, text);
-    dc_proto_move(&g->metadata, MODEL_METADATA, &entry);
-}
+/* Ordering them */
 
-/* The model's fields, up to where the graph's bytes start. */
-static dc_proto start_model(const dc_onnx_graph *g) {
-    dc_proto model = {.ctx = g->ctx}, opset = model;
-    dc_proto_int(&model, MODEL_IR, IR_VERSION);
-    dc_proto_text(&model, MODEL_PRODUCER, "detc");
-    dc_proto_text(&model, MODEL_PRODUCER_VERSION, dc_version());
-    dc_proto_text(&opset, OPSET_DOMAIN, "");
-    dc_proto_int(&opset, OPSET_VERSION, DC_ONNX_OPSET);
-    dc_proto_move(&model, MODEL_OPSET, &opset);
-    dc_proto_announce(&model, MODEL_GRAPH, g->body.size);
-    return model;
-}
+typedef struct {
+    dc_onnx_node *node;
+    int inputs_seen;
+} visit;
 
-dc_status dc_onnx_write(dc_onnx_graph *g, const char *path) {
-    dc_proto start = start_model(g);
-    const dc_proto *parts[] = {&start, &g->body, &g->metadata};
-    size_t size = start.size + g->body.size + g->metadata.size;
-    if (size > INT32_MAX)
-        dc_fail(g->ctx, DC_ERR_DATA, "%s: the model takes %zu MiB, and an ONNX file holds 2048",
-                path, size >> 20);
-    dc_output output;
-    if (dc_ok(g->ctx) && dc_output_open(g->ctx, &output, path) == DC_OK) {
-        for (int i = 0; i < DC_COUNT(parts); i++)
-            if (parts[i]->size) fwrite(parts[i]->bytes, 1, parts[i]->size, output.stream);
-        dc_output_close(g->ctx, &output);
+/* A search in depth with a stack of its own, since Soft-NMS makes chains of thousands of nodes. */
+dc_onnx_node **dc_onnx_needed(dc_onnx_graph *g) {
+    dc_onnx_node **order = dc_pool_alloc(g->ctx, &g->pool, g->count + 1, sizeof(dc_onnx_node *));
+    visit *stack = dc_pool_alloc(g->ctx, &g->pool, g->count + 1, sizeof *stack);
+    bool *seen = dc_pool_alloc(g->ctx, &g->pool, g->count + 1, sizeof *seen);
+    int count = 0, depth = 0;
+    for (int i = 0; i < g->port_count && dc_ok(g->ctx); i++) {
+        if (g->ports[i].is_output) stack[depth++] = (visit){g->ports[i].node, 0};
+        while (depth) {
+            visit *top = &stack[depth - 1];
+            if (top->inputs_seen == top->node->in_count) {
+                order[count++] = stack[--depth].node;
+                continue;
+            }
+            const char *value = top->node->in[top->inputs_seen++];
+            dc_onnx_node *input = dc_onnx_find(g, value);
+            if (!input && *value)
+                dc_fail(g->ctx, DC_ERR_USAGE, "the ONNX node %s reads %s, which nothing makes",
+                        top->node->name, value);
+            if (!input || seen[input->id]) continue;
+            seen[input->id] = true;
+            stack[depth++] = (visit){input, 0};
+        }
     }
-    free(start.bytes);
-    return dc_ctx_status(g->ctx);
+    return dc_ok(g->ctx) ? order : NULL;
 }

@@ -85,17 +85,9 @@ static const char *export_weight(dc_exporter *e, const dc_tensor *weight, int ch
     return map_with_channels(e, weight, channels);
 }
 
-/* Its value is the weight of the single groups, and its parts are the dc_group_merge. */
-static void merge_onnx(dc_exporter *e, const dc_node *node) {
-    const dc_group_merge *m = node->attrs;
-    dc_export_set(e, node->out[0],
-                  (dc_exported){.name = export_weight(e, node->in[0], m->in), .parts = m});
-}
-
-static const dc_op merge_op = {.name = "merge_groups",
-                               DC_KERNELS(dc_merge_groups),
-                               .backward = merge_backward,
-                               .onnx = merge_onnx};
+/* It has no emitter, as export_groups reads past it. */
+static const dc_op merge_op = {
+    .name = "merge_groups", DC_KERNELS(dc_merge_groups), .backward = merge_backward};
 
 typedef struct {
     const char *map, *weight, *bias;
@@ -118,10 +110,12 @@ static const char *export_groups(dc_exporter *e, const dc_node *node, const char
     dc_onnx_graph *g = e->graph;
     const dc_conv_problem *p = node->attrs;
     const dc_tensor *weight = node->in[DC_PRODUCT_SECOND];
-    const dc_group_merge *merge = dc_export_value(e, weight).parts;
+    const dc_node *maker = e->producers[weight->id];
+    const dc_group_merge *merge = maker && maker->op == &merge_op ? maker->attrs : NULL;
     int in = merge ? merge->groups * merge->in : p->in;
     int out = merge ? merge->groups * merge->out : p->out;
-    operands o = {map_with_channels(e, node->in[DC_PRODUCT_FIRST], in), dc_export_map(e, weight),
+    operands o = {map_with_channels(e, node->in[DC_PRODUCT_FIRST], in),
+                  merge ? export_weight(e, maker->in[0], merge->in) : dc_export_map(e, weight),
                   bias, p->stride, merge ? merge->groups : p->groups};
     if (out == p->out) return conv_of(g, node, o);
     o.weight = dc_onnx(g, "Slice(%s, [0], [%d])", o.weight, out);
@@ -172,6 +166,10 @@ static void onnx(dc_exporter *e, const dc_node *node) {
 }
 
 static const dc_op op = {.name = "conv", KERNELS, .backward = backward, .onnx = onnx};
+
+bool dc_is_conv(const dc_node *node) {
+    return node->op == &op;
+}
 
 static bool check(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const dc_tensor *bias,
                   const dc_conv_options *o) {

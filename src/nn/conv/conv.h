@@ -4,7 +4,7 @@
 #ifndef DC_NN_CONV_CONV_H
 #define DC_NN_CONV_CONV_H
 
-#include "autograd/core/tape.h"
+#include "autograd/core/op.h"
 
 typedef struct {
     int stride; /* 0 means 1 */
@@ -41,5 +41,8 @@ dc_tensor *dc_deconv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bia
 /* A ResNet's first steps: a convolution at stride 2, a ReLU, and a 3x3 max pool at stride 2. All
  * but the first three of the weight's input channels must be padding. */
 dc_tensor *dc_stem(dc_tape *t, dc_tensor *images, dc_tensor *weight, dc_tensor *bias);
+
+/* Whether dc_fused_conv recorded the node. Its inputs are then a product's. */
+bool dc_is_conv(const dc_node *node);
 
 #endif

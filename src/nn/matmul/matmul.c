@@ -148,7 +148,9 @@ dc_tensor *dc_grouped_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_ten
         t, dim[0] == 1 ? &of_one : &op, out,
         DC_INPUTS(NULL, first, second, NULL, NULL, second == weight ? NULL : weight, NULL),
         DC_ATTRS(p));
-    return dc_add(t, x, dc_reshape(t, dc_cast(t, bias, out.dtype), DC_SHAPE(dim[0], 1, -1)));
+    bias = dc_cast(t, bias, out.dtype);
+    /* One group's stays a vector, as OpenCV needs in an exported file. */
+    return dc_add(t, x, dim[0] == 1 ? bias : dc_reshape(t, bias, DC_SHAPE(dim[0], 1, -1)));
 }
 
 /* The size of an axis that is counted from the end, or 1 if there is none. */

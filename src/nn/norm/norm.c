@@ -98,18 +98,29 @@ static void emit_normalised(dc_exporter *e, const dc_node *node, const char *sha
     dc_onnx_graph *g = e->graph;
     const dc_tensor *weight = node->in[DC_NORM_WEIGHT], *bias = node->in[DC_NORM_BIAS];
     const char *whole = dc_export_plain(e, node->in[DC_NORM_X]);
-    const char *x = shape ? dc_onnx(g, "Reshape(%s, %s)", whole, shape) : whole;
+    const char *x = dc_onnx(g, "Reshape(%s, %s)", whole, shape);
     const char *d = dc_onnx(g, "%s - ReduceMean<axes=%s>(%s)", x, axes, x);
     const char *y = dc_onnx(g, "%s / Sqrt(ReduceMean<axes=%s>(Pow(%s, 2.0)) + %a)", d, axes, d,
                             DC_ATTRS_AS(dc_norm, node).eps);
-    if (shape) y = dc_onnx(g, "Reshape(%s, Shape(%s))", y, whole);
+    y = dc_onnx(g, "Reshape(%s, Shape(%s))", y, whole);
     if (weight) y = dc_onnx(g, "%s * %s", y, dc_export_plain(e, weight));
     if (bias) y = dc_onnx(g, "%s + %s", y, dc_export_plain(e, bias));
     dc_export_set_plain(e, node->out[0], y);
 }
 
 static void emit_layer_norm(dc_exporter *e, const dc_node *node) {
-    emit_normalised(e, node, NULL, "[-1]");
+    dc_onnx_graph *g = e->graph;
+    const dc_tensor *x = node->in[DC_NORM_X],
+                    *given[] = {node->in[DC_NORM_WEIGHT], node->in[DC_NORM_BIAS]};
+    const char *in[2];
+    for (int i = 0; i < 2; i++)
+        in[i] = given[i] ? dc_export_plain(e, given[i])
+                         : dc_onnx(g, "Expand(%d.0, %s)", i == 0,
+                                   dc_export_size(e, x, x->spec.rank - 1));
+    dc_export_set_plain(e, node->out[0],
+                        dc_onnx(g, "LayerNormalization<axis=-1, epsilon=%a>(%s, %s, %s)",
+                                DC_ATTRS_AS(dc_norm, node).eps, dc_export_plain(e, x), in[0],
+                                in[1]));
 }
 
 static void emit_group_norm(dc_exporter *e, const dc_node *node) {
