@@ -19,7 +19,7 @@ from ._errors import (
     UsageError,
 )
 from ._evaluation import Scores, evaluate
-from ._export import export
+from ._export import export, quantize
 from ._library import lib as _lib
 from ._result import Result
 from ._training import Progress, Run, train
@@ -45,5 +45,6 @@ __all__ = [
     "evaluate",
     "export",
     "init",
+    "quantize",
     "train",
 ]

@@ -53,6 +53,8 @@ _BY_STATUS: dict[int, type[Error]] = {
 _ADVICE = {
     "ask for DC_CPU instead": "pass gpu=None to use the CPU",
     "pass DC_TRAIN_RESUME": "pass resume=True",
+    "dc_quantize_detector": "detc.quantize",
+    "`out_path`": "`out`",
     "`onnx_path`": "`onnx`",
     "`weights_path`": "`weights`",
 }

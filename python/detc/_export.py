@@ -1,23 +1,33 @@
 """Writing a detector for other programs."""
 
+from ctypes import c_int
+
 from ._arguments import (
     Config,
     PathLike,
     Settings,
+    Size,
+    c_count,
     c_optional_text,
     c_overrides,
     c_text,
     config_file,
+    sides_of,
 )
 from ._errors import UsageError
 from ._handles import Context
 from ._library import lib
+
+_PRECISIONS = ("fp32", "fp16", "int8")  # in the order of dc_export_precision
 
 
 def export(
     checkpoint: PathLike,
     onnx: PathLike | None = None,
     *,
+    size: Size | None = None,
+    batch: int = 1,
+    precision: str = "fp32",
     weights: PathLike | None = None,
     config: Config | None = None,
     overrides: Settings | None = None,
@@ -27,18 +37,53 @@ def export(
     Args:
         checkpoint, config, overrides: As for `Detector`.
         onnx: The whole detector, from pixels to boxes.
+        size: For a file with fixed shapes, its images' side, or (width, height).
+        batch: How many images such a file takes at once.
+        precision: "fp32", "fp16", or "int8" for a checkpoint from `quantize`.
         weights: A checkpoint without the optimiser's state, as .pt or .safetensors.
     """
     if onnx is None and weights is None:
         raise UsageError("there is nothing to write; pass onnx, weights or both")
+    if precision not in _PRECISIONS:
+        raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
+    sides = (0, 0) if size is None else sides_of("size", size)
+    form = (c_int * 4)(*sides, c_count("batch", batch), _PRECISIONS.index(precision))
     context = Context()
     with config_file(config) as path:
-        lib.dc_export_detector(
+        lib.dc_export_detector_as(
             context,
             c_text(checkpoint),
             c_optional_text(path),
             c_overrides(overrides),
             c_optional_text(onnx),
             c_optional_text(weights),
+            form,
+        )
+        context.check()
+
+
+def quantize(
+    checkpoint: PathLike,
+    out: PathLike,
+    *,
+    images: int = 64,
+    config: Config | None = None,
+    overrides: Settings | None = None,
+) -> None:
+    """Writes a checkpoint with the scales that an int8 export needs, as `detc quantize` does.
+
+    Args:
+        checkpoint, config, overrides: As for `Detector`.
+        images: How many of the config's training images to measure on, at most.
+    """
+    context = Context()
+    with config_file(config) as path:
+        lib.dc_quantize_detector(
+            context,
+            c_text(checkpoint),
+            c_optional_text(path),
+            c_overrides(overrides),
+            c_count("images", images),
+            c_text(out),
         )
         context.check()

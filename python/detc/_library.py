@@ -81,7 +81,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "dc_evaluation_free": (None, _pointer),
     "dc_evaluation_number": (c_double, _pointer, _text, c_int),
     "dc_evaluation_text": (_text, _pointer),
-    "dc_export_detector": (_status, _pointer, _text, _text, _texts, _text, _text),
+    "dc_export_detector_as": (_status, _pointer, _text, _text, _texts, _text, _text, _pointer),
+    "dc_quantize_detector": (_status, _pointer, _text, _text, _texts, c_int, _text),
     "omp_pause_resource_all": (c_int, c_int),
 }
 
