@@ -425,6 +425,51 @@ START_TEST(the_test_split_gives_the_testers_results_by_either_way) {
 }
 END_TEST
 
+static void cancel_at_once(void *detections, int done, int total) {
+    ck_assert_int_lt(done, total);
+    dc_detections_cancel(detections);
+}
+
+START_TEST(a_cancelled_test_stops_early_and_appends_nothing) {
+    save_model(tiny_setup(KEEP_ALL));
+    dc_detector *detector = open_detector(NULL);
+    dc_dataset *set = dc_dataset_read_test_split(test_ctx(), detector);
+    dc_detections *found = dc_detections_new(test_ctx(), set);
+    ck_assert_int_eq(dc_detections_predict(found, detector, cancel_at_once, found), DC_OK);
+    ck_assert_uint_eq(dc_detections_count(found), 0);
+    dc_detections_predict(found, detector, NULL, NULL);
+    ck_assert_uint_gt(dc_detections_count(found), 0);
+    dc_detections_free(found);
+    dc_dataset_free(set);
+    dc_detector_close(detector);
+}
+END_TEST
+
+START_TEST(an_images_pixels_last_until_another_is_added) {
+    save_model(tiny_setup(NULL));
+    dc_predictor *p = open_predictor(1);
+    const uint8_t *pixels = noise(WIDTH * HEIGHT * 3, 1);
+    dc_predictor_add_pixels(p, pixels, WIDTH, HEIGHT, 0, DC_PIXELS_RGB);
+    dc_predict(p);
+    ck_assert_mem_eq(dc_found_image_pixels(p, 0), pixels, (size_t)WIDTH * HEIGHT * 3);
+    ck_assert(!dc_found_image_pixels(p, 1) && !dc_found_image_pixels(p, -1));
+    dc_predictor_add_pixels(p, pixels, 8, 8, 0, DC_PIXELS_RGB);
+    ck_assert(!dc_found_image_pixels(p, 0));
+}
+END_TEST
+
+START_TEST(a_mask_is_encoded_down_its_columns_if_there_is_room) {
+    const uint8_t mask[] = {0, 1, 9, 0, 1, 0};
+    char text[] = "none";
+    ck_assert_uint_eq(dc_mask_encode(test_ctx(), mask, 3, 2, text, 3), 4);
+    ck_assert_str_eq(text, "none");
+    dc_mask_encode(test_ctx(), mask, 3, 2, text, 4);
+    ck_assert_str_eq(text, "231");
+    ck_assert_uint_eq(dc_mask_encode(test_ctx(), mask, 0, 2, text, 4), 0);
+    test_expect_error("no image can be 0 x 2");
+}
+END_TEST
+
 static void expect_refused(const char *const *names, int flags, const char *error) {
     dc_detector *detector = open_detector(NULL);
     dc_dataset *set = dc_dataset_read(test_ctx(), test_path("test"), NULL, names, flags);
@@ -479,17 +524,17 @@ START_TEST(exported_weights_detect_alike_and_replace_no_input) {
 }
 END_TEST
 
-TEST_SUITE(prediction, the_test_split_gives_the_testers_results_by_either_way,
-           a_set_must_have_the_detectors_classes_and_checked_images,
-           exported_weights_detect_alike_and_replace_no_input,
-           masks_are_those_that_the_tester_finds, a_detector_of_boxes_says_that_it_has_no_masks,
-           it_finds_what_the_tester_does, a_batch_keeps_the_order_of_its_images,
-           every_layout_of_an_image_gives_the_same,
-           bytes_decode_as_a_file_does_and_as_the_config_says,
-           a_detector_names_its_classes_and_takes_overrides,
-           calls_on_what_failed_to_open_keep_its_error, a_bad_image_costs_no_other,
-           it_works_again_after_a_failure_in_the_middle,
-           images_that_keep_growing_are_seldom_planned_again,
-           TEST_ONLY_IF(!test_on_gpu, ever_new_sizes_take_no_more_memory),
-           a_registered_backbone_detects_too,
-           empty_boxes_take_the_place_of_no_proposal_or_detection)
+TEST_SUITE(
+    prediction, the_test_split_gives_the_testers_results_by_either_way,
+    a_cancelled_test_stops_early_and_appends_nothing, an_images_pixels_last_until_another_is_added,
+    a_mask_is_encoded_down_its_columns_if_there_is_room,
+    a_set_must_have_the_detectors_classes_and_checked_images,
+    exported_weights_detect_alike_and_replace_no_input, masks_are_those_that_the_tester_finds,
+    a_detector_of_boxes_says_that_it_has_no_masks, it_finds_what_the_tester_does,
+    a_batch_keeps_the_order_of_its_images, every_layout_of_an_image_gives_the_same,
+    bytes_decode_as_a_file_does_and_as_the_config_says,
+    a_detector_names_its_classes_and_takes_overrides, calls_on_what_failed_to_open_keep_its_error,
+    a_bad_image_costs_no_other, it_works_again_after_a_failure_in_the_middle,
+    images_that_keep_growing_are_seldom_planned_again,
+    TEST_ONLY_IF(!test_on_gpu, ever_new_sizes_take_no_more_memory),
+    a_registered_backbone_detects_too, empty_boxes_take_the_place_of_no_proposal_or_detection)
