@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from ctypes import memmove
+from ctypes import c_char
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._errors import UsageError
 
 Pixels = NDArray[np.uint8]
 
+_Memory = c_char * 2**40  # longer than any array
 _LONGEST_SIDE = 65500  # libdetc's too, but ctypes would cut a far longer one short
 
 
@@ -52,14 +53,15 @@ def _from_pil(image: Any) -> Pixels:
 
 def pixels_of(image: object, bgr: bool) -> Pixels:
     """An array's or a PIL image's RGB, [height, width, 3]: a view, where that can be."""
-    pil = sys.modules.get("PIL.Image")
-    if pil and isinstance(image, pil.Image):
-        return _from_pil(image)
-    if not is_image(image):
-        raise TypeError(
-            "an image is a path, a file's bytes, an array or a PIL image, "
-            f"not {type(image).__name__}"
-        )
+    if not isinstance(image, np.ndarray):
+        pil = sys.modules.get("PIL.Image")
+        if pil and isinstance(image, pil.Image):
+            return _from_pil(image)
+        if not is_image(image):
+            raise TypeError(
+                "an image is a path, a file's bytes, an array or a PIL image, "
+                f"not {type(image).__name__}"
+            )
     array = np.asarray(image)
     if array.dtype != np.uint8:
         raise UsageError(f"an image's dtype must be uint8, from 0 to 255, and is {array.dtype}")
@@ -75,7 +77,9 @@ def pixels_of(image: object, bgr: bool) -> Pixels:
         raise UsageError(f"the image is {width} x {height}; a side's limit is {_LONGEST_SIDE}")
     if channels == 1:
         return np.broadcast_to(array, (height, width, 3))
-    return array[:, :, 2::-1] if bgr else array[:, :, :3]
+    if bgr:
+        return array[:, :, 2::-1]
+    return array if channels == 3 else array[:, :, :3]
 
 
 def address(array: NDArray[Any]) -> int:
@@ -85,7 +89,6 @@ def address(array: NDArray[Any]) -> int:
 
 def copied(pointer: int | None, count: int, dtype: DTypeLike) -> NDArray[Any]:
     """A copy of `count` items of C's."""
-    items = np.empty(count, dtype)
-    if count and pointer:
-        memmove(address(items), pointer, items.nbytes)
-    return items
+    if not pointer:
+        return np.empty(0, dtype)
+    return np.frombuffer(memoryview(_Memory.from_address(pointer)), dtype, count).copy()

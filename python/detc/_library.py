@@ -1,6 +1,7 @@
 """Loads libdetc, and declares the functions that the package calls. Each call releases the GIL."""
 
 import os
+import sys
 from ctypes import (
     CDLL,
     CFUNCTYPE,
@@ -16,8 +17,16 @@ from ctypes import (
 from pathlib import Path
 from typing import Any
 
-# A wheel carries its own. In a checkout, the variable names the build folder.
-_FOLDER = Path(os.environ.get("DETC_BUILD_DIR") or Path(__file__).parent / "native").absolute()
+
+def _native_folder() -> Path:
+    if build := os.environ.get("DETC_BUILD_DIR"):
+        return Path(build).absolute()
+    # After `pip install -e`, the package has two folders.
+    folders = [Path(folder, "native").absolute() for folder in sys.modules["detc"].__path__]
+    return next(filter(Path.is_dir, folders), folders[0])
+
+
+_FOLDER = _native_folder()
 PROGRAM = str(_FOLDER / "detc")
 
 NoteFunction = CFUNCTYPE(None, c_ssize_t, c_char_p)
@@ -83,7 +92,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "dc_evaluation_text": (_text, _pointer),
     "dc_export_detector_as": (_status, _pointer, _text, _text, _texts, _text, _text, _pointer),
     "dc_quantize_detector": (_status, _pointer, _text, _text, _texts, c_int, _text),
-    "omp_pause_resource_all": (c_int, c_int),
 }
 
 

@@ -1,7 +1,9 @@
 """A dc_predictor: images go in, and results come out."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import neg
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +78,7 @@ class Predictor:
     def _result(self, index: int, source: Source, least_score: float) -> Result:
         found = self._handle, index
         scores = copied(lib.dc_found_scores(*found), lib.dc_found_count(*found), np.float32)
-        count = int(np.count_nonzero(scores >= least_score))
+        count = bisect_right(scores.data, -least_score, key=neg)  # they descend
         boxes = copied(lib.dc_found_boxes(*found), 4 * count, np.float32).reshape(count, 4)
         labels = copied(lib.dc_found_labels(*found), count, np.int32)
         names = [self._classes[label] for label in labels.tolist()]

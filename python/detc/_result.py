@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import c_char_p, create_string_buffer
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -75,6 +75,10 @@ class Result:
             masks=None if self.masks is None else self.masks[kept],
             tracks=None if self.tracks is None else self.tracks[kept],
         )
+
+    def __iter__(self) -> Iterator["Result"]:
+        """Each object, as a result of its own."""
+        return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
         found = ", ".join(f"{count} {name!r}" for name, count in Counter(self.names).items())

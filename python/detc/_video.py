@@ -53,7 +53,7 @@ class Tracker:
         height, width, _ = found.image.shape
         # In shares of the frame, so that tracks outlast a change of its size.
         boxes = found.boxes / np.array([width, height] * 2, np.float32)
-        shown = found.scores >= least_score
+        shown = found.scores.astype(np.float64) >= least_score
         scores = shown.astype(np.float32)
         found.tracks = np.zeros(len(found), np.int64)
         lib.dc_tracker_update(

@@ -162,8 +162,7 @@ def test_the_declarations_are_those_of_the_headers():
         return ours is values.get(c_type.split()[0], c_int)
 
     for name, ours in detc._library._SIGNATURES.items():
-        if name.startswith("dc_"):
-            result, arguments = re.search(rf"DC_API ([^;(]*){name}\(([^;]*)\);", headers).groups()
-            theirs = [result, *(a for a in arguments.split(",") if a != "void")]
-            assert len(theirs) == len(ours), name
-            assert all(map(agrees, theirs, ours)), name
+        result, arguments = re.search(rf"DC_API ([^;(]*){name}\(([^;]*)\);", headers).groups()
+        theirs = [result, *(a for a in arguments.split(",") if a != "void")]
+        assert len(theirs) == len(ours), name
+        assert all(map(agrees, theirs, ours)), name
