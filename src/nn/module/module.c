@@ -103,9 +103,9 @@ static const dc_parameter *find_parameter(const dc_module *m, const char *name) 
 
 /* The path of something new within m, or NULL with an error. */
 static const char *new_path(const dc_module *m, const char *name, const char *end) {
-    if (!dc_module_expect(m, name && *name && !strchr(name, '.'),
-                          "\"%s\" is no name: one is not empty, and has no dot",
-                          name ? name : "") ||
+    if (!name) name = "";
+    if (!dc_module_expect(m, *name && !strchr(name, '.'),
+                          "\"%s\" is no name: one is not empty, and has no dot", name) ||
         !dc_module_expect(m, !find_child(m, name, strlen(name)) && !find_parameter(m, name),
                           "it has something named \"%s\" already", name))
         return NULL;

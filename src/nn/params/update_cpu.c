@@ -52,7 +52,7 @@ void dc_square_grads_cpu(const dc_launch *k) {
     const dc_update_operands o = dc_square_operands_of(k);
 #pragma omp parallel for if (o.count > PARALLEL_FROM)
     for (int row = 0; row < k->count; row++) {
-        row_sums sums = sum_row(&o, row);
+        row_sums sums = o.grad ? sum_row(&o, row) : (row_sums){0};
         ((float *)k->out[0])[row] = dc_row_square(&o, row, sums.square, sums.dot);
     }
 }
