@@ -62,7 +62,7 @@ int cli_run(const cli_command *command, const char *program, char **words);
 
 extern const cli_command cli_train, cli_test, cli_eval, cli_bench, cli_data_convert;
 extern const cli_command cli_detect, cli_export, cli_report, cli_info, cli_data_check, cli_init;
-extern const cli_command cli_models, cli_pull, cli_quantize;
+extern const cli_command cli_models, cli_pull, cli_quantize, cli_script;
 
 /* The library's errors and notes, in the words of the command line. */
 

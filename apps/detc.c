@@ -5,9 +5,9 @@
 #include "cli.h"
 
 static const cli_command *const commands[] = {
-    &cli_data_check,   &cli_init,   &cli_train,  &cli_test,     &cli_report,
-    &cli_detect,       &cli_eval,   &cli_export, &cli_quantize, &cli_bench,
-    &cli_data_convert, &cli_models, &cli_pull,   &cli_info,     NULL,
+    &cli_data_check, &cli_init,   &cli_train,    &cli_test,  &cli_report,       &cli_detect,
+    &cli_eval,       &cli_export, &cli_quantize, &cli_bench, &cli_data_convert, &cli_models,
+    &cli_pull,       &cli_script, &cli_info,     NULL,
 };
 
 /* How many of the words spell the name; 0 if they do not. */

@@ -27,6 +27,7 @@ run_target() (
     local run=$build/runs/$1 seeds=$root/tests/fuzz/seeds/$1
     [ "$1" != weights ] || seeds=$root/tests/fixtures/weights
     mkdir -p "$run/corpus" "$run/scratch"
+    [ "$1" != script ] || cp "$root"/tests/fixtures/script/*.pt "$run/corpus"
     cd "$run/scratch"
     if "$build/tests/fuzz/fuzz_$1" -max_total_time="$seconds" -timeout=20 \
         -artifact_prefix="$run/" "$run/corpus" "$seeds" 2>"$run/log"; then

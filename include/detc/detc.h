@@ -14,6 +14,7 @@
 #include <detc/picture.h>
 #include <detc/ranks.h>
 #include <detc/score.h>
+#include <detc/script.h>
 #include <detc/tensor.h>
 #include <detc/track.h>
 #include <detc/train.h>

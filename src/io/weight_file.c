@@ -1,11 +1,8 @@
 #include "io/weight_file.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
 #include "base/utf8.h"
@@ -115,25 +112,6 @@ dc_status dc_weight_file_open_memory(dc_ctx *ctx, dc_weight_file **out, const ch
     return open_bytes(ctx, out, name, bytes, size, false);
 }
 
-/* NULL for an empty file, or with an error. Mapping leaves unread what the caller does not want,
- * such as the optimiser's half of a checkpoint. */
-static void *map_file(dc_ctx *ctx, const char *path, size_t *size) {
-    void *mapping = NULL;
-    struct stat info;
-    int fd = dc_file_open(ctx, path, O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &info) != 0) {
-        dc_fail_io(ctx, path, "open");
-    } else if (!S_ISREG(info.st_mode)) {
-        dc_fail(ctx, DC_ERR_IO, "%s: this is a folder, a pipe or a device, not a file", path);
-    } else if (info.st_size > 0) {
-        *size = (size_t)info.st_size;
-        mapping = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0);
-        if (mapping == MAP_FAILED) dc_fail_io(ctx, path, "read");
-    }
-    if (fd >= 0) close(fd);
-    return mapping == MAP_FAILED ? NULL : mapping;
-}
-
 /* Few published files name their classes. */
 static void name_classes(dc_checkpoint_meta *meta, const dc_zoo_model *model) {
     if (!model || !model->class_names) return;
@@ -146,7 +124,7 @@ static dc_status open_path(dc_ctx *ctx, dc_weight_file **out, const char *word, 
     size_t size = 0;
     *out = NULL;
     if (dc_zoo_locate(ctx, path, word) != DC_OK) return dc_ctx_status(ctx);
-    void *mapping = map_file(ctx, path, &size);
+    void *mapping = dc_file_map(ctx, path, &size);
     dc_status status = open_bytes(ctx, out, path, mapping, mapping ? size : 0, verbatim);
     if (*out) {
         (*out)->mapping = mapping;

@@ -6,7 +6,7 @@
 
 extern const dc_backbone_class dc_resnet18, dc_resnet34, dc_resnet50, dc_resnet101, dc_resnet152;
 extern const dc_backbone_class dc_resnext50, dc_resnext101;
-extern const dc_backbone_class dc_dinov2_small, dc_dinov2_base;
+extern const dc_backbone_class dc_dinov2_small, dc_dinov2_base, dc_torchscript;
 extern const dc_neck_class dc_fpn, dc_simple_fpn, dc_c2f;
 extern const dc_dense_head_class dc_rpn_head, dc_retina_head;
 extern const dc_roi_head_class dc_box_head, dc_cascade_head;
@@ -23,7 +23,8 @@ typedef struct {
 static registry backbones = {false,
                              {&dc_resnet18.info, &dc_resnet34.info, &dc_resnet50.info,
                               &dc_resnet101.info, &dc_resnet152.info, &dc_resnext50.info,
-                              &dc_resnext101.info, &dc_dinov2_small.info, &dc_dinov2_base.info}};
+                              &dc_resnext101.info, &dc_dinov2_small.info, &dc_dinov2_base.info,
+                              &dc_torchscript.info}};
 static const registry necks = {true, {&dc_fpn.info, &dc_simple_fpn.info, &dc_c2f.info}};
 static const registry proposing_heads = {true, {&dc_rpn_head.info}};
 static const registry detecting_heads = {true, {&dc_retina_head.info}};
@@ -76,7 +77,10 @@ dc_backbone dc_build_backbone(dc_builder b, dc_pyramid_spec *spec) {
     pthread_mutex_lock(&backbones_lock);
     c.is = choose(b, &backbones, &c.self);
     pthread_mutex_unlock(&backbones_lock);
-    const char *pretrained = dc_config_string(b.config, "pretrained");
+    /* A TorchScript file brings its own weights. */
+    const char *pretrained = c.is == &dc_torchscript
+                                 ? dc_config_string_or(b.config, "pretrained", "None")
+                                 : dc_config_string(b.config, "pretrained");
     b.facts->pretrained = strcmp(pretrained, "None") == 0 ? NULL : pretrained;
     if (c.self) *spec = c.is->init(c.self, b, c.is->variant);
     return c;

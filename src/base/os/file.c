@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -114,4 +115,21 @@ bool dc_cache_home(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     return cache && *cache ? dc_path(ctx, path, "%s", cache)
                            : dc_path(ctx, path, "%s/.cache", home ? home : ".");
+}
+
+void *dc_file_map(dc_ctx *ctx, const char *path, size_t *size) {
+    void *mapping = NULL;
+    struct stat info;
+    int fd = dc_file_open(ctx, path, O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &info) != 0) {
+        dc_fail_io(ctx, path, "open");
+    } else if (!S_ISREG(info.st_mode)) {
+        dc_fail(ctx, DC_ERR_IO, "%s: this is a folder, a pipe or a device, not a file", path);
+    } else if (info.st_size > 0) {
+        *size = (size_t)info.st_size;
+        mapping = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0);
+        if (mapping == MAP_FAILED) dc_fail_io(ctx, path, "read");
+    }
+    if (fd >= 0) close(fd);
+    return mapping == MAP_FAILED ? NULL : mapping;
 }

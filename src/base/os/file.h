@@ -17,6 +17,9 @@ int dc_file_open(dc_ctx *ctx, const char *path, int flags);
 /* Returns the file's bytes and a final NUL, for free(); or NULL with an error, as for a file of
  * more than `limit` bytes. `size` may be NULL. */
 char *dc_file_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size);
+/* The file's bytes, for munmap; NULL for an empty file, or with an error. Mapping leaves unread
+ * what the caller does not want, such as the optimiser's half of a checkpoint. */
+void *dc_file_map(dc_ctx *ctx, const char *path, size_t *size);
 
 /* Creates the folder and any missing parents. */
 dc_status dc_make_folder(dc_ctx *ctx, const char *path);

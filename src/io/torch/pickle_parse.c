@@ -140,23 +140,27 @@ static void push_decimal(machine *m) {
         push_int(m, integer);
 }
 
-static void push_global(machine *m, const char *module, const char *name) {
+/* Each part is cut to `limit` bytes. */
+static void push_global(machine *m, const char *module, const char *name, int limit) {
     if (!module || !name) {
         fail(m, "has a global without a name");
         return;
     }
-    char *text = dc_pool_format(m->source->ctx, &m->source->pool, "%.64s.%.64s", module, name);
+    char *text =
+        dc_pool_format(m->source->ctx, &m->source->pool, "%.*s.%.*s", limit, module, limit, name);
     push_new(m, (dc_pickle){.kind = DC_PICKLE_GLOBAL, .text = text});
 }
 
+/* TorchScript names its classes so, and at length. */
 static void read_global(machine *m) {
     const char *module = read_line(m);
-    push_global(m, module, read_line(m));
+    push_global(m, module, read_line(m), DC_WEIGHT_NAME_SIZE - 1);
 }
 
+/* These names may be recalled at two bytes a time, so they are kept short. */
 static void pop_global(machine *m) {
     const char *name = dc_pickle_text(pop(m));
-    push_global(m, dc_pickle_text(pop(m)), name);
+    push_global(m, dc_pickle_text(pop(m)), name, 64);
 }
 
 /* Python 2 passes an OrderedDict its items as a list of pairs, where Python 3 sets them later. */

@@ -3,6 +3,7 @@
 #define DC_IO_TORCH_TORCH_OBJECT_H
 
 #include "io/torch/pickle.h"
+#include "io/torch/zip.h"
 #include "io/weights/weight_source.h"
 #include "io/weights/weight_table.h"
 
@@ -20,6 +21,9 @@ const char *dc_torch_storage_key(const dc_pickle *id);
 /* Adds the storages of known type that `ids` name, with their sizes but as yet without bytes.
  * Returns the sum of the sizes. */
 uint64_t dc_torch_declare_storages(dc_torch_data *data, const dc_pickle *ids);
+
+/* Parses a zip's NAME.pkl, and finds its storages in the folder NAME. NULL with an error. */
+const dc_pickle *dc_torch_zip_pickle(dc_torch_data *data, const dc_zip *zip, const char *name);
 
 typedef enum { DC_TORCH_NO_TENSOR, DC_TORCH_TENSOR, DC_TORCH_UNREADABLE_TENSOR } dc_torch_match;
 /* Fills *tensor, as yet unchecked, if `value` is a tensor or a parameter that we can read. */

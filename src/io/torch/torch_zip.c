@@ -32,9 +32,10 @@ static void check_byte_order(const dc_zip *zip) {
         dc_source_fail(zip->source, "only little-endian files are read");
 }
 
-static void locate_storage(const dc_zip *zip, const char *key, dc_storage *storage) {
-    char name[DC_WEIGHT_NAME_SIZE + 8];
-    snprintf(name, sizeof name, "data/%s", key);
+static void locate_storage(const dc_zip *zip, const char *folder, const char *key,
+                           dc_storage *storage) {
+    char name[DC_WEIGHT_NAME_SIZE + 16];
+    snprintf(name, sizeof name, "%s/%s", folder, key);
     dc_zip_record record;
     if (!dc_zip_find(zip, name, &record)) return;
     if (record.data.left < storage->size)
@@ -42,13 +43,26 @@ static void locate_storage(const dc_zip *zip, const char *key, dc_storage *stora
     *storage = (dc_storage){storage->type, record.data.at, record.data.left, record.crc};
 }
 
-static void locate_storages(dc_torch_data *data, const dc_zip *zip, const dc_pickle *ids) {
+static void locate_storages(dc_torch_data *data, const dc_zip *zip, const char *folder,
+                            const dc_pickle *ids) {
     dc_torch_declare_storages(data, ids);
     for (int i = 0; i < ids->count && dc_ok(data->source->ctx); i++) {
         const char *key = dc_torch_storage_key(ids->items[i]);
         dc_storage *storage = dc_name_map_find(&data->storages, key);
-        if (storage && !storage->bytes) locate_storage(zip, key, storage);
+        if (storage && !storage->bytes) locate_storage(zip, folder, key, storage);
     }
+}
+
+const dc_pickle *dc_torch_zip_pickle(dc_torch_data *data, const dc_zip *zip, const char *name) {
+    char record[32];
+    snprintf(record, sizeof record, "%s.pkl", name);
+    check_byte_order(zip);
+    dc_cursor in;
+    dc_pickle ids;
+    const dc_pickle *root =
+        read_record(zip, record, &in) ? dc_pickle_parse(data->source, &in, &ids) : NULL;
+    if (root) locate_storages(data, zip, name, &ids);
+    return dc_ok(data->source->ctx) ? root : NULL;
 }
 
 void dc_parse_torch_zip(dc_weight_source *source, dc_weight_table *table) {
@@ -62,12 +76,6 @@ void dc_parse_torch_zip(dc_weight_source *source, dc_weight_table *table) {
     if (!dc_zip_has(&zip, "data.pkl"))
         dc_source_fail(source, "this zip file is not PyTorch's, as it has no data.pkl; if the "
                                "weights are a file inside it, unpack it");
-    check_byte_order(&zip);
-    dc_cursor in;
-    dc_pickle ids;
-    const dc_pickle *root =
-        read_record(&zip, "data.pkl", &in) ? dc_pickle_parse(source, &in, &ids) : NULL;
-    if (!root) return;
-    locate_storages(&data, &zip, &ids);
-    dc_torch_collect(&data, root, table);
+    const dc_pickle *root = dc_torch_zip_pickle(&data, &zip, "data");
+    if (root) dc_torch_collect(&data, root, table);
 }

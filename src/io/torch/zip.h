@@ -27,9 +27,16 @@ enum {
 
 /* Finds the records of a zip file in place. PyTorch compresses none that holds weights. */
 
+typedef struct dc_zip_name {
+    const char *name;
+    uint64_t size; /* of its contents, once they are inflated */
+    const struct dc_zip_name *next;
+} dc_zip_name;
+
 typedef struct {
     dc_weight_source *source;
-    dc_name_map entries; /* by name, without the top folder that all of PyTorch's share */
+    dc_name_map entries;      /* by name, without the top folder that all of PyTorch's share */
+    const dc_zip_name *names; /* of all records, the last first */
 } dc_zip;
 
 typedef struct {
@@ -46,6 +53,9 @@ DC_MUST_CHECK bool dc_zip_open(dc_zip *zip, dc_weight_source *source);
 bool dc_zip_has(const dc_zip *zip, const char *name);
 /* Fails if the record is missing or compressed. Its data is not touched. */
 DC_MUST_CHECK bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record);
+/* A record's contents and a final NUL, for free(); or NULL with an error. It may be compressed, as
+ * TorchScript's code is, so check its size first. */
+char *dc_zip_read_text(const dc_zip *zip, const char *name);
 
 /* Writes a zip file to a stream in one pass: uncompressed, undated, and aligned as PyTorch's are.
  * Errors go to the context or stay in the stream, so the caller checks once, at the end. */

@@ -1,6 +1,9 @@
 #include "io/torch/zip.h"
 
+#include <stdlib.h>
 #include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 /* What the central directory says of a record. Local headers may hold zeros instead. */
 typedef struct {
@@ -8,6 +11,7 @@ typedef struct {
     uint64_t size, stored_size, header_offset;
     uint32_t crc;
     bool compressed;
+    dc_zip_name listed;
 } entry;
 
 static bool take_signature(dc_cursor *in, const char *signature) {
@@ -90,7 +94,10 @@ bool dc_zip_open(dc_zip *zip, dc_weight_source *source) {
             return false;
         }
         const char *name = without_top_folder(e->path);
-        if (!dc_zip_has(zip, name)) dc_name_map_add(source, &zip->entries, name, e);
+        if (dc_zip_has(zip, name)) continue;
+        dc_name_map_add(source, &zip->entries, name, e);
+        e->listed = (dc_zip_name){name, e->size, zip->names};
+        zip->names = &e->listed;
     } while (dc_source_step(source) && in.left > 0);
     return dc_ok(source->ctx);
 }
@@ -117,24 +124,55 @@ dc_cursor dc_zip_first_record(dc_weight_source *source, const char **name) {
     return in;
 }
 
-bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record) {
+static const entry *find_entry(const dc_zip *zip, const char *name) {
     const entry *e = dc_name_map_find(&zip->entries, name);
-    if (!e) {
-        dc_source_damaged(zip->source, "it lacks the record %s", name);
-        return false;
-    }
-    if (e->compressed) {
+    if (!e) dc_source_damaged(zip->source, "it lacks the record %s", name);
+    return e;
+}
+
+/* The record's bytes as they are stored. */
+static bool locate(const dc_zip *zip, const entry *e, dc_zip_record *record) {
+    dc_cursor in = dc_source_cursor(zip->source, e->header_offset), path = read_local_header(&in);
+    *record = (dc_zip_record){dc_cursor_split(&in, e->stored_size), e->crc};
+    if (!in.overrun && (e->compressed || e->size == e->stored_size) &&
+        path.left == strlen(e->path) && memcmp(path.at, e->path, path.left) == 0)
+        return true;
+    dc_source_damaged(zip->source, "the record %s is not where its directory says", e->listed.name);
+    return false;
+}
+
+bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record) {
+    const entry *e = find_entry(zip, name);
+    if (e && e->compressed) {
         dc_source_fail(zip->source,
                        "the record %s is compressed, which PyTorch does not do; load "
                        "the file there and save it again",
                        name);
         return false;
     }
-    dc_cursor in = dc_source_cursor(zip->source, e->header_offset), path = read_local_header(&in);
-    *record = (dc_zip_record){dc_cursor_split(&in, e->size), e->crc};
-    if (!in.overrun && e->size == e->stored_size && path.left == strlen(e->path) &&
-        memcmp(path.at, e->path, path.left) == 0)
-        return true;
-    dc_source_damaged(zip->source, "the record %s is not where its directory says", name);
-    return false;
+    return e && locate(zip, e, record);
+}
+
+static bool inflate_all(dc_cursor in, uint8_t *out, size_t size) {
+    z_stream z = {.next_in = in.at, .avail_in = in.left, .next_out = out, .avail_out = size};
+    if (inflateInit2(&z, -MAX_WBITS) != Z_OK) return false;
+    const bool is_whole = inflate(&z, Z_FINISH) == Z_STREAM_END && z.total_out == size;
+    inflateEnd(&z);
+    return is_whole;
+}
+
+char *dc_zip_read_text(const dc_zip *zip, const char *name) {
+    dc_ctx *ctx = zip->source->ctx;
+    const entry *e = find_entry(zip, name);
+    dc_zip_record record;
+    uint8_t *text = e && locate(zip, e, &record) ? dc_alloc(ctx, e->size + 1, 1) : NULL;
+    if (!text) return NULL;
+    if (!e->compressed)
+        memcpy(text, record.data.at, e->size);
+    else if (!inflate_all(record.data, text, e->size))
+        dc_source_damaged(zip->source, "the record %s cannot be inflated", name);
+    if (dc_ok(ctx) && dc_source_verify(zip->source, name, text, e->size, e->crc))
+        return (char *)text;
+    free(text);
+    return NULL;
 }

@@ -24,7 +24,8 @@ static void freeze(dc_module *root, int outputs) {
     }
 }
 
-static dc_pyramid outputs_of(dc_module *root, dc_tape *t, dc_tensor *x) {
+static dc_pyramid outputs_of(const void *self, dc_tape *t, dc_tensor *x) {
+    const dc_module *root = ((const backbone *)self)->root;
     dc_pyramid y = {0};
     for (dc_module *child = root->children; child; child = child->next) {
         x = dc_forward(t, child, x);
@@ -35,14 +36,14 @@ static dc_pyramid outputs_of(dc_module *root, dc_tape *t, dc_tensor *x) {
     return y;
 }
 
-/* Records a pass that never runs, which checks the modules and shows the outputs' widths. */
-static dc_pyramid_spec measure(dc_module *root) {
+dc_pyramid_spec dc_measure_backbone(const dc_module *root, dc_plain_backbone_fn *outputs,
+                                    const void *self) {
     dc_pyramid_spec spec = {0};
     dc_tape *t = dc_tape_new(root->store->device);
     if (!t) return spec;
     dc_enable_grad(t, false);
     dc_spec image = DC_SPEC(dc_feature_dtype(root->store->device), 1, TRIAL_SIDE, TRIAL_SIDE, RGB);
-    dc_pyramid y = outputs_of(root, t, dc_full(t, image, 0));
+    dc_pyramid y = outputs(self, t, dc_full(t, image, 0));
     for (; spec.count < y.count; spec.count++)
         spec.width[spec.count] = dc_spec_columns(y.level[spec.count]->spec);
     dc_tape_free(t);
@@ -62,7 +63,7 @@ static dc_pyramid_spec init(void *self, dc_builder b, const void *variant) {
                      count, DC_MAX_LEVELS);
     freeze(root, dc_config_int_or(b.config, "frozen_stages", -1, count, 0));
     if (dc_config_bool_or(b.config, "norm_eval", true)) fix_statistics(root);
-    return dc_module_ok(root) ? measure(root) : (dc_pyramid_spec){0};
+    return dc_module_ok(root) ? dc_measure_backbone(root, outputs_of, self) : (dc_pyramid_spec){0};
 }
 
 /* As a feature map of this many channels, cut or padded with zeros. */
@@ -72,13 +73,18 @@ static dc_tensor *with_channels(dc_tape *t, dc_tensor *x, int channels) {
     return dc_rearrange(t, x, NULL, spec);
 }
 
-static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
-    dc_pyramid y = outputs_of(((const backbone *)self)->root, t, with_channels(t, images, RGB));
+dc_pyramid dc_run_backbone(dc_tape *t, dc_plain_backbone_fn *outputs, const void *self,
+                           dc_tensor *images) {
+    dc_pyramid y = outputs(self, t, with_channels(t, images, RGB));
     const int multiple = dc_tape_device(t)->channel_multiple;
     for (int i = 0; i < y.count; i++)
         y.level[i] =
             with_channels(t, y.level[i], DC_ROUND_UP(dc_spec_columns(y.level[i]->spec), multiple));
     return y;
+}
+
+static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
+    return dc_run_backbone(t, outputs_of, self, images);
 }
 
 void dc_custom_backbone_complete(dc_custom_backbone *c) {

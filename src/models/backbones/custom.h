@@ -18,4 +18,13 @@ typedef struct {
 /* Fills in c->is, which then points into *c. */
 void dc_custom_backbone_complete(dc_custom_backbone *c);
 
+/* A backbone of the public ops, whose images [N,H,W,3] and outputs have no padded channels. */
+typedef dc_pyramid dc_plain_backbone_fn(const void *self, dc_tape *t, dc_tensor *images);
+/* Records a pass that never runs, which checks the backbone and shows its outputs' widths. */
+dc_pyramid_spec dc_measure_backbone(const dc_module *root, dc_plain_backbone_fn *outputs,
+                                    const void *self);
+/* Records it between the padded feature maps of a detector. */
+dc_pyramid dc_run_backbone(dc_tape *t, dc_plain_backbone_fn *outputs, const void *self,
+                           dc_tensor *images);
+
 #endif

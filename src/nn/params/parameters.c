@@ -41,6 +41,7 @@ void dc_parameters_release(dc_parameters *all) {
     free(all->entries);
     free(all->items);
     dc_memo_release(&all->places);
+    dc_memo_release(&all->owned);
     dc_pool_release(&all->pool);
     *all = (dc_parameters){0};
 }

@@ -80,6 +80,7 @@ typedef struct {
     size_t entry_capacity, capacity;
     dc_memo places; /* in `items`, by name */
     dc_pool pool;
+    dc_memo owned; /* what ends with the network, and needs more than the pool to free it */
 } dc_parameters;
 
 /* Its values are zeros. NULL after an error. */
