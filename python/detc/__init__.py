@@ -22,6 +22,7 @@ from ._evaluation import Scores, evaluate
 from ._export import export, quantize
 from ._library import lib as _lib
 from ._result import Result
+from ._script import Script
 from ._training import Progress, Run, train
 
 __version__: str = _lib.dc_version().decode()
@@ -40,6 +41,7 @@ __all__ = [
     "Result",
     "Run",
     "Scores",
+    "Script",
     "UsageError",
     "check",
     "evaluate",

@@ -34,7 +34,7 @@ class Handle:
             finalizer.atexit = False  # a daemon thread may be in a call
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a detector cannot be pickled or copied; open one in each process")
+        raise TypeError("a model cannot be pickled or copied; open one in each process")
 
 
 class Context(Handle):

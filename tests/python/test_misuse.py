@@ -162,7 +162,9 @@ def test_the_declarations_are_those_of_the_headers():
         return ours is values.get(c_type.split()[0], c_int)
 
     for name, ours in detc._library._SIGNATURES.items():
-        result, arguments = re.search(rf"DC_API ([^;(]*){name}\(([^;]*)\);", headers).groups()
+        result, arguments = re.search(
+            rf"DC_API (?:DC_MUST_CHECK )?([^;(]*){name}\(([^;]*)\);", headers
+        ).groups()
         theirs = [result, *(a for a in arguments.split(",") if a != "void")]
         assert len(theirs) == len(ours), name
         assert all(map(agrees, theirs, ours)), name
