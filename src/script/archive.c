@@ -54,6 +54,7 @@ typedef struct {
     int64_t values_left;
     int depth;
     bool in_constants;
+    bool in_norm; /* the object that holds the value is a BatchNorm, a LayerNorm or the like */
 } walk;
 
 const dc_pickle *dc_script_unwrap(const dc_pickle *value) {
@@ -134,6 +135,7 @@ static void add_tensor(walk *w, const dc_pickle *value, dc_stored_tensor stored,
     else if (weight.count > 0)
         weight.entry =
             add_entry(w, shape->name, &weight, trains ? DC_TRAINED : DC_STATISTIC, values);
+    if (weight.entry) weight.entry->of_norm = trains && w->in_norm;
     if (weight.is_number && strstr(shape->name, "num_batches_tracked"))
         add_entry(w, shape->name, &weight, DC_COUNTER, values);
     free(values);
@@ -159,6 +161,7 @@ static void visit_children(walk *w, const dc_pickle *value, const char *name) {
         if (snprintf(whole, sizeof whole, "%s%s%s", name, *name ? "." : "", key ? key : place) >=
             (int)sizeof whole)
             dc_source_fail(source, "a name passes the limit of %zu bytes", sizeof whole - 1);
+        w->in_norm = c && strstr(strrchr(value->text, '.'), "Norm");
         visit(w, children->items[i], whole, c && dc_name_map_find(&c->parameters, key));
     }
 }

@@ -19,6 +19,10 @@ static void free_file(void *file) {
     dc_weight_file_free(file);
 }
 
+static void free_optimizer(void *optimizer) {
+    dc_optimizer_free(optimizer);
+}
+
 static void free_tape(void *t) {
     dc_tape_free(t);
 }
@@ -159,6 +163,24 @@ START_TEST(gradients_reach_the_parameters) {
 }
 END_TEST
 
+/* With no gradient, a step of SGD only decays the weights. */
+START_TEST(an_optimiser_tells_norms_from_other_layers) {
+    const trial c = record("residual_traced", "residual", "f", DC_PRECISION_FP32);
+    dc_module *module = dc_script_module(c.script);
+    dc_optimizer *optimizer = test_defer(free_optimizer, dc_sgd_new(module, 1, 0, 0.5));
+    test_defer(free_tape, c.t);
+    dc_optimizer_norm_decay(optimizer, 0);
+    dc_tensor *scale = dc_module_tensor(c.t, module, "stem.1.weight");
+    dc_tensor *bias = dc_module_tensor(c.t, module, "fc.bias");
+    const float *same = test_read(c.t, scale);
+    float *halved = test_read(c.t, bias);
+    for (int i = 0; i < dc_tensor_count(bias); i++) halved[i] /= 2;
+    dc_minimize(c.t, optimizer, dc_mul(c.t, c.outputs[0], dc_constant(c.t, 0)));
+    test_expect_near(c.t, scale, same, 0);
+    test_expect_near(c.t, bias, halved, 1e-6f);
+}
+END_TEST
+
 /* The batch is 2, and no weight has 2 rows. A GPU also pads the images' 3 channels. */
 START_TEST(feature_maps_are_transposed_only_on_the_way_in) {
     const trial c = record("residual_traced", "residual", "f", DC_PRECISION_FP32);
@@ -205,5 +227,6 @@ TEST_SUITE(script, a_residual_network_matches, layers_with_unusual_options_match
            assorted_ops_match, writing_to_a_view_changes_all_that_overlap_it,
            a_transformer_encoder_matches, shapes_and_constants_decide_branches_and_loops,
            half_precisions_come_near, gradients_reach_the_parameters,
+           an_optimiser_tells_norms_from_other_layers,
            feature_maps_are_transposed_only_on_the_way_in, all_missing_ops_are_listed_once,
            wrong_calls_are_errors)
