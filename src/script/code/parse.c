@@ -165,13 +165,13 @@ static dc_syntax *atom(parser *p) {
 /* Some calls only tell TorchScript's compiler of a type, or spell an attribute. */
 static dc_syntax *simplify(dc_syntax *call) {
     const dc_syntax *f = call->head;
-    dc_syntax *second = call->items && call->count == 2 ? call->items->next : NULL;
+    dc_syntax *first = call->items, *second = first && call->count == 2 ? first->next : NULL;
     if (second && (is_named(f, "annotate") || is_named(f, "unchecked_cast"))) return second;
     if (is_named(f, "uninitialized")) *call = (dc_syntax){.kind = DC_SYNTAX_NONE};
     if (second && is_named(f, "getattr") && second->kind == DC_SYNTAX_TEXT &&
         strlen(second->text) < DC_WEIGHT_NAME_SIZE) {
-        call->items->next = NULL;
-        *call = (dc_syntax){DC_SYNTAX_ATTRIBUTE, .head = call->items, .text = second->text};
+        first->next = NULL;
+        *call = (dc_syntax){DC_SYNTAX_ATTRIBUTE, .head = first, .text = second->text};
     }
     return call;
 }
