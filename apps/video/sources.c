@@ -71,8 +71,10 @@ void cli_note_videos_in(dc_ctx *ctx, const char *folder) {
 
 static const char *stem_of(dc_ctx *ctx, dc_pool *pool, const dc_video_source *source) {
     const char *path = source->name;
-    if (strcmp(path, "-") == 0) path = "";
-    if (source->kind == DC_VIDEO_URL) path = strchr(path + strcspn(path, "/") + 2, '/');
+    if (source->kind == DC_VIDEO_URL)
+        path = strchr(path + strcspn(path, "/") + 2, '/');
+    else if (strcmp(path, "-") == 0)
+        path = "";
     const char *base = path ? dc_base_name(path) : "", *dot = strrchr(base, '.');
     int length = dot ? (int)(dot - base) : (int)strlen(base);
     return length ? dc_pool_format(ctx, pool, "%.*s", length, base) : "stream";
