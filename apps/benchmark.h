@@ -1,4 +1,4 @@
-/* Timing a config's training and inference. docs/figures/speed.md explains the method. */
+/* Timing a config's training and inference. docs/speed.md explains the method. */
 #ifndef DC_APPS_BENCHMARK_H
 #define DC_APPS_BENCHMARK_H
 

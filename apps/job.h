@@ -1,5 +1,4 @@
-/* Running a command on one device or on several. docs/reference/distributed.md describes the ways.
- */
+/* Running a command on one device or on several. docs/distributed.md describes the ways. */
 #ifndef DC_APPS_JOB_H
 #define DC_APPS_JOB_H
 

@@ -1,6 +1,6 @@
 // usage: onnx_detect MODEL.onnx PHOTO.jpg [LEAST_SCORE]
 // Lists the objects in a photo, with the file of `detc export CKPT --onnx MODEL.onnx`. It needs
-// ONNX Runtime, libjpeg and cJSON, and nothing of detc. docs/deploy.md says how to build it.
+// ONNX Runtime, libjpeg and cJSON, and nothing of detc. docs/guides/deploy.md says how to build it.
 #include <cjson/cJSON.h>
 #include <onnxruntime_cxx_api.h>
 

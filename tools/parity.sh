@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: tools/parity.sh [all | oracle | compare [OPTION]... | checkpoint | fixture]
-# Checks detc against mmdetection on three VOC images. docs/figures/parity.md has the method.
+# Checks detc against mmdetection on three VOC images. docs/parity.md has the method.
 #   oracle      run mmdetection, and store its values in data/parity
 #   compare     run detc, and print its errors; takes --gpu N and --set KEY=VALUE; needs no Python
 #   checkpoint  run a checkpoint of ours in mmdetection

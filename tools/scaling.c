@@ -1,5 +1,5 @@
 /* Measures on one device when a step's buckets are whole, and calculates from that what a step of
- * many ranks would take. docs/reference/distributed.md explains the calculation. */
+ * many ranks would take. docs/distributed.md explains the calculation. */
 #include <math.h>
 #include <stdio.h>
 

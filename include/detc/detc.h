@@ -1,4 +1,4 @@
-/* All of libdetc, for C and C++. docs/reference/api.md lists its functions. */
+/* All of libdetc, for C and C++. docs/api.md lists its functions. */
 #ifndef DETC_DETC_H
 #define DETC_DETC_H
 

@@ -1,4 +1,4 @@
-/* Scoring detections against a data set's labels. docs/reference/metrics.md defines the metrics. */
+/* Scoring detections against a data set's labels. docs/metrics.md defines the metrics. */
 #ifndef DETC_SCORE_H
 #define DETC_SCORE_H
 

@@ -2,7 +2,7 @@
  * data, and recorded onto a tape as detc's own ops: nothing in it is executed.
  *
  * Unlike the other ops, these take and give tensors in PyTorch's shapes, so images are [N,C,H,W].
- * A model always runs as it does after eval(). docs/reference/torchscript.md lists what it may use.
+ * A model always runs as it does after eval(). docs/torchscript.md lists what it may use.
  */
 #ifndef DETC_SCRIPT_H
 #define DETC_SCRIPT_H

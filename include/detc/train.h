@@ -1,5 +1,4 @@
-/* Training a detector, as `detc train` does on one device. docs/reference/training.md describes a
- * run. */
+/* Training a detector, as `detc train` does on one device. docs/training.md describes a run. */
 #ifndef DETC_TRAIN_H
 #define DETC_TRAIN_H
 

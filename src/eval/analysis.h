@@ -1,5 +1,5 @@
 /* What a detector gets wrong, and which score to trust. Boxes match at an IoU of 0.5.
- * docs/reference/report.md has the definitions. */
+ * docs/report.md has the definitions. */
 #ifndef DC_EVAL_ANALYSIS_H
 #define DC_EVAL_ANALYSIS_H
 

@@ -1,5 +1,5 @@
 /* Labels that are likely to be wrong, since a detector firmly disagrees with them.
- * docs/reference/report.md has the rules. */
+ * docs/report.md has the rules. */
 #ifndef DC_EVAL_LABEL_ERRORS_H
 #define DC_EVAL_LABEL_ERRORS_H
 

@@ -1,4 +1,4 @@
-/* Scoring results against a data set's labels. docs/reference/metrics.md defines the metrics. */
+/* Scoring results against a data set's labels. docs/metrics.md defines the metrics. */
 #ifndef DC_EVAL_SCORES_H
 #define DC_EVAL_SCORES_H
 

@@ -36,7 +36,7 @@ nm --extern-only --defined-only --demangle "$build/libdetc.a" >archive.txt
 ! grep -P '^\w+ [TDBR] (?!dc_|__odr_asan|__device_stub_)' archive.txt || fail "these lack dc_"
 
 echo "The reference has each function, and no other"
-grep -oP '^\| .\Kdc_\w+(?=\()' "$root/docs/reference/api.md" | sort | diff declared.txt -
+grep -oP '^\| .\Kdc_\w+(?=\()' "$root/docs/api.md" | sort | diff declared.txt -
 
 echo "Each takes NULL for every pointer, but for those that only a kernel or a gradient is given"
 {

@@ -14,8 +14,8 @@ for command in "${commands[@]}"; do
     "$build/detc" "${words[@]}" --help >help.txt
     "$build/detc" "${words[@]}" -h | cmp - help.txt
     expect_text help.txt "usage: detc $command"
-    sed -n "/^## \`detc $command\`/,/^## /p" "$root/docs/reference/commands.md" >manual.txt
-    [ -s manual.txt ] || fail "docs/reference/commands.md has no section on $command"
+    sed -n "/^## \`detc $command\`/,/^## /p" "$root/docs/commands.md" >manual.txt
+    [ -s manual.txt ] || fail "docs/commands.md has no section on $command"
     tail -n +2 help.txt >explained.txt
     while read -r option; do
         expect_text explained.txt "$option"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Programs outside the checkout build against detc in each way that docs/reference/library.md gives, and find
+# Programs outside the checkout build against detc in each way that docs/library.md gives, and find
 # what `detc detect` does.
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"

@@ -23,7 +23,7 @@ python3 -c 'import json; [print(m["name"], m["config"]) for m in json.load(open(
 [ -s rows.txt ] || fail "no model is listed"
 while read -r name config; do
     expect_text models.txt "$name "
-    expect_text "$root/docs/reference/zoo.md" "| \`$name\` |"
+    expect_text "$root/docs/zoo.md" "| \`$name\` |"
     [ "$config" = None ] || [ -f "$root/configs/${config#detc:}.json" ] || fail "no $config"
 done <rows.txt
 expect_error 2 "did you mean mask-rcnn-r50?" "$build/detc" pull mask_rcnn_r50

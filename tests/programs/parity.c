@@ -1,4 +1,4 @@
-/* Prints how far detc is from mmdetection on one case. docs/figures/parity.md has the method. */
+/* Prints how far detc is from mmdetection on one case. docs/parity.md has the method. */
 #include <stdio.h>
 
 #include "model_options.h"

@@ -1,6 +1,6 @@
 """Times a training step of the VOC benchmark's model on the CPU, in detc and in mmdetection.
 
-Run it in the source root, with a Python that has mmdetection. docs/figures/speed.md has the method.
+Run it in the source root, with a Python that has mmdetection. docs/speed.md has the method.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Times the loading of labels and the scoring of results, in detc and in pycocotools.
 
 Run it in the source root, with a Python that has pycocotools. It writes 1.1 GB of temporary files.
-docs/figures/speed.md has the method.
+docs/speed.md has the method.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times mmdetection's training of the model that a detc config describes, on a GPU if there is one.
 
-Run it in the source root, with tools/oracles on PYTHONPATH. docs/figures/speed.md has the method.
+Run it in the source root, with tools/oracles on PYTHONPATH. docs/speed.md has the method.
 """
 
 import argparse

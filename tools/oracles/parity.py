@@ -1,6 +1,6 @@
 """Trains mmdetection for a few steps on a parity case, detects, and stores what it computed.
 
-tests/parity/replay.c does the same in detc, and compares. docs/figures/parity.md has the method.
+tests/parity/replay.c does the same in detc, and compares. docs/parity.md has the method.
 """
 
 import argparse

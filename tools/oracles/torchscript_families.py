@@ -1,7 +1,7 @@
 """Compares `detc script` with PyTorch on every family of torchvision's classifiers.
 
 usage: torchscript_families.py DETC FOLDER [MODEL]...
-It needs a PyTorch that has torch.jit, and prints the table of docs/reference/torchscript.md. The
+It needs a PyTorch that has torch.jit, and prints the table of docs/torchscript.md. The
 models stay in FOLDER, and a later run uses them again.
 """
 

@@ -1,4 +1,4 @@
-/* An object's pixels, as runs. docs/reference/masks.md has the formats and the rules. */
+/* An object's pixels, as runs. docs/masks.md has the formats and the rules. */
 #ifndef DC_DATA_MASKS_MASK_H
 #define DC_DATA_MASKS_MASK_H
 

@@ -1,5 +1,5 @@
-/* Joining what an image's tiles found, so that an object on a seam is found once.
- * docs/reference/tiles.md gives the rules. */
+/* Joining what an image's tiles found, so that an object on a seam is found once. docs/tiles.md
+ * gives the rules. */
 #ifndef DC_ENGINE_INFER_SEAMS_H
 #define DC_ENGINE_INFER_SEAMS_H
 

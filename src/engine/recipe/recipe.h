@@ -1,4 +1,4 @@
-/* Making a config suit a data set. docs/reference/init.md gives the rules. */
+/* Making a config suit a data set. docs/init.md gives the rules. */
 #ifndef DC_ENGINE_RECIPE_RECIPE_H
 #define DC_ENGINE_RECIPE_RECIPE_H
 

@@ -1,4 +1,4 @@
-/* Everything in a config but the model. docs/reference/config.md describes the keys. */
+/* Everything in a config but the model. docs/config.md describes the keys. */
 #ifndef DC_ENGINE_SETUP_SETTINGS_H
 #define DC_ENGINE_SETUP_SETTINGS_H
 

@@ -1,4 +1,4 @@
-/* A training run, from a config to checkpoints. docs/reference/training.md describes it. */
+/* A training run, from a config to checkpoints. docs/training.md describes it. */
 #ifndef DC_ENGINE_TRAIN_TRAINER_H
 #define DC_ENGINE_TRAIN_TRAINER_H
 

@@ -7,7 +7,7 @@
 #include "base/context.h"
 
 enum {
-    DC_CHECKPOINT_VERSION = 1, /* of the layout in docs/reference/checkpoints.md */
+    DC_CHECKPOINT_VERSION = 1, /* of the layout in docs/checkpoints.md */
     DC_WEIGHT_MAX_RANK = 8,
     /* RF-DETR's logits after its classes', as many as COCO has ids without objects. They are never
      * detected, but they count in its choice of queries. */

@@ -1,4 +1,4 @@
-/* The list of named models. A new one is a row here, and a row in docs/reference/zoo.md. */
+/* The list of named models. A new one is a row here, and a row in docs/zoo.md. */
 #include "io/zoo/zoo.h"
 
 #define HUB(repository) "/" repository "/resolve/main/model.safetensors"

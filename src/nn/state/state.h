@@ -1,5 +1,4 @@
-/* Saving and loading a network, with its optimiser's state. docs/reference/checkpoints.md has the
- * layout. */
+/* Saving and loading a network, with its optimiser's state. docs/checkpoints.md has the layout. */
 #ifndef DC_NN_STATE_STATE_H
 #define DC_NN_STATE_STATE_H
 
