@@ -2,7 +2,7 @@
 
 onnx_rules.py MODEL...
 
-TensorRT's are from onnx-tensorrt 10.1 (commit 96e7811): the table in docs/operators.md, and the
+TensorRT's are from onnx-tensorrt 10.1 (commit 96e7811): the table in operators.md, and the
 rule on uint8 in ModelImporter.cpp. They say what the parser accepts, not that an engine builds.
 """
 
