@@ -37,8 +37,7 @@ bool dc_are_kindred(const dc_format *a, const dc_format *b) {
 }
 
 static bool is_description(const char *name) {
-    return dc_has_extension(name, ".yaml") || dc_has_extension(name, ".yml") ||
-           dc_has_extension(name, ".data");
+    return dc_is_yaml(name) || dc_has_extension(name, ".data");
 }
 
 char *dc_read_source(dc_ctx *ctx, const char *path, size_t *size) {
