@@ -1,7 +1,6 @@
 #include "lettering.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -16,13 +15,8 @@ static void load(void) {
 
 void cli_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static atomic_bool has_noted;
     if (!count) return;
     pthread_once(&once, load);
-    dc_typesetter *typesetter = dc_system_typesetter();
-    for (const dc_drawn_box *b = boxes; b < boxes + count && !has_noted; b++)
-        if (b->name && !dc_can_spell(typesetter, b->name) && !atomic_exchange(&has_noted, true))
-            cli_say(stderr, "note: some letters of \"%s\" are drawn as squares; %s", b->name,
-                    dc_typesetter_remedy());
-    dc_draw_boxes_with(typesetter, image, boxes, count);
+    const char *unspelled = dc_draw_boxes_in_system_fonts(image, boxes, count);
+    if (unspelled) cli_say(stderr, "note: " DC_UNSPELLED_NOTE, unspelled, dc_typesetter_remedy());
 }

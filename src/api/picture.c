@@ -24,13 +24,8 @@ static void draw_masks(dc_ctx *ctx, dc_image *image, const dc_drawn_box *boxes, 
 }
 
 static void draw_boxes(dc_ctx *ctx, dc_image *image, const dc_drawn_box *boxes, int count) {
-    static atomic_bool has_noted;
-    dc_typesetter *typesetter = dc_system_typesetter();
-    for (const dc_drawn_box *b = boxes; b < boxes + count && !has_noted; b++)
-        if (b->name && !dc_can_spell(typesetter, b->name) && !atomic_exchange(&has_noted, true))
-            dc_note(ctx, "some letters of \"%s\" are drawn as squares; %s", b->name,
-                    dc_typesetter_remedy());
-    dc_draw_boxes_with(typesetter, image, boxes, count);
+    const char *unspelled = dc_draw_boxes_in_system_fonts(image, boxes, count);
+    if (unspelled) dc_note(ctx, DC_UNSPELLED_NOTE, unspelled, dc_typesetter_remedy());
 }
 
 dc_status dc_picture_draw(dc_ctx *ctx, uint8_t *pixels, int width, int height, int count,

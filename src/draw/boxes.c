@@ -1,6 +1,7 @@
 #include "draw/draw.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -152,4 +153,14 @@ void dc_draw_mask(dc_image *image, const dc_mask *mask, int label) {
     for (size_t i = 0; i + 1 < mask->count; i += 2)
         for (uint32_t at = mask->edges[i]; at < mask->edges[i + 1]; at++)
             dc_paint_pixel(image, (int)(at / height), (int)(at % height), colour, 0.45f);
+}
+
+const char *dc_draw_boxes_in_system_fonts(dc_image *image, const dc_drawn_box *boxes, int count) {
+    static atomic_bool has_met_one;
+    dc_typesetter *typesetter = dc_system_typesetter();
+    dc_draw_boxes_with(typesetter, image, boxes, count);
+    for (const dc_drawn_box *b = boxes; b < boxes + count && !has_met_one; b++)
+        if (b->name && !dc_can_spell(typesetter, b->name) && !atomic_exchange(&has_met_one, true))
+            return b->name;
+    return NULL;
 }

@@ -26,6 +26,11 @@ void dc_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count);
 /* The same with a typesetter's letters. NULL stands for the built-in ones, here and below. */
 void dc_draw_boxes_with(dc_typesetter *typesetter, dc_image *image, const dc_drawn_box *boxes,
                         int count);
+/* Draws in the system's fonts. Returns a name that they cannot spell, the first time that the
+ * process meets one, for the caller to give DC_UNSPELLED_NOTE; otherwise NULL. */
+const char *dc_draw_boxes_in_system_fonts(dc_image *image, const dc_drawn_box *boxes, int count);
+/* It takes that name, and dc_typesetter_remedy(). */
+#define DC_UNSPELLED_NOTE "some letters of \"%s\" are drawn as squares; %s"
 bool dc_can_spell(const dc_typesetter *typesetter, const char *name);
 
 /* Tints the mask's pixels with its class's colour. */
