@@ -51,6 +51,12 @@ void dc_list_append(dc_script_run *r, dc_value list, dc_value item) {
     l->items[l->count++] = item;
 }
 
+dc_value dc_list_extend(dc_script_run *r, dc_value to, dc_value from, int start, int step) {
+    const dc_value_list items = *dc_as_list(r, from);
+    for (int i = start; i < items.count; i += step) dc_list_append(r, to, items.items[i]);
+    return to;
+}
+
 dc_value *dc_find_item(dc_script_run *r, dc_value container, dc_value key) {
     const dc_value_list *l = dc_as_list(r, container);
     if (container.kind == DC_VALUE_LIST) {

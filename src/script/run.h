@@ -78,6 +78,8 @@ void dc_run_leave(dc_script_run *r);
 
 dc_value dc_new_list(dc_script_run *r, dc_value_kind kind);
 void dc_list_append(dc_script_run *r, dc_value list, dc_value item);
+/* Appends from[start::step], and returns `to`. */
+dc_value dc_list_extend(dc_script_run *r, dc_value to, dc_value from, int start, int step);
 /* Where a list's item or a dict's value is; NULL if there is none. */
 dc_value *dc_find_item(dc_script_run *r, dc_value container, dc_value key);
 bool dc_values_equal(dc_script_run *r, dc_value a, dc_value b);

@@ -128,12 +128,8 @@ static dc_axes outer_order(const recording *rec, int rank) {
     return rec->of_images ? (dc_axes){4, {0, 2, 3, 1}} : dc_plain_order(rank);
 }
 
-static bool is_name(const dc_syntax *type, const char *name) {
-    return type && type->kind == DC_SYNTAX_GLOBAL && strcmp(type->text, name) == 0;
-}
-
 static bool is_optional(const dc_syntax *type) {
-    return type && type->kind == DC_SYNTAX_SUBSCRIPT && is_name(type->head, "Optional");
+    return type && type->kind == DC_SYNTAX_SUBSCRIPT && dc_syntax_is_name(type->head, "Optional");
 }
 
 static void check_inputs(dc_tape *t, const dc_script *s, int count, dc_tensor *const *inputs) {
@@ -147,7 +143,8 @@ static void check_inputs(dc_tape *t, const dc_script *s, int count, dc_tensor *c
         if (i >= count || !inputs[i])
             dc_expect(t, &op, p->head || is_optional(type), "it needs the input %s", p->keyword);
         else if (dc_expect_numbers(t, &op, inputs[i]))
-            dc_expect(t, &op, !type || is_name(is_optional(type) ? type->items : type, "Tensor"),
+            dc_expect(t, &op,
+                      !type || dc_syntax_is_name(is_optional(type) ? type->items : type, "Tensor"),
                       "its input %s is no tensor, and detc passes only those", p->keyword);
     }
 }

@@ -12,6 +12,12 @@ dc_axes dc_plain_order(int rank) {
     return order;
 }
 
+int dc_place_of(dc_axes order, int axis) {
+    for (int i = 0; i < order.count; i++)
+        if (order.at[i] == axis) return i;
+    return 0;
+}
+
 /* Expanded axes lie nowhere, so they keep their places. */
 dc_axes dc_view_order(dc_view x) {
     dc_axes order = dc_plain_order(x.rank);
@@ -135,18 +141,12 @@ static dc_tensor *cut_box(dc_script_run *r, dc_view x, dc_axes lying) {
     return y;
 }
 
-static int place_in(dc_axes axes, int axis) {
-    int place = 0;
-    while (place < axes.count - 1 && axes.at[place] != axis) place++;
-    return place;
-}
-
 /* Neighbours that stay together move as one axis, which the kernels do fastest. */
 static dc_tensor *reorder(dc_script_run *r, dc_tensor *y, dc_view x, dc_axes lying,
                           dc_axes wanted) {
     dc_axes sizes = {0}, starts = {0}, moves = {0};
     for (int i = 0; i < lying.count; i++) {
-        const int place = place_in(wanted, lying.at[i]);
+        const int place = dc_place_of(wanted, lying.at[i]);
         if (i == 0 || place == 0 || wanted.at[place - 1] != lying.at[i - 1]) {
             starts.at[starts.count++] = lying.at[i];
             sizes.at[sizes.count++] = 1;
@@ -155,7 +155,7 @@ static dc_tensor *reorder(dc_script_run *r, dc_tensor *y, dc_view x, dc_axes lyi
     }
     if (starts.count < 2) return y;
     for (int i = 0; i < wanted.count; i++) {
-        const int run = place_in(starts, wanted.at[i]);
+        const int run = dc_place_of(starts, wanted.at[i]);
         if (starts.at[run] == wanted.at[i]) moves.at[moves.count++] = run;
     }
     return dc_permute(r->t, reshaped(r, y, sizes.count, sizes.at), moves.count, moves.at);

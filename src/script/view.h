@@ -34,6 +34,8 @@ typedef struct {
 } dc_axes;
 
 dc_axes dc_plain_order(int rank);
+/* Where an axis is in an order; 0 if it is not there. */
+int dc_place_of(dc_axes order, int axis);
 /* The order in which x's axes lie. */
 dc_axes dc_view_order(dc_view x);
 dc_axes dc_view_shape(dc_view x);

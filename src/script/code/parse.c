@@ -69,8 +69,8 @@ static int declare(parser *p, const char *name) {
 
 static dc_syntax *expression(parser *p);
 
-static bool is_named(const dc_syntax *node, const char *name) {
-    return node->kind == DC_SYNTAX_GLOBAL && strcmp(node->text, name) == 0;
+bool dc_syntax_is_name(const dc_syntax *node, const char *name) {
+    return node && node->kind == DC_SYNTAX_GLOBAL && strcmp(node->text, name) == 0;
 }
 
 static bool at_keyword(const parser *p) {
@@ -166,9 +166,10 @@ static dc_syntax *atom(parser *p) {
 static dc_syntax *simplify(dc_syntax *call) {
     const dc_syntax *f = call->head;
     dc_syntax *first = call->items, *second = first && call->count == 2 ? first->next : NULL;
-    if (second && (is_named(f, "annotate") || is_named(f, "unchecked_cast"))) return second;
-    if (is_named(f, "uninitialized")) *call = (dc_syntax){.kind = DC_SYNTAX_NONE};
-    if (second && is_named(f, "getattr") && second->kind == DC_SYNTAX_TEXT &&
+    if (second && (dc_syntax_is_name(f, "annotate") || dc_syntax_is_name(f, "unchecked_cast")))
+        return second;
+    if (dc_syntax_is_name(f, "uninitialized")) *call = (dc_syntax){.kind = DC_SYNTAX_NONE};
+    if (second && dc_syntax_is_name(f, "getattr") && second->kind == DC_SYNTAX_TEXT &&
         strlen(second->text) < DC_WEIGHT_NAME_SIZE) {
         first->next = NULL;
         *call = (dc_syntax){DC_SYNTAX_ATTRIBUTE, .head = first, .text = second->text};

@@ -67,6 +67,9 @@ typedef struct {
 void dc_script_parse(dc_weight_source *source, dc_script_code *code, const char *record,
                      const char *text);
 
+/* Whether the node is this global name. Accepts NULL. */
+bool dc_syntax_is_name(const dc_syntax *node, const char *name);
+
 #define DC_EACH_SYNTAX(item, first) for (dc_syntax * (item) = (first); item; (item) = (item)->next)
 
 #endif

@@ -63,12 +63,6 @@ dc_value dc_result(const dc_call *c, dc_tensor *y, dc_axes order) {
     return dc_tensor_value(c->r, dc_view_of(c->r, y, order));
 }
 
-int dc_place_of(dc_axes order, int axis) {
-    for (int i = 0; i < order.count; i++)
-        if (order.at[i] == axis) return i;
-    return 0;
-}
-
 dc_axes dc_with_last(dc_axes order, int axis) {
     for (int i = dc_place_of(order, axis); i < order.count; i++)
         order.at[i] = i + 1 < order.count ? order.at[i + 1] : axis;

@@ -50,8 +50,6 @@ int dc_axis_arg(const dc_call *c, int index, int rank, int absent);
 
 /* The value for y, whose axes lie in this order. */
 dc_value dc_result(const dc_call *c, dc_tensor *y, dc_axes order);
-/* Where an axis is in an order. */
-int dc_place_of(dc_axes order, int axis);
 /* The order with this axis moved to the end. */
 dc_axes dc_with_last(dc_axes order, int axis);
 

@@ -182,11 +182,6 @@ static dc_value times_alpha(const dc_call *c, dc_value x) {
     return is_one ? x : apply(c->r, MUL, x, alpha);
 }
 
-static void append_all(dc_script_run *r, dc_value to, dc_value from) {
-    const dc_value_list *items = dc_as_list(r, from);
-    for (int i = 0; i < items->count; i++) dc_list_append(r, to, items->items[i]);
-}
-
 static dc_value add(const dc_call *c) {
     const dc_value a = dc_arg(c, 0), b = dc_arg(c, 1);
     if (a.kind == DC_VALUE_TEXT) {
@@ -198,8 +193,8 @@ static dc_value add(const dc_call *c) {
     }
     if (a.kind != DC_VALUE_LIST) return apply(c->r, c->op->variant, a, times_alpha(c, b));
     const dc_value list = dc_new_list(c->r, DC_VALUE_LIST);
-    append_all(c->r, list, a);
-    append_all(c->r, list, b);
+    dc_list_extend(c->r, list, a, 0, 1);
+    dc_list_extend(c->r, list, b, 0, 1);
     return list;
 }
 
@@ -211,7 +206,7 @@ static dc_value multiply(const dc_call *c) {
     if (dc_arg(c, 0).kind != DC_VALUE_LIST) return binary(c);
     const dc_value list = dc_new_list(c->r, DC_VALUE_LIST);
     for (int i = dc_int_arg(c, 1, 0); i > 0 && dc_run_step(c->r, 1); i--)
-        append_all(c->r, list, dc_arg(c, 0));
+        dc_list_extend(c->r, list, dc_arg(c, 0), 0, 1);
     return list;
 }
 

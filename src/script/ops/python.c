@@ -69,23 +69,17 @@ static dc_value append(const dc_call *c) {
     return dc_arg(c, 0);
 }
 
-static dc_value append_every(const dc_call *c, dc_value to, dc_value from, int start, int step) {
-    const dc_value_list items = *dc_as_list(c->r, from);
-    for (int i = start; i < items.count; i += step) dc_list_append(c->r, to, items.items[i]);
-    return to;
-}
-
 static dc_value extend(const dc_call *c) {
-    return append_every(c, dc_arg(c, 0), dc_arg(c, 1), 0, 1);
+    return dc_list_extend(c->r, dc_arg(c, 0), dc_arg(c, 1), 0, 1);
 }
 
 static dc_value copy(const dc_call *c) {
     const dc_value_kind kind = dc_arg(c, 0).kind == DC_VALUE_DICT ? DC_VALUE_DICT : DC_VALUE_LIST;
-    return append_every(c, dc_new_list(c->r, kind), dc_arg(c, 0), 0, 1);
+    return dc_list_extend(c->r, dc_new_list(c->r, kind), dc_arg(c, 0), 0, 1);
 }
 
 static dc_value keys_or_values(const dc_call *c) {
-    return append_every(c, dc_new_list(c->r, DC_VALUE_LIST), dc_arg(c, 0), c->op->variant, 2);
+    return dc_list_extend(c->r, dc_new_list(c->r, DC_VALUE_LIST), dc_arg(c, 0), c->op->variant, 2);
 }
 
 static dc_value new_dict(const dc_call *c) {
