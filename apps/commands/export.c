@@ -23,16 +23,6 @@ static dc_export_precision precision_of(dc_ctx *ctx, const char *text) {
     return DC_EXPORT_FP32;
 }
 
-static dc_onnx_form form_of(dc_ctx *ctx, const char *size, const char *batch,
-                            const char *precision) {
-    int sides[2] = {0};
-    if (size) cli_size(ctx, "--size", size, 1, DC_EXPORT_MOST_SIDE, sides);
-    dc_onnx_form form = {.width = sides[0], .height = sides[1]};
-    if (batch) form.batch = (int)cli_integer(ctx, "--batch", batch, 1, DC_EXPORT_MOST_BATCH);
-    if (precision) form.precision = precision_of(ctx, precision);
-    return form;
-}
-
 static void run(dc_ctx *ctx, char **words) {
     cli_model_options model = {0};
     const char *checkpoint = NULL, *onnx = NULL, *weights = NULL;
@@ -51,11 +41,14 @@ static void run(dc_ctx *ctx, char **words) {
         dc_fail(ctx, DC_ERR_USAGE, "say what to write, with --onnx FILE or --weights FILE");
     if (!onnx && (size || batch || precision))
         dc_fail(ctx, DC_ERR_USAGE, "--size, --batch and --precision are for --onnx FILE");
-    const dc_onnx_form form = form_of(ctx, size, batch, precision);
+    int sides[2] = {0};
+    if (size) cli_size(ctx, "--size", size, 1, DC_EXPORT_MOST_SIDE, sides);
+    const int images = batch ? (int)cli_integer(ctx, "--batch", batch, 1, DC_EXPORT_MOST_BATCH) : 1;
+    const dc_export_precision chosen = precision ? precision_of(ctx, precision) : DC_EXPORT_FP32;
     cli_overrides overrides;
     cli_list_overrides(ctx, &model, &overrides);
     if (dc_export_detector_as(ctx, checkpoint, model.config, overrides.values, onnx, weights,
-                              &form) != DC_OK)
+                              sides[0], sides[1], images, chosen) != DC_OK)
         return;
     if (onnx) report(onnx);
     if (weights) report(weights);

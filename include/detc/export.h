@@ -19,17 +19,13 @@ typedef enum { DC_EXPORT_FP32, DC_EXPORT_FP16, DC_EXPORT_INT8 } dc_export_precis
 
 enum { DC_EXPORT_MOST_SIDE = 16384, DC_EXPORT_MOST_BATCH = 1024 };
 
-/* Zeros give the file of dc_export_detector. */
-typedef struct {
-    int width, height; /* with these, every shape is fixed, and images come already at that size */
-    int batch;         /* of such a file; 0 means 1 */
-    dc_export_precision precision; /* int8 needs a checkpoint from dc_quantize_detector */
-} dc_onnx_form;
-
-/* The same, with a choice of the ONNX file's form. `form` may be NULL. */
+/* The same, with a choice of the ONNX file's form. With a width and a height every shape is fixed,
+ * and the file takes `batch` images of just that size; 0 means 1. Zeros give the file of
+ * dc_export_detector. int8 needs a checkpoint from dc_quantize_detector. */
 DC_API dc_status dc_export_detector_as(dc_ctx *ctx, const char *checkpoint, const char *config,
                                        const char *const *overrides, const char *onnx_path,
-                                       const char *weights_path, const dc_onnx_form *form);
+                                       const char *weights_path, int width, int height, int batch,
+                                       dc_export_precision precision);
 
 /* Runs `detc quantize`: measures the layers' inputs on up to `images` of the config's training
  * images, on the CPU, and writes the weights together with their scales for int8. */

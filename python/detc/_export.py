@@ -1,7 +1,5 @@
 """Writing a detector for other programs."""
 
-from ctypes import c_int
-
 from ._arguments import (
     Config,
     PathLike,
@@ -47,7 +45,7 @@ def export(
     if precision not in _PRECISIONS:
         raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
     sides = (0, 0) if size is None else sides_of("size", size)
-    form = (c_int * 4)(*sides, c_count("batch", batch), _PRECISIONS.index(precision))
+    form = (*sides, c_count("batch", batch), _PRECISIONS.index(precision))
     context = Context()
     with config_file(config) as path:
         lib.dc_export_detector_as(
@@ -57,7 +55,7 @@ def export(
             c_overrides(overrides),
             c_optional_text(onnx),
             c_optional_text(weights),
-            form,
+            *form,
         )
         context.check()
 

@@ -108,9 +108,10 @@ dc_status dc_export_detector(dc_ctx *ctx, const char *checkpoint, const char *co
 
 dc_status dc_export_detector_as(dc_ctx *ctx, const char *checkpoint, const char *config,
                                 const char *const *overrides, const char *onnx_path,
-                                const char *weights_path, const dc_onnx_form *form) {
+                                const char *weights_path, int width, int height, int batch,
+                                dc_export_precision precision) {
     return export(ctx, __func__, checkpoint, config, overrides, onnx_path, weights_path,
-                  form ? *form : (dc_onnx_form){0});
+                  (dc_onnx_form){width, height, batch, precision});
 }
 
 static void quantize(const dc_restored *r, int images, const char *path) {

@@ -8,6 +8,12 @@
 #include "data/augment/transform.h"
 #include "models/model.h"
 
+/* As the arguments of dc_export_detector_as. */
+typedef struct {
+    int width, height, batch;
+    dc_export_precision precision;
+} dc_onnx_form;
+
 typedef struct {
     dc_onnx_form form;
     dc_transform transform;
