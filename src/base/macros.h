@@ -4,7 +4,24 @@
 
 #include <detc/api.h>
 
-#define DC_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* What compilers spell in their own ways. DC_ALIGNED goes between `struct` and its brace. */
+#ifdef _MSC_VER
+#define DC_FORMAT(format_at, values_at)
+#define DC_ALIGNED(bytes) __declspec(align(bytes))
+#define DC_ALWAYS_INLINE __forceinline
+#define DC_PREFETCH(address) ((void)(address))
+#else
+#ifdef __MINGW32__ /* where plain "printf" is that of 1998, without %zu */
+#define DC_FORMAT(format_at, values_at) __attribute__((format(gnu_printf, format_at, values_at)))
+#else
+#define DC_FORMAT(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#endif
+#define DC_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define DC_ALWAYS_INLINE inline __attribute__((always_inline))
+#define DC_PREFETCH(address) __builtin_prefetch(address)
+#endif
+
+#define DC_PRINTF(format_at) DC_FORMAT(format_at, (format_at) + 1)
 
 #define DC_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define DC_MIN(a, b) ((a) < (b) ? (a) : (b))

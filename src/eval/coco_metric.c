@@ -110,13 +110,19 @@ static double average_precision(const scorer *s, size_t count, int objects, sett
     return dc_curve_sampled_ap(&curve, RECALL_STEPS);
 }
 
+static int count_bits(settings bits) {
+    int count = 0;
+    for (; bits; bits &= bits - 1) count++;
+    return count;
+}
+
 /* The mean over the thresholds, from the best `per_image` detections of each image. */
 static double average_recall(const scorer *s, size_t count, int objects, int range, int per_image) {
     settings every_threshold = setting(range + 1, 0) - setting(range, 0);
     double hits = 0;
     for (size_t i = 0; i < count; i++)
         if (s->outcomes[i].rank < per_image)
-            hits += __builtin_popcountll(s->outcomes[i].hit & every_threshold);
+            hits += count_bits(s->outcomes[i].hit & every_threshold);
     return hits / objects / THRESHOLDS;
 }
 
@@ -139,14 +145,13 @@ static void summarise_range(const scorer *s, size_t count, int objects, int rang
 
 /* The ranking jumps about the results, images and objects, which in a large set outgrow the cache.
  * Each leads to the next, so each is fetched further ahead than the next. */
-static inline __attribute__((always_inline)) void prefetch(const dc_dataset *set,
-                                                           const dc_ranked *next, size_t left) {
+static DC_ALWAYS_INLINE void prefetch(const dc_dataset *set, const dc_ranked *next, size_t left) {
     enum { OBJECTS = 4, IMAGE = 8, RESULT = 16 };
     if (left <= RESULT) return;
-    __builtin_prefetch(next[RESULT].result);
-    __builtin_prefetch(&set->images[next[IMAGE].result->image].first_object);
+    DC_PREFETCH(next[RESULT].result);
+    DC_PREFETCH(&set->images[next[IMAGE].result->image].first_object);
     if (set->objects)
-        __builtin_prefetch(set->objects + set->images[next[OBJECTS].result->image].first_object);
+        DC_PREFETCH(set->objects + set->images[next[OBJECTS].result->image].first_object);
 }
 
 static void score_class(scorer *s, const dc_ranking *ranking, int label, dc_class_scores *scores) {

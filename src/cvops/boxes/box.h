@@ -8,7 +8,7 @@
 #include "base/macros.h"
 
 /* Continuous pixels: the width is x2 - x1. Tensors of boxes are aligned for one 16-byte load. */
-typedef struct __attribute__((aligned(16))) {
+typedef struct DC_ALIGNED(16) {
     float x1, y1, x2, y2;
 } dc_box;
 

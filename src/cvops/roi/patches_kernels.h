@@ -15,7 +15,7 @@ typedef struct {
 } dc_patch_attrs;
 
 /* A cell, which may lie outside its map. The level of an unused slot's is -1. */
-typedef struct __attribute__((aligned(16))) {
+typedef struct DC_ALIGNED(16) {
     int level, row, column, image;
 } dc_patch_cell;
 

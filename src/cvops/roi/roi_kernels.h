@@ -15,7 +15,7 @@ typedef struct {
 } dc_roi_attrs;
 
 /* From `first` to below `end`. */
-typedef struct __attribute__((aligned(4))) {
+typedef struct DC_ALIGNED(4) {
     uint16_t first, end;
 } dc_span;
 
@@ -28,7 +28,7 @@ DC_HOST_DEVICE bool dc_span_has(dc_span span, int i) {
 }
 
 /* All the cells that an RoI meets. The rows are stacked ones, so they also tell the level. */
-typedef struct __attribute__((aligned(8))) {
+typedef struct DC_ALIGNED(8) {
     dc_span rows, columns;
 } dc_roi_extent;
 

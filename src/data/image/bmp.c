@@ -27,7 +27,10 @@ static uint32_t field(const dc_decoding *job, size_t offset, int size) {
 
 /* Bits that a short channel lacks are 0, as in OpenCV. */
 static uint8_t channel(uint32_t pixel, uint32_t mask) {
-    return mask ? (uint8_t)((pixel & mask) << __builtin_clz(mask) >> 24) : 0;
+    pixel &= mask;
+    for (; mask && mask < 1u << 24; mask <<= 8) pixel <<= 8;
+    for (; mask && mask < 1u << 31; mask <<= 1) pixel <<= 1;
+    return (uint8_t)(pixel >> 24);
 }
 
 static void read_row(const dc_decoding *job, const layout *file, const uint8_t *row, uint8_t *rgb) {

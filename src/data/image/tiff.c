@@ -49,8 +49,9 @@ static int close_nothing(thandle_t handle) {
 }
 
 /* Warnings have no reader, and are dropped. */
-__attribute__((format(printf, 4, 0))) static int
-on_message(TIFF *file, void *reader, const char *module, const char *format, va_list values) {
+DC_FORMAT(4, 0)
+static int on_message(TIFF *file, void *reader, const char *module, const char *format,
+                      va_list values) {
     (void)file, (void)module;
     tiff_reader *r = reader;
     if (r && !*r->complaint) vsnprintf(r->complaint, sizeof r->complaint, format, values);

@@ -103,7 +103,8 @@ static void push_other(machine *m, uint64_t size) {
 }
 
 static void push_float(machine *m) {
-    uint64_t bits = __builtin_bswap64(dc_cursor_uint(m->in, 8)); /* the one big-endian number */
+    uint64_t bits = 0; /* the one big-endian number */
+    for (int i = 0; i < 8; i++) bits = bits << 8 | dc_cursor_uint(m->in, 1);
     push_new(m, (dc_pickle){.kind = DC_PICKLE_FLOAT, .integer = (int64_t)bits});
 }
 

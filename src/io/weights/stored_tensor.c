@@ -50,20 +50,21 @@ const dc_element_type *dc_element_type_named(const char *name) {
 /* -1 if a size is negative or there are too many. */
 static int64_t count_elements(const dc_weight *weight) {
     int64_t count = 1;
-    for (int i = 0; i < weight->rank; i++)
-        if (weight->shape[i] < 0 || __builtin_mul_overflow(count, weight->shape[i], &count))
-            return -1;
+    for (int i = 0; i < weight->rank; i++) {
+        if (weight->shape[i] < 0 || (count && weight->shape[i] > INT64_MAX / count)) return -1;
+        count *= weight->shape[i];
+    }
     return count <= max_elements ? count : -1;
 }
 
 static bool lies_in_storage(const dc_stored_tensor *tensor) {
-    int64_t last = tensor->offset, reach;
+    int64_t last = tensor->offset;
     if (last < 0) return false;
-    for (int i = 0; i < tensor->weight.rank; i++)
-        if (tensor->strides[i] < 0 ||
-            __builtin_mul_overflow(tensor->weight.shape[i] - 1, tensor->strides[i], &reach) ||
-            __builtin_add_overflow(last, reach, &last))
-            return false;
+    for (int i = 0; i < tensor->weight.rank; i++) {
+        const int64_t steps = tensor->weight.shape[i] - 1, stride = tensor->strides[i];
+        if (stride < 0 || (stride && steps > (INT64_MAX - last) / stride)) return false;
+        last += steps * stride;
+    }
     return (uint64_t)last < tensor->storage->size / tensor->storage->type->size;
 }
 

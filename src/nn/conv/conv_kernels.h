@@ -65,7 +65,7 @@ DC_DECLARE_KERNELS(dc_merge_groups);
 
 /* One kernel moves runs of channels for all of a deconvolution's ops. A map's padded channels are a
  * whole number of these pieces. */
-typedef struct __attribute__((aligned(16))) {
+typedef struct DC_ALIGNED(16) {
     uint32_t words[4];
 } dc_piece;
 

@@ -38,7 +38,7 @@ typedef struct {
 } cells;
 
 /* Inlined and unrolled, so that the matrix's zeros and ones cost nothing. */
-#define UNROLLED static inline __attribute__((always_inline))
+#define UNROLLED static DC_ALWAYS_INLINE
 
 /* Multiplies `from` cells by m, or by its transpose, to give `to` cells. */
 UNROLLED void apply(const matrix m, bool transpose, int from, int to, cells in, cells out,
