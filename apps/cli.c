@@ -1,16 +1,13 @@
 #include "cli.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/program.h"
 #include "base/text/text.h"
 #include "base/utf8.h"
 #include "download.h"
@@ -122,30 +119,13 @@ static void limit_spinning(char **argv) {
     if (getenv("GOMP_SPINCOUNT") || getenv("OMP_WAIT_POLICY")) return;
     for (char **word = argv; *word; word++)
         if (dc_starts_with(*word, "--gpu")) return;
-    const char *program = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    if (program && setenv("GOMP_SPINCOUNT", "1000", 0) == 0) execv(program, argv);
+    dc_program_restart(argv, "GOMP_SPINCOUNT", "1000");
 }
 
-/* Or the first files that we open would take their numbers, and get what is printed. Read-only,
- * so that to write to one is still an error. */
-static void fill_closed_streams(void) {
-    int fd;
-    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO) continue;
-    if (fd >= 0) close(fd);
-}
-
-static volatile sig_atomic_t lost_a_reader;
-
-static void on_broken_pipe(int number) {
-    lost_a_reader = number;
-}
-
-void cli_prepare_process(char **argv) {
+char **cli_prepare_process(char **argv) {
     limit_spinning(argv);
-    fill_closed_streams();
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe, .sa_flags = SA_RESTART},
-              NULL);
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a write error like any other */
+    dc_program_prepare_streams();
+    return dc_program_arguments(argv);
 }
 
 void cli_say(FILE *to, const char *format, ...) {
@@ -186,17 +166,17 @@ int cli_run(const cli_command *command, const char *program, char **words) {
     }
     dc_ctx_on_note(ctx, cli_print_note, NULL);
     dc_ctx_set_fetcher(ctx, cli_fetch);
-    setvbuf(stdout, NULL, _IOLBF, 0); /* a log that is piped keeps up */
     dc_ctx_set_guard(ctx, dc_guard_new(ctx));
     command->run(ctx, words);
     dc_guard_free(dc_ctx_set_guard(ctx, NULL));
     bool lost_output = fflush(stdout) != 0 || ferror(stdout);
-    if (lost_output && !lost_a_reader) dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
+    if (lost_output && !dc_program_lost_a_reader())
+        dc_fail(ctx, DC_ERR_IO, "cannot write to standard output");
 
     dc_status status = dc_ctx_status(ctx);
     if (status != DC_OK) fprintf(stderr, "error: %s\n", cli_reword(dc_error(ctx)).text);
     if (status == DC_ERR_USAGE) fprintf(stderr, "usage: %s %s\n", program, command->usage);
     dc_ctx_free(ctx);
-    if (status == DC_OK) return lost_output ? 128 + SIGPIPE : 0;
+    if (status == DC_OK) return lost_output ? 128 + DC_SIGNAL_PIPE : 0;
     return status == DC_ERR_USAGE ? 2 : 1;
 }

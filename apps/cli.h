@@ -51,8 +51,9 @@ DC_PRINTF(2) void cli_say(FILE *to, const char *format, ...);
 /* A dc_note_fn. */
 void cli_print_note(void *user, const char *text);
 
-/* Call it first in main: it may start the program again, with the same arguments. */
-void cli_prepare_process(char **argv);
+/* Call it first in main: it may start the program again, with the same arguments. Returns those, in
+ * UTF-8. */
+char **cli_prepare_process(char **argv);
 
 /* Runs a command as `program`, and returns the exit status: 0, 2 for a wrong call, or 1.
  * A reader that closes standard output does not end the command, but gives it SIGPIPE's status. */
@@ -74,9 +75,6 @@ typedef struct {
 cli_message cli_reword(const char *message);
 
 /* Signals as requests to save and stop. */
-
-/* From a keyboard, a scheduler, a terminal that has gone or a limit on CPU time. Ends with 0. */
-extern const int cli_stop_signals[];
 
 /* The signals are caught from the first call on. Until then there is nothing to save, and they end
  * the process at once, as does a second Ctrl-C. */

@@ -29,8 +29,7 @@ static void print_commands(FILE *to) {
 }
 
 int main(int argc, char **argv) {
-    cli_prepare_process(argv);
-    char **words = argv + 1;
+    char **words = cli_prepare_process(argv) + (argc > 0);
     for (const cli_command *const *c = commands; *c; c++) {
         int used = match((*c)->name, words);
         if (!used) continue;

@@ -19,7 +19,6 @@ dc_status cli_download(dc_ctx *ctx, const dc_zoo_model *model) {
 #include <curl/curl.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/os/output.h"
 #include "base/os/system.h"
@@ -48,7 +47,7 @@ static const char *checksum_of(const dc_zoo_model *model) {
 static bool has_checksum(const char *path, const dc_zoo_model *model) {
     unsigned char block[1 << 16], digest[EVP_MAX_MD_SIZE];
     unsigned length = 0;
-    FILE *file = dc_is_file(path) ? fopen(path, "rbe") : NULL;
+    FILE *file = dc_is_file(path) ? dc_os_fopen(path, "r") : NULL;
     if (!file) return false;
     EVP_MD_CTX *hash = EVP_MD_CTX_new();
     if (hash && EVP_DigestInit_ex(hash, model->sha256 ? EVP_sha256() : EVP_md5(), NULL)) {
@@ -154,7 +153,7 @@ static bool transfer(download *d) {
         if (result == REFUSED || (result == WRONG && !d->start)) break;
         failures += result != CUT || d->size <= furthest;
         furthest = DC_MAX(furthest, d->size);
-        if (result == BUSY && failures < MOST_TRIES) sleep(failures);
+        if (result == BUSY && failures < MOST_TRIES) dc_sleep(failures);
     }
     return false;
 }

@@ -2,9 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
+#include "base/os/program.h"
 #include "cli.h"
 
 enum { DEFAULT_TIMEOUT = 600 };
@@ -42,16 +41,15 @@ static bool repeats_a_gpu(const placement *p) {
     return false;
 }
 
-/* The name shows in ps and top. NCCL refuses two ranks on one GPU, unless it takes them for two
- * machines. */
+/* NCCL refuses two ranks on one GPU, unless it takes them for two machines. */
 static void name_rank(dc_ctx *ctx, const placement *p, int rank) {
     char name[32];
     snprintf(name, sizeof name, "detc-rank-%d", rank);
-    prctl(PR_SET_NAME, name);
+    dc_program_set_name(name);
     if (!repeats_a_gpu(p)) return;
-    setenv("NCCL_HOSTID", name, 1);
-    setenv("NCCL_SOCKET_IFNAME", "lo", 0);
-    setenv("NCCL_IB_DISABLE", "1", 0);
+    dc_set_variable("NCCL_HOSTID", name);
+    if (!getenv("NCCL_SOCKET_IFNAME")) dc_set_variable("NCCL_SOCKET_IFNAME", "lo");
+    if (!getenv("NCCL_IB_DISABLE")) dc_set_variable("NCCL_IB_DISABLE", "1");
     dc_note(ctx, "ranks share a GPU and talk over loopback, which is slow and meant for tests");
 }
 
@@ -66,7 +64,7 @@ static int choose_gpu(dc_ctx *ctx, const placement *p, int place) {
 static void end_job(void *ranks, const char *message) {
     fprintf(stderr, "error: %s\n", cli_reword(message).text);
     dc_ranks_abort(*(dc_ranks **)ranks);
-    _exit(1);
+    _Exit(1);
 }
 
 static bool is_launched(void) {

@@ -1,8 +1,8 @@
 #include "lettering.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "base/os/thread.h"
 #include "cli.h"
 
 static void unload(void) {
@@ -14,9 +14,9 @@ static void load(void) {
 }
 
 void cli_draw_boxes(dc_image *image, const dc_drawn_box *boxes, int count) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static dc_once once = DC_ONCE_INIT;
     if (!count) return;
-    pthread_once(&once, load);
+    dc_call_once(&once, load);
     const char *unspelled = dc_draw_boxes_in_system_fonts(image, boxes, count);
     if (unspelled) cli_say(stderr, "note: " DC_UNSPELLED_NOTE, unspelled, dc_typesetter_remedy());
 }

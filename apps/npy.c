@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "autograd/core/spec.h"
 #include "base/os/output.h"
@@ -110,7 +109,7 @@ dc_tensor *cli_read_npy(dc_ctx *ctx, dc_tape *t, const char *path, bool *is_bool
     void *bytes = dc_file_map(ctx, path, &size);
     dc_weight_source source = {ctx, path, bytes, .size = bytes ? size : 0};
     dc_tensor *x = dc_ok(ctx) ? read_array(&source, t, is_bool) : NULL;
-    if (bytes) munmap(bytes, size);
+    if (bytes) dc_os_unmap(bytes, size);
     return x;
 }
 

@@ -2,6 +2,5 @@
 #include "cli.h"
 
 int main(int argc, char **argv) {
-    cli_prepare_process(argv);
-    return cli_run(&COMMAND, COMMAND.name, argv + (argc > 0));
+    return cli_run(&COMMAND, COMMAND.name, cli_prepare_process(argv) + (argc > 0));
 }

@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "base/os/program.h"
 #include "base/os/system.h"
 #include "base/text/text.h"
 #include "ranks/link.h"
@@ -15,7 +14,7 @@ enum { WIDEST = 50, ROOM_FOR_TEXT = 50 };
 /* mpirun gives its ranks a terminal, even when it writes to a file. */
 static bool is_terminal(FILE *stream) {
     const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0) &&
+    return dc_is_terminal(stream) && !(kind && strcmp(kind, "dumb") == 0) &&
            dc_mpi_launched_count() == 1;
 }
 
@@ -41,9 +40,8 @@ bool cli_bar_is_due(cli_bar *bar) {
 
 /* A line that wraps cannot be redrawn. */
 static int longest_line(const cli_bar *bar) {
-    struct winsize size;
-    bool known = ioctl(fileno(stream_of(bar)), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-    return known ? size.ws_col - 1 : is_redrawn(bar) ? 79 : 200;
+    int width = dc_terminal_width(stream_of(bar));
+    return width ? width - 1 : is_redrawn(bar) ? 79 : 200;
 }
 
 static void draw(cli_bar *bar, const char *label, int64_t done, int64_t total,

@@ -1,6 +1,5 @@
 /* detc data check: all that is wrong with a data set, in one pass. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/config/config_tree.h"
 #include "base/os/file.h"
@@ -117,7 +116,7 @@ static void draw(job *j, const char *root) {
 
 /* Before the images are decoded, which is the long part. */
 static void expect_writable(dc_ctx *ctx, const char *folder) {
-    if (dc_ok(ctx) && dc_make_folder(ctx, folder) == DC_OK && access(folder, W_OK | X_OK) != 0)
+    if (dc_ok(ctx) && dc_make_folder(ctx, folder) == DC_OK && !dc_os_is_writable(folder))
         dc_fail_io(ctx, folder, "write");
 }
 

@@ -1,6 +1,5 @@
 /* detc data convert: any source of labels as a COCO file, or as a folder in a chosen format. */
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/os/output.h"
 #include "base/text/text.h"
@@ -90,7 +89,7 @@ static void run(dc_ctx *ctx, char **words) {
     const dc_writer *writer = format ? dc_writer_named(ctx, "--format", format) : NULL;
     if (!dc_ok(ctx)) return;
     options.with_masks = !no_masks;
-    bool is_coco = !format || strcasecmp(format, "coco") == 0;
+    bool is_coco = !format || dc_strcasecmp(format, "coco") == 0;
     /* A split that lacks one of VOC's 20 classes still lists them all. */
     if (is_coco) options.class_count = 20;
     if (!format || (is_coco && (dc_has_extension(out, ".json") || dc_starts_with(out, "/dev/std"))))

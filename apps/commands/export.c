@@ -1,15 +1,15 @@
 #include <detc/export.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/os/disk.h"
 #include "cli.h"
 #include "model_options.h"
 
 /* On standard error, since the file may be standard output. */
 static void report(const char *path) {
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
-        cli_say(stderr, "wrote %s: %.1f MB", path, (double)info.st_size / 1e6);
+    dc_file_info info;
+    if (dc_os_stat(path, &info) && info.kind == DC_IS_FILE)
+        cli_say(stderr, "wrote %s: %.1f MB", path, (double)info.size / 1e6);
     else
         cli_say(stderr, "wrote %s", path);
 }

@@ -72,7 +72,7 @@ static void run(dc_ctx *ctx, char **words) {
                   "MPI cannot be loaded (%s); install the MPI that detc was built with\n",
                   mpi.fault);
     if (!*mismatches) puts("No mismatch.");
-    for (char *rest = mismatches, *line; (line = strsep(&rest, "\n")) && *line;)
+    for (char *rest = mismatches, *line; (line = dc_strsep(&rest, "\n")) && *line;)
         printf("Mismatch: %s.\n", line);
 }
 

@@ -30,17 +30,11 @@ typedef struct {
 /* Resolves the folder alone: the file may not exist yet, or may be a link whose name matters. */
 static const char *absolute(job *j, const char *path) {
     const char *name = dc_is_folder(path) ? "" : dc_base_name(path);
-    char folder[DC_PATH_SIZE];
+    char folder[DC_PATH_SIZE], real[DC_PATH_SIZE];
     dc_path(j->ctx, folder, "%.*s/.", (int)(strlen(path) - strlen(name)), path);
-    char *real = realpath(name == path ? "." : folder, NULL);
-    const char *result =
-        real ? dc_pool_format(j->ctx, &j->splits.pool, "%s%s%s", real, *name ? "/" : "", name)
-             : dc_pool_format(j->ctx, &j->splits.pool, "%s", path);
-    free(real);
-    if (result && dc_utf8_fault(result, strlen(result)))
-        dc_fail(j->ctx, DC_ERR_DATA,
-                "%s: the path is not UTF-8, so a config cannot hold it; rename it", result);
-    return result ? result : "";
+    if (!dc_os_realpath(name == path ? "." : folder, real))
+        return dc_pool_format(j->ctx, &j->splits.pool, "%s", path);
+    return dc_pool_format(j->ctx, &j->splits.pool, "%s%s%s", real, *name ? "/" : "", name);
 }
 
 static void choose_start(job *j, const char *model, const char *pretrained) {

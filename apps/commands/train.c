@@ -35,9 +35,8 @@ static int step_in_epoch(const dc_progress *p) {
 /* libtorch-faster-rcnn's line. */
 static void print_losses(const dc_progress *p) {
     char stamp[32];
-    time_t now = time(NULL);
-    struct tm local;
-    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&now, &local));
+    const struct tm now = dc_local_time();
+    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", &now);
     printf("%s, epoch[%d][%d/%d], %g, ", stamp, p->epoch, step_in_epoch(p), p->steps_per_epoch,
            p->rate);
     double total = 0;

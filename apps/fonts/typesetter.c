@@ -1,9 +1,9 @@
 /* From glyphs to pixels, with FreeType. A video repeats the same few glyphs, so they are kept. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memo.h"
+#include "base/os/thread.h"
 #include "draw/typesetter.h"
 #include "fonts/fonts.h"
 
@@ -15,7 +15,7 @@ enum { PHASES = 4, MOST_KEPT_BYTES = 16 << 20 };
 typedef struct {
     dc_typesetter public;
     font_list list;
-    pthread_mutex_t lock; /* for the rest, and for the fonts' faces */
+    dc_mutex lock; /* for the rest, and for the fonts' faces */
     dc_ctx *ctx;
     dc_memo bitmaps;
     size_t kept_bytes;
@@ -82,7 +82,7 @@ static bool set(dc_typesetter *self, const char *const *texts, int count, int si
     text_line line = {0};
     bitmap glyphs[MOST_GLYPHS];
     bool is_well = true;
-    pthread_mutex_lock(&t->lock);
+    dc_mutex_lock(&t->lock);
     if (t->kept_bytes > MOST_KEPT_BYTES) {
         dc_memo_release(&t->bitmaps);
         t->kept_bytes = 0;
@@ -92,7 +92,7 @@ static bool set(dc_typesetter *self, const char *const *texts, int count, int si
     for (int i = 0; i < line.count && is_well; i++) is_well = place(t, &line.glyphs[i], &glyphs[i]);
     is_well = is_well && compose(glyphs, line.count, DC_CEIL_DIV(line.width, 64), size, stencil);
     dc_clear_error(t->ctx);
-    pthread_mutex_unlock(&t->lock);
+    dc_mutex_unlock(&t->lock);
     return is_well;
 }
 
@@ -108,7 +108,6 @@ static void close_typesetter(dc_typesetter *self) {
     typesetter *t = (typesetter *)self;
     dc_memo_release(&t->bitmaps);
     font_list_release(&t->list);
-    pthread_mutex_destroy(&t->lock);
     dc_ctx_free(t->ctx);
     free(t);
 }
@@ -117,7 +116,7 @@ dc_typesetter *dc_typesetter_open(void) {
     typesetter *t = malloc(sizeof *t);
     if (!t) return NULL;
     *t = (typesetter){{can_letter, set, close_typesetter}, .ctx = dc_ctx_new()};
-    pthread_mutex_init(&t->lock, NULL);
+    dc_mutex_init(&t->lock);
     if (t->ctx && font_list_read(&t->list)) return &t->public;
     close_typesetter(&t->public);
     return NULL;

@@ -1,31 +1,32 @@
 #include "video/pipeline.h"
 
-#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/os/thread.h"
 
 typedef struct {
     const cli_stage *stages;
     int stage_count, slot_count;
     void *user;
-    pthread_mutex_t lock;
+    dc_mutex lock;
     int64_t end; /* the first item that is not wanted */
     struct {
         int64_t steps; /* the stages that it has been through, over all its items */
-        pthread_cond_t moved;
+        dc_condition moved;
     } slots[CLI_MOST_SLOTS];
 } line;
 
 typedef struct {
     line *line;
     int stage, index;
-    pthread_t thread;
+    dc_thread thread;
 } worker;
 
 static void end_at(line *l, int64_t item) {
     l->end = DC_MIN(l->end, item);
-    for (int i = 0; i < l->slot_count; i++) pthread_cond_broadcast(&l->slots[i].moved);
+    for (int i = 0; i < l->slot_count; i++) dc_condition_broadcast(&l->slots[i].moved);
 }
 
 /* A stage's threads take the items in turn. */
@@ -33,37 +34,37 @@ static void *work(void *argument) {
     const worker *w = argument;
     line *l = w->line;
     const cli_stage *stage = &l->stages[w->stage];
-    pthread_mutex_lock(&l->lock);
+    dc_mutex_lock(&l->lock);
     for (int64_t item = w->index;; item += stage->threads) {
         int slot = (int)(item % l->slot_count);
         int64_t turn = item / l->slot_count * l->stage_count + w->stage;
         while (item < l->end && l->slots[slot].steps != turn)
-            pthread_cond_wait(&l->slots[slot].moved, &l->lock);
+            dc_condition_wait(&l->slots[slot].moved, &l->lock);
         if (item >= l->end) break;
-        pthread_mutex_unlock(&l->lock);
+        dc_mutex_unlock(&l->lock);
         bool goes_on = stage->work(l->user, slot, w->index);
-        pthread_mutex_lock(&l->lock);
+        dc_mutex_lock(&l->lock);
         if (!goes_on) end_at(l, item);
         l->slots[slot].steps++;
-        pthread_cond_broadcast(&l->slots[slot].moved);
+        dc_condition_broadcast(&l->slots[slot].moved);
     }
-    pthread_mutex_unlock(&l->lock);
+    dc_mutex_unlock(&l->lock);
     return NULL;
 }
 
 dc_status cli_pipeline_run(dc_ctx *ctx, const cli_stage *stages, int count, int slots, void *user) {
-    line l = {stages, count, slots, user, PTHREAD_MUTEX_INITIALIZER, .end = INT64_MAX};
+    line l = {stages, count, slots, user, DC_MUTEX_INIT, .end = INT64_MAX};
     int wanted = 0, started = 0, fault = 0;
     for (int s = 0; s < count; s++) wanted += stages[s].threads;
     worker *workers = dc_alloc(ctx, wanted, sizeof *workers);
     if (!workers) return dc_ctx_status(ctx);
-    for (int i = 0; i < slots; i++) pthread_cond_init(&l.slots[i].moved, NULL);
+    for (int i = 0; i < slots; i++) dc_condition_init(&l.slots[i].moved);
 
-    pthread_mutex_lock(&l.lock); /* none begins until all have started */
+    dc_mutex_lock(&l.lock); /* none begins until all have started */
     for (int s = 0; s < count; s++) {
         for (int i = 0; i < stages[s].threads && !fault; i++) {
             workers[started] = (worker){&l, s, .index = i};
-            fault = pthread_create(&workers[started].thread, NULL, work, &workers[started]);
+            fault = dc_thread_start(&workers[started].thread, work, &workers[started]);
             started += !fault;
         }
     }
@@ -71,10 +72,9 @@ dc_status cli_pipeline_run(dc_ctx *ctx, const cli_stage *stages, int count, int 
         dc_fail(ctx, DC_ERR_MEMORY, "cannot start a thread: %s", strerror(fault));
         l.end = 0;
     }
-    pthread_mutex_unlock(&l.lock);
+    dc_mutex_unlock(&l.lock);
 
-    for (int i = 0; i < started; i++) pthread_join(workers[i].thread, NULL);
-    for (int i = 0; i < slots; i++) pthread_cond_destroy(&l.slots[i].moved);
+    for (int i = 0; i < started; i++) dc_thread_join(workers[i].thread);
     free(workers);
     return dc_ctx_status(ctx);
 }

@@ -22,7 +22,7 @@ static bool has_video_extension(const char *name) {
 /* For a name that says nothing, such as that of an upload: MP4's, Matroska's and AVI's marks. */
 static bool starts_as_video(const char *path) {
     char head[12] = "";
-    FILE *file = dc_is_file(path) ? fopen(path, "rbe") : NULL;
+    FILE *file = dc_is_file(path) ? dc_os_fopen(path, "r") : NULL;
     if (!file) return false;
     bool is_long = fread(head, sizeof head, 1, file) == 1;
     fclose(file);

@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "api/internal.h"
 #include "base/os/output.h"
@@ -251,13 +250,13 @@ bool cli_watch(cli_watcher *watcher, const dc_video_source *source, const char *
     dc_ctx *ctx = watcher->ctx;
     video v = {watcher, watcher->options.codec, source, drawn, .bar = {.on_stderr = true}};
     bool is_stdin = strcmp(source->address, "-") == 0;
-    int fd = is_stdin ? STDIN_FILENO : -1;
-    if (source->kind == DC_VIDEO_FILE && !is_stdin) fd = dc_file_open(ctx, source->address, 0);
+    int fd = is_stdin ? DC_STDIN : -1;
+    if (source->kind == DC_VIDEO_FILE && !is_stdin) fd = dc_file_open(ctx, source->address);
     if (dc_ok(ctx) && !stops(&v)) v.reader = v.codec->open(ctx, source, fd, stops, &v, &v.facts);
     if (v.reader) run_stages(&v);
     bool is_other_fault = v.reader && !dc_ok(ctx);
     v.codec->close(ctx, v.reader);
-    if (fd >= 0 && !is_stdin) close(fd);
+    if (fd >= 0 && !is_stdin) dc_os_close(fd);
     *frames += v.reported;
     if (dc_ok(ctx) || is_other_fault) return true;
     fprintf(stderr, "error: %s\n", dc_error(ctx));

@@ -1,6 +1,5 @@
 #include <detc/export.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "api/internal.h"
 #include "base/advice.h"
@@ -75,13 +74,13 @@ static void write_files(const dc_restored *r, const char *onnx, const char *weig
     dc_ctx *ctx = r->setup->ctx;
     if (onnx) dc_output_check(ctx, onnx, DC_ADVICE_ONNX_PATH);
     if (weights) dc_output_check(ctx, weights, DC_ADVICE_WEIGHTS_PATH);
-    struct stat info;
-    const bool is_new = onnx && lstat(onnx, &info) != 0;
+    dc_file_info info;
+    const bool is_new = onnx && !dc_os_lstat(onnx, &info);
     expect_apart(ctx, onnx, weights);
     if (onnx && dc_ok(ctx)) write_onnx(r, onnx, form);
     expect_apart(ctx, onnx, weights);
     if (weights && dc_ok(ctx)) dc_module_save(r->setup->model->root, NULL, weights, r->meta);
-    if (is_new && !dc_ok(ctx)) remove(onnx);
+    if (is_new && !dc_ok(ctx)) dc_os_unlink(onnx);
 }
 
 static dc_status export(dc_ctx *ctx, const char *function, const char *checkpoint,

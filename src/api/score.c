@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "base/os/disk.h"
 #include "eval/scores.h"
 
 dc_detections *dc_detections_new(dc_ctx *ctx, const dc_dataset *set) {
@@ -211,13 +212,10 @@ static void expect_metric(const dc_detections *d, dc_metric metric, const char *
 /* For free(), even after an error. */
 static char *printed(dc_ctx *ctx, const dc_scores *scores,
                      void (*print)(FILE *, const dc_scores *)) {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (stream) print(stream, scores);
-    bool failed = !stream || ferror(stream);
-    if ((stream && fclose(stream) != 0) || failed)
-        dc_fail(ctx, DC_ERR_MEMORY, "out of memory while printing scores");
+    dc_memory_stream memory;
+    if (dc_memory_stream_open(&memory)) print(memory.stream, scores);
+    char *text = dc_memory_stream_close(&memory);
+    if (!text) dc_fail(ctx, DC_ERR_MEMORY, "out of memory while printing scores");
     return text;
 }
 

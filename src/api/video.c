@@ -1,6 +1,5 @@
 #include <detc/video.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "api/internal.h"
 #include "base/os/file.h"
@@ -27,7 +26,7 @@ static void start(dc_video *v, const char *source) {
     dc_ctx *ctx = v->ctx;
     const char *word = dc_pool_format(ctx, &v->pool, "%s", source);
     if (word) v->source = dc_video_source_of(ctx, &v->pool, word);
-    if (dc_ok(ctx) && v->source.kind == DC_VIDEO_FILE) v->fd = dc_file_open(ctx, word, 0);
+    if (dc_ok(ctx) && v->source.kind == DC_VIDEO_FILE) v->fd = dc_file_open(ctx, word);
     if (dc_ok(ctx)) v->codec = dc_video_codec_load(ctx, v->source.name);
     if (!v->codec) return;
     v->frame = v->codec->frame_new(ctx);
@@ -50,7 +49,7 @@ void dc_video_close(dc_video *video) {
         video->codec->close(video->ctx, video->reader);
         video->codec->frame_free(video->frame);
     }
-    if (video->fd >= 0) close(video->fd);
+    if (video->fd >= 0) dc_os_close(video->fd);
     dc_image_release(&video->image);
     dc_pool_release(&video->pool);
     free(video);

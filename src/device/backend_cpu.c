@@ -18,13 +18,12 @@ static void open_cpu(dc_device *device) {
 
 static void *alloc(dc_device *device, size_t size) {
     (void)device;
-    void *memory;
-    return posix_memalign(&memory, DC_ALIGNMENT, size) == 0 ? memory : NULL;
+    return dc_aligned_alloc(DC_ALIGNMENT, size);
 }
 
 static void release(dc_device *device, void *memory) {
     (void)device;
-    free(memory);
+    dc_aligned_free(memory);
 }
 
 static void fill(dc_device *device, void *memory, int byte, size_t size) {

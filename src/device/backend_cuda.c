@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/advice.h"
+#include "base/os/system.h"
 #include "device/gpu.h"
 #include "device/reducer.h"
 
@@ -14,7 +14,7 @@ static bool report(dc_device *device, bool succeeded, const char *what, const ch
 }
 
 bool dc_cuda_ok(dc_device *device, cudaError_t status, const char *what) {
-    while (dc_gpu_of(device)->halted) pause();
+    while (dc_gpu_of(device)->halted) dc_sleep(1);
     return report(device, status == cudaSuccess, what, cudaGetErrorString(status));
 }
 

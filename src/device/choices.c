@@ -4,19 +4,18 @@
 #include <string.h>
 
 #include "base/os/file.h"
+#include "base/os/system.h"
 #include "base/random.h"
 
 static FILE *open_cache(bool writing) {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    bool own = cache && *cache;
-    dc_ctx *quiet = own || home ? dc_ctx_new() : NULL;
-    char folder[DC_PATH_SIZE], path[DC_PATH_SIZE];
-    bool ready = quiet &&
-                 dc_path(quiet, folder, "%s%s/detc", own ? cache : home, own ? "" : "/.cache") &&
+    char cache[DC_PATH_SIZE], folder[DC_PATH_SIZE], path[DC_PATH_SIZE];
+    bool has_cache = dc_path_variable("XDG_CACHE_HOME", cache) || dc_home_folder(cache);
+    dc_ctx *quiet = has_cache ? dc_ctx_new() : NULL;
+    bool ready = quiet && dc_cache_home(quiet, cache) && dc_path(quiet, folder, "%s/detc", cache) &&
                  dc_path(quiet, path, "%s/algorithms.txt", folder) &&
                  (!writing || dc_make_folder(quiet, folder) == DC_OK);
     dc_ctx_free(quiet);
-    return ready ? fopen(path, writing ? "ae" : "re") : NULL;
+    return ready ? dc_os_fopen(path, writing ? "a" : "r") : NULL;
 }
 
 static uint64_t checksum(uint64_t key, const dc_choice *choice) {

@@ -1,24 +1,25 @@
 /* The driver, not the runtime, is asked what is current. The runtime answers "GPU 0" for a thread
  * that has none, and to go back to that would take memory there. */
-#include <dlfcn.h>
-#include <pthread.h>
 
 #include "device/gpu.h"
+
+#include "base/os/library.h"
+#include "base/os/thread.h"
 
 static int (*get_current)(void **context);
 static int (*set_current)(void *context);
 
 /* The driver stays loaded, as the runtime would keep it. */
 static void find_driver(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    void *driver = dc_library_open(DC_CUDA_DRIVER);
     if (!driver) return;
-    set_current = (int (*)(void *))dlsym(driver, "cuCtxSetCurrent");
-    if (set_current) get_current = (int (*)(void **))dlsym(driver, "cuCtxGetCurrent");
+    set_current = (int (*)(void *))dc_library_symbol(driver, "cuCtxSetCurrent");
+    if (set_current) get_current = (int (*)(void **))dc_library_symbol(driver, "cuCtxGetCurrent");
 }
 
 void *dc_gpu_enter(int gpu) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_driver);
+    static dc_once once = DC_ONCE_INIT;
+    dc_call_once(&once, find_driver);
     void *before = NULL;
     if (get_current && get_current(&before) != 0) before = NULL; /* CUDA has not started */
     cudaSetDevice(gpu); /* if it fails, so does the device's next call, with a message */

@@ -1,18 +1,19 @@
 /* Captures a schedule as a CUDA graph with exactly the schedule's edges. All steps are queued on
  * one stream, whose capture dependencies are replaced before each, so no code names a stream. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "device/gpu.h"
 
-static pthread_mutex_t capturing = PTHREAD_MUTEX_INITIALIZER;
+#include "base/os/thread.h"
+
+static dc_mutex capturing = DC_MUTEX_INIT;
 
 void dc_gpu_hold_captures(void) {
-    pthread_mutex_lock(&capturing);
+    dc_mutex_lock(&capturing);
 }
 
 void dc_gpu_allow_captures(void) {
-    pthread_mutex_unlock(&capturing);
+    dc_mutex_unlock(&capturing);
 }
 
 typedef struct {

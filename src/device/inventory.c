@@ -1,15 +1,15 @@
 #include "device/inventory.h"
 
-#include <dlfcn.h>
-
+#include "base/os/library.h"
 #include "base/text/text.h"
 
 /* NVML comes with the driver. Its calls return 0 for success. The library stays loaded. */
 static void find_driver(char *version, unsigned size) {
-    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    void *nvml = dc_library_open(DC_NVML_LIBRARY);
     if (!nvml) return;
-    int (*start)(void) = dlsym(nvml, "nvmlInit_v2"), (*stop)(void) = dlsym(nvml, "nvmlShutdown");
-    int (*get_version)(char *, unsigned) = dlsym(nvml, "nvmlSystemGetDriverVersion");
+    int (*start)(void) = dc_library_symbol(nvml, "nvmlInit_v2"),
+        (*stop)(void) = dc_library_symbol(nvml, "nvmlShutdown");
+    int (*get_version)(char *, unsigned) = dc_library_symbol(nvml, "nvmlSystemGetDriverVersion");
     if (!start || !stop || !get_version || start() != 0) return;
     if (get_version(version, size) != 0) *version = '\0';
     stop();

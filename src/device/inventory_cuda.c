@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <stdio.h>
 
 #include "device/gpu.h"
@@ -7,6 +6,8 @@
 
 #ifdef DC_WITH_NCCL
 #include <nccl.h>
+
+#include "base/os/library.h"
 #endif
 
 /* CUDA writes 12.4 as 12040, and its libraries write 9.1.2 as 90102. */
@@ -20,8 +21,8 @@ static dc_release library_release(size_t code) {
 
 static dc_library find_nccl(void) {
 #ifdef DC_WITH_NCCL
-    void *library = dlopen(DC_NCCL_LIBRARY, RTLD_NOW);
-    __typeof__(ncclGetVersion) *get_version = library ? dlsym(library, "ncclGetVersion") : NULL;
+    void *library = dc_library_open(DC_NCCL_LIBRARY);
+    __typeof__(ncclGetVersion) *get_version = dc_library_symbol(library, "ncclGetVersion");
     int code = 0;
     if (get_version) get_version(&code);
     return (dc_library){{NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH}, library_release(code)};

@@ -5,17 +5,18 @@
 
 #ifdef DC_WITH_NCCL
 
-#include <dlfcn.h>
 #include <nccl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "base/os/library.h"
+#include "base/os/thread.h"
 
 /* A call that never returns is the watchdog's business, so the communicator may block. */
 typedef struct dc_nccl {
     dc_device *device;
     ncclComm_t communicator;
-    pthread_mutex_t in_use; /* an abort frees the communicator, so no call may be under way */
+    dc_mutex in_use; /* an abort frees the communicator, so no call may be under way */
     __typeof__(ncclGetUniqueId) *make_id;
     __typeof__(ncclCommInitRank) *open;
     __typeof__(ncclCommDestroy) *close;
@@ -28,22 +29,22 @@ typedef struct dc_nccl {
 
 /* The library stays loaded. */
 static void load(dc_nccl *n) {
-    void *library = dlopen(DC_NCCL_LIBRARY, RTLD_NOW);
+    void *library = dc_library_open(DC_NCCL_LIBRARY);
     if (library) {
-        n->make_id = dlsym(library, "ncclGetUniqueId");
-        n->open = dlsym(library, "ncclCommInitRank");
-        n->close = dlsym(library, "ncclCommDestroy");
-        n->abort = dlsym(library, "ncclCommAbort");
-        n->async_error = dlsym(library, "ncclCommGetAsyncError");
-        n->all_reduce = dlsym(library, "ncclAllReduce");
-        n->error_kind = dlsym(library, "ncclGetErrorString");
-        n->error_text = dlsym(library, "ncclGetLastError"); /* the newest of these */
+        n->make_id = dc_library_symbol(library, "ncclGetUniqueId");
+        n->open = dc_library_symbol(library, "ncclCommInitRank");
+        n->close = dc_library_symbol(library, "ncclCommDestroy");
+        n->abort = dc_library_symbol(library, "ncclCommAbort");
+        n->async_error = dc_library_symbol(library, "ncclCommGetAsyncError");
+        n->all_reduce = dc_library_symbol(library, "ncclAllReduce");
+        n->error_kind = dc_library_symbol(library, "ncclGetErrorString");
+        n->error_text = dc_library_symbol(library, "ncclGetLastError"); /* the newest of these */
     }
     if (!n->error_text)
         dc_fail(n->device->ctx, DC_ERR_DEVICE,
                 "several GPUs need NCCL 2.13 or newer; install it, or add its folder to "
                 "LD_LIBRARY_PATH (%s)",
-                dlerror());
+                dc_library_error());
 }
 
 static void check(dc_nccl *n, ncclResult_t result, const char *what) {
@@ -68,7 +69,7 @@ static bool has_failed(void *user, char *cause, size_t size) {
 static void *abort_link(void *user) {
     dc_nccl *n = user;
     dc_gpu_of(n->device)->halted = true;
-    pthread_mutex_lock(&n->in_use);
+    dc_mutex_lock(&n->in_use);
     n->abort(n->communicator);
     return NULL;
 }
@@ -80,7 +81,7 @@ bool dc_nccl_open(dc_device *device) {
     ncclUniqueId id = {0};
     dc_nccl *n = dc_alloc(ctx, 1, sizeof *n);
     if (n) {
-        *n = (dc_nccl){device, .in_use = PTHREAD_MUTEX_INITIALIZER};
+        *n = (dc_nccl){device, .in_use = DC_MUTEX_INIT};
         load(n);
         if (n->error_text && dc_rank(ranks) == 0) check(n, n->make_id(&id), "starting NCCL");
     }
@@ -112,11 +113,11 @@ void dc_nccl_close(dc_device *device) {
 void dc_nccl_sum(dc_device *device, float *values, size_t count, void *stream) {
     dc_nccl *nccl = device->nccl;
     dc_ranks_count_work(device->ranks);
-    pthread_mutex_lock(&nccl->in_use);
+    dc_mutex_lock(&nccl->in_use);
     check(nccl,
           nccl->all_reduce(values, values, count, ncclFloat32, ncclSum, nccl->communicator, stream),
           "NCCL's all-reduce");
-    pthread_mutex_unlock(&nccl->in_use);
+    dc_mutex_unlock(&nccl->in_use);
 }
 
 #else

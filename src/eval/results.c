@@ -88,7 +88,7 @@ dc_status dc_results_write(dc_ctx *ctx, const dc_results *results, const dc_data
                            const char *path) {
     dc_output output;
     if (dc_output_open(ctx, &output, path) != DC_OK) return dc_ctx_status(ctx);
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     fputc('[', output.stream);
     for (size_t i = 0; i < results->count; i++) {
         if (i > 0) fputc(',', output.stream);

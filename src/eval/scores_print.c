@@ -48,7 +48,7 @@ static void print_class_table(FILE *stream, const dc_scores *scores) {
 }
 
 void dc_scores_print(FILE *stream, const dc_scores *scores) {
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     if (dc_metric_is_coco(scores->metric))
         print_coco_summary(stream, scores->stats);
     else
@@ -72,7 +72,7 @@ static void print_class_json(FILE *stream, const dc_scores *scores, int label) {
 }
 
 void dc_scores_print_json(FILE *stream, const dc_scores *scores) {
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     fprintf(stream, "{\"metric\": \"%s\",\n \"stats\": [", dc_metric_names[scores->metric]);
     int stat_count = dc_metric_is_coco(scores->metric) ? DC_STAT_COUNT : 1;
     for (int i = 0; i < stat_count; i++)

@@ -57,7 +57,7 @@ static void describe(dc_export_job *job) {
     const dc_normalisation *n = &job->options->normalisation;
     const bool stretch = job->options->transform.stretch || dc_looks_inside_frames(job->main.tape);
     char fill[64], threshold[32];
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     snprintf(fill, sizeof fill, "[%g, %g, %g]", n->mean[n->bgr ? 2 : 0], n->mean[1],
              n->mean[n->bgr ? 0 : 2]);
     snprintf(threshold, sizeof threshold, "%g", job->model->facts.mask_threshold);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/os/file.h"
 #include "base/utf8.h"
@@ -130,7 +129,7 @@ static dc_status open_path(dc_ctx *ctx, dc_weight_file **out, const char *word, 
         (*out)->mapping = mapping;
         name_classes(&(*out)->table.meta, dc_zoo_meant_by(word));
     } else if (mapping) {
-        munmap(mapping, size);
+        dc_os_unmap(mapping, size);
     }
     return status;
 }
@@ -145,7 +144,7 @@ dc_status dc_weight_file_open_verbatim(dc_ctx *ctx, dc_weight_file **out, const 
 
 void dc_weight_file_free(dc_weight_file *file) {
     if (!file) return;
-    if (file->mapping) munmap(file->mapping, file->source.size);
+    if (file->mapping) dc_os_unmap(file->mapping, file->source.size);
     free(file->table.model.items);
     free(file->table.optimizer.items);
     dc_source_release(&file->source);

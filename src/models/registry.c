@@ -1,8 +1,9 @@
 /* Plain tables, since static linking can drop files that register themselves. */
-#include <pthread.h>
 #include <stdio.h>
 
 #include "models/backbones/custom.h"
+
+#include "base/os/thread.h"
 
 extern const dc_backbone_class dc_resnet18, dc_resnet34, dc_resnet50, dc_resnet101, dc_resnet152;
 extern const dc_backbone_class dc_resnext50, dc_resnext101;
@@ -35,7 +36,7 @@ static const registry detectors = {
 
 /* Programs add backbones, and nothing ever removes one. */
 static dc_custom_backbone custom_backbones[MOST_CLASSES];
-static pthread_mutex_t backbones_lock = PTHREAD_MUTEX_INITIALIZER;
+static dc_mutex backbones_lock = DC_MUTEX_INIT;
 
 dc_status dc_register_backbone(dc_ctx *ctx, const char *type, dc_backbone_fn *build, void *user) {
     if (!ctx) return DC_ERR_USAGE;
@@ -43,7 +44,7 @@ dc_status dc_register_backbone(dc_ctx *ctx, const char *type, dc_backbone_fn *bu
         return dc_fail(ctx, DC_ERR_USAGE,
                        "a backbone needs a name of 1 to %d bytes, and a function that builds it",
                        DC_TYPE_SIZE - 1);
-    pthread_mutex_lock(&backbones_lock);
+    dc_mutex_lock(&backbones_lock);
     int at = 0;
     for (; at < MOST_CLASSES && backbones.classes[at]; at++)
         if (strcmp(backbones.classes[at]->type, type) == 0)
@@ -57,7 +58,7 @@ dc_status dc_register_backbone(dc_ctx *ctx, const char *type, dc_backbone_fn *bu
         dc_custom_backbone_complete(c);
         backbones.classes[at] = &c->is.info;
     }
-    pthread_mutex_unlock(&backbones_lock);
+    dc_mutex_unlock(&backbones_lock);
     return dc_ctx_status(ctx);
 }
 
@@ -74,9 +75,9 @@ static const void *choose(dc_builder b, const registry *r, void **self) {
 
 dc_backbone dc_build_backbone(dc_builder b, dc_pyramid_spec *spec) {
     dc_backbone c;
-    pthread_mutex_lock(&backbones_lock);
+    dc_mutex_lock(&backbones_lock);
     c.is = choose(b, &backbones, &c.self);
-    pthread_mutex_unlock(&backbones_lock);
+    dc_mutex_unlock(&backbones_lock);
     /* A TorchScript file brings its own weights. */
     const char *pretrained = c.is == &dc_torchscript
                                  ? dc_config_string_or(b.config, "pretrained", "None")

@@ -3,8 +3,6 @@
 #ifndef DC_RANKS_LINK_H
 #define DC_RANKS_LINK_H
 
-#include <sys/types.h>
-
 #include "base/context.h"
 
 typedef enum { DC_WORK_CHANNEL, DC_WATCH_CHANNEL, DC_CHANNELS } dc_channel;
@@ -28,8 +26,8 @@ struct dc_link {
 
 /* A link for processes that are about to be forked. NULL with an error. */
 dc_link *dc_socket_link_new(dc_ctx *ctx, int count);
-/* As fork. The child is that rank of the link, and is killed when its parent ends. */
-pid_t dc_socket_link_fork(dc_link *link, int rank);
+/* As dc_fork. The child is that rank of the link. */
+int dc_socket_link_fork(dc_link *link, int rank);
 /* Both: this process is rank 0, and the call returns in the others too. */
 dc_link *dc_forked_link_new(dc_ctx *ctx, int count);
 

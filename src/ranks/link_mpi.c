@@ -1,16 +1,14 @@
 /* MPI is in a module of its own (mpi_module.c), so the programs start where there is no MPI. */
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/advice.h"
 #include "base/os/plugin.h"
+#include "base/os/system.h"
 #include "ranks/link.h"
 
-static const char module_name[] = "libdetc_mpi.so";
+#define MODULE_NAME DC_LIBRARY_FILE("detc_mpi")
 
 /* 0 unless the variable holds a positive number. */
 static int number_in(const char *variable) {
@@ -22,10 +20,8 @@ static int number_in(const char *variable) {
 /* What is typed into `srun --pty bash` inherits the variables of its step, but is no task of it.
  * The tasks of a further srun may inherit SLURM_PTY_PORT too, but have no terminal. */
 static bool is_in_slurms_shell(void) {
-    if (!getenv("SLURM_PTY_PORT") || number_in("SLURM_TASK_PID") == getpid()) return false;
-    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
-    if (terminal >= 0) close(terminal);
-    return terminal >= 0;
+    return getenv("SLURM_PTY_PORT") && number_in("SLURM_TASK_PID") != dc_process_id() &&
+           dc_has_terminal();
 }
 
 /* The variable that counts the job's processes, or NULL: Open MPI's, MPICH's or srun's.
@@ -53,12 +49,12 @@ int dc_torchrun_count(void) {
 /* Returns NULL, or what is wrong. The module stays loaded. */
 static const char *start(dc_ctx *ctx, dc_link **link) {
     char path[DC_PATH_SIZE];
-    if (!dc_plugin_find(ctx, module_name, path))
-        return "there is no libdetc_mpi.so beside the program; install MPI and build again, "
+    if (!dc_plugin_find(ctx, MODULE_NAME, path))
+        return "there is no " MODULE_NAME " beside the program; install MPI and build again, "
                "or " DC_ADVICE_FORK;
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    dc_mpi_start_fn *start_mpi = module ? (dc_mpi_start_fn *)dlsym(module, "dc_mpi_start") : NULL;
-    if (!start_mpi) return dlerror();
+    void *module = dc_library_open_global(path);
+    dc_mpi_start_fn *start_mpi = dc_library_symbol(module, "dc_mpi_start");
+    if (!start_mpi) return dc_library_error();
     const char *fault = start_mpi(link);
     if (!fault && (*link)->count != dc_mpi_launched_count())
         return "MPI does not see them all; use the mpirun of the MPI that detc was built with, or "
@@ -80,12 +76,12 @@ dc_link *dc_mpi_link_new(dc_ctx *ctx) {
 dc_mpi_versions dc_mpi_find_versions(dc_ctx *ctx) {
     dc_mpi_versions versions = {.built = ""};
     char path[DC_PATH_SIZE];
-    if (!dc_plugin_find(ctx, module_name, path)) return versions;
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    dc_mpi_describe_fn *describe = module ? dlsym(module, "dc_mpi_describe") : NULL;
+    if (!dc_plugin_find(ctx, MODULE_NAME, path)) return versions;
+    void *module = dc_library_open_global(path);
+    dc_mpi_describe_fn *describe = dc_library_symbol(module, "dc_mpi_describe");
     if (describe)
         describe(&versions);
     else
-        snprintf(versions.fault, sizeof versions.fault, "%s", dlerror());
+        snprintf(versions.fault, sizeof versions.fault, "%s", dc_library_error());
     return versions;
 }

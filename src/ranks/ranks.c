@@ -1,11 +1,11 @@
 #include "ranks/ranks.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/advice.h"
+#include "base/os/thread.h"
 
 enum { MOST_FORKS = 1024 };
 
@@ -15,23 +15,23 @@ struct dc_ranks {
     dc_watchdog *watchdog;
     dc_alarm_fn *alarm; /* NULL once it has been raised */
     void *user;
-    pthread_mutex_t alarming;
+    dc_mutex alarming;
     bool failed; /* as all ranks know */
 };
 
 static void raise_alarm(void *user, const char *message) {
     dc_ranks *ranks = user;
-    pthread_mutex_lock(&ranks->alarming);
+    dc_mutex_lock(&ranks->alarming);
     if (ranks->alarm) ranks->alarm(ranks->user, message);
     ranks->alarm = NULL;
-    pthread_mutex_unlock(&ranks->alarming);
+    dc_mutex_unlock(&ranks->alarming);
 }
 
 dc_ranks *dc_ranks_on_link(dc_ctx *ctx, dc_link *link, double timeout, dc_alarm_fn *alarm,
                            void *user) {
     dc_ranks *ranks = dc_alloc(ctx, 1, sizeof *ranks);
     if (ranks) {
-        *ranks = (dc_ranks){ctx, link, NULL, alarm, user, .alarming = PTHREAD_MUTEX_INITIALIZER};
+        *ranks = (dc_ranks){ctx, link, NULL, alarm, user, .alarming = DC_MUTEX_INIT};
         ranks->watchdog = dc_watchdog_new(ctx, link, timeout, raise_alarm, ranks);
         if (ranks->watchdog) return ranks;
     }

@@ -2,16 +2,15 @@
  * for a rank that is stopped, and no send blocks. */
 #include "ranks/watchdog.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/advice.h"
 #include "base/os/system.h"
+#include "base/os/thread.h"
 
 typedef struct {
     int64_t meetings, work;
@@ -29,10 +28,10 @@ struct dc_watchdog {
     double timeout;
     dc_alarm_fn *alarm;
     void *user;
-    pthread_t thread;
+    dc_thread thread;
     _Atomic int64_t meetings, work;
     atomic_bool leaving;
-    pthread_mutex_t probing;
+    dc_mutex probing;
     dc_probe probe;
     /* The rest is the thread's. */
     double now, moved; /* the seconds watched, and when a rank last got on */
@@ -41,7 +40,7 @@ struct dc_watchdog {
 
 static beat own_beat(dc_watchdog *w) {
     beat b = {w->meetings, w->work, w->leaving, ""};
-    gethostname(b.host, sizeof b.host - 1);
+    dc_host_name(b.host, sizeof b.host);
     return b;
 }
 
@@ -117,26 +116,25 @@ static bool finds_a_death(dc_watchdog *w) {
 static void ask_probe(dc_watchdog *w) {
     enum { LONGEST_PAUSE = 5 };
     char cause[1024], message[sizeof cause + 128];
-    pthread_mutex_lock(&w->probing);
+    dc_mutex_lock(&w->probing);
     if (w->probe.has_failed && w->probe.has_failed(w->probe.user, cause, sizeof cause)) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, w->probe.abort, w->probe.user) == 0)
-            pthread_detach(thread);
-        sleep((unsigned)DC_MIN(w->timeout / 4, LONGEST_PAUSE));
+        dc_thread thread;
+        if (dc_thread_start(&thread, w->probe.abort, w->probe.user) == 0) dc_thread_detach(thread);
+        dc_sleep((unsigned)DC_MIN(w->timeout / 4, LONGEST_PAUSE));
         const beat own = own_beat(w);
         snprintf(message, sizeof message, "rank %d on %s: %s", w->link->rank, own.host, cause);
         for (int rank = 1; !w->link->rank && rank < w->link->count; rank++) listen_to(w, rank);
         if (w->link->rank || !finds_a_death(w)) w->alarm(w->user, message);
         w->probe = (dc_probe){0};
     }
-    pthread_mutex_unlock(&w->probing);
+    dc_mutex_unlock(&w->probing);
 }
 
 /* A job that was suspended as a whole has not hung, so a long nap counts as a short one. */
 static void nap(dc_watchdog *w) {
     ask_probe(w);
     double start = dc_seconds();
-    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    dc_sleep(0.02);
     double slept = dc_seconds() - start;
     w->now += DC_MIN(slept, 0.25);
 }
@@ -176,8 +174,8 @@ dc_watchdog *dc_watchdog_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alar
     w->timeout = timeout;
     w->alarm = alarm;
     w->user = user;
-    w->probing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    int error = pthread_create(&w->thread, NULL, link->rank ? follow : lead, w);
+    dc_mutex_init(&w->probing);
+    int error = dc_thread_start(&w->thread, link->rank ? follow : lead, w);
     if (!error) return w;
     dc_fail(ctx, DC_ERR_MEMORY, "cannot start the watchdog's thread: %s", strerror(error));
     free(w);
@@ -187,14 +185,14 @@ dc_watchdog *dc_watchdog_new(dc_ctx *ctx, dc_link *link, double timeout, dc_alar
 void dc_watchdog_free(dc_watchdog *w) {
     if (!w) return;
     w->leaving = true;
-    pthread_join(w->thread, NULL);
+    dc_thread_join(w->thread);
     free(w);
 }
 
 void dc_watchdog_set_probe(dc_watchdog *w, dc_probe probe) {
-    pthread_mutex_lock(&w->probing);
+    dc_mutex_lock(&w->probing);
     w->probe = probe;
-    pthread_mutex_unlock(&w->probing);
+    dc_mutex_unlock(&w->probing);
 }
 
 void dc_watchdog_count_meeting(dc_watchdog *w) {

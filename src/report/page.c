@@ -33,7 +33,9 @@ const char *dc_page_text(dc_page *page, const char *text) {
     if (!safe) return "";
     for (char *end = safe; *text;) {
         const char *start = text, *escaped = escape(dc_utf8_next(&text));
-        end = escaped ? stpcpy(end, escaped) : stpncpy(end, start, text - start);
+        size_t length = escaped ? strlen(escaped) : (size_t)(text - start);
+        memcpy(end, escaped ? escaped : start, length);
+        end += length;
     }
     return safe;
 }

@@ -122,7 +122,7 @@ dc_status dc_report_write(dc_ctx *ctx, const dc_report *report, const char *path
     dc_output output;
     if (dc_output_open(ctx, &output, path) != DC_OK) return dc_ctx_status(ctx);
     dc_page page = {ctx, output.stream, report, report->analysis, report->analysis->set, {0}};
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     put_header(&page);
     for (int i = 0; i < DC_COUNT(sections) && dc_ok(ctx); i++) {
         dc_page_put(&page, "<section id=\"%s\"><h2>%s</h2>\n", sections[i].id, sections[i].title);

@@ -1,7 +1,6 @@
 #include "script/script.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "autograd/core/op.h"
 #include "base/os/file.h"
@@ -71,7 +70,7 @@ dc_script *dc_script_open(dc_device *device, const char *path) {
     size_t size = 0;
     void *bytes = dc_file_map(device->ctx, path, &size);
     dc_script *s = dc_script_open_memory(device, path, bytes, bytes ? size : 0);
-    if (bytes) munmap(bytes, size);
+    if (bytes) dc_os_unmap(bytes, size);
     return s;
 }
 
@@ -87,7 +86,7 @@ dc_script *dc_script_open_within(dc_module *module, const char *path) {
         dc_memo_add(ctx, &module->store->owned, &module, sizeof(void *),
                     &(dc_script){.module = module, .is_part = true}, sizeof *s, release_archive);
     if (s) read_script(s, path, bytes, bytes ? size : 0);
-    if (bytes) munmap(bytes, size);
+    if (bytes) dc_os_unmap(bytes, size);
     return dc_ok(ctx) ? s : NULL;
 }
 

@@ -1,9 +1,10 @@
 /* Runs one of the checks. tests/cli/test_embedding.sh gives the arguments. */
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/os/system.h"
+#include "base/macros.h"
 #include "host.h"
 
 static void print_note(void *user, const char *text) {
@@ -46,16 +47,16 @@ uint64_t host_detect(dc_ctx *ctx, dc_predictor *predictor, const char *image) {
 /* Only prints. The second detection of a size captures its graph, and later ones replay that. */
 static bool time_first_detection(const host_job *job) {
     dc_ctx *ctx = host_ctx();
-    double start = dc_seconds();
+    double start = omp_get_wtime();
     dc_detector *detector = dc_detector_open(ctx, job->checkpoint, NULL, NULL, job->gpu);
     dc_predictor *predictor = dc_predictor_new(ctx, detector, 1);
-    double last = dc_seconds();
+    double last = omp_get_wtime();
     printf("opening: %.3f s\n", last - start);
     for (int i = 0; i < job->count; i++) {
         dc_predictor_add_file(predictor, job->images[0]);
         dc_predict(predictor);
         host_expect_ok(ctx);
-        double now = dc_seconds();
+        double now = omp_get_wtime();
         printf("detection %d: %.4f s, at %.3f s from the start\n", i + 1, now - last, now - start);
         last = now;
     }

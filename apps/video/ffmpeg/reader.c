@@ -1,16 +1,13 @@
 /* Decoding a file, a camera or a stream, and finding out whether it was whole. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <libavdevice/version.h>
 #include <libavutil/cpu.h>
 #include <libavutil/opt.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/os/library.h"
 #include "base/os/system.h"
 #include "video/ffmpeg/ffmpeg.h"
 
@@ -69,33 +66,34 @@ static int gives_up(void *reader) {
 /* A pipe may stay silent for ever, and Ctrl-C must still work. */
 static int read_bytes(void *reader, uint8_t *bytes, int size) {
     const dc_video_reader *r = reader;
-    while (poll(&(struct pollfd){.fd = r->fd, .events = POLLIN}, 1, 100) <= 0)
+    while (!dc_os_poll(r->fd, 100))
         if (gives_up(reader)) return AVERROR_EXIT;
-    ssize_t count = read(r->fd, bytes, size);
+    int64_t count = dc_os_read(r->fd, bytes, size);
     return count > 0 ? (int)count : count == 0 ? AVERROR_EOF : AVERROR(errno);
 }
 
 static int64_t seek_bytes(void *reader, int64_t offset, int whence) {
     const dc_video_reader *r = reader;
-    struct stat info;
-    if (whence & AVSEEK_SIZE) return fstat(r->fd, &info) == 0 ? info.st_size : AVERROR(errno);
-    off_t position = lseek(r->fd, offset, whence & ~AVSEEK_FORCE);
+    dc_file_info info;
+    if (whence & AVSEEK_SIZE) return dc_os_fstat(r->fd, &info) ? info.size : AVERROR(errno);
+    int64_t position = dc_os_lseek(r->fd, offset, whence & ~AVSEEK_FORCE);
     return position >= 0 ? position : AVERROR(errno);
 }
 
 static int use_descriptor(dc_video_reader *r) {
     uint8_t *buffer = av_malloc(FF_IO_BUFFER_SIZE);
     if (!buffer) return AVERROR(ENOMEM);
-    r->format->pb = r->io = avio_alloc_context(buffer, FF_IO_BUFFER_SIZE, 0, r, read_bytes, NULL,
-                                               lseek(r->fd, 0, SEEK_CUR) == 0 ? seek_bytes : NULL);
+    r->format->pb = r->io =
+        avio_alloc_context(buffer, FF_IO_BUFFER_SIZE, 0, r, read_bytes, NULL,
+                           dc_os_lseek(r->fd, 0, SEEK_CUR) == 0 ? seek_bytes : NULL);
     if (!r->io) av_free(buffer);
     return r->io ? 0 : AVERROR(ENOMEM);
 }
 
 /* libavdevice brings as many libraries again as the rest of FFmpeg, so only a camera loads it. */
 static const AVInputFormat *camera_format(dc_ctx *ctx, const char *name) {
-    void *library = dlopen("libavdevice.so." AV_STRINGIFY(LIBAVDEVICE_VERSION_MAJOR), RTLD_NOW);
-    void (*register_all)(void) = library ? dlsym(library, "avdevice_register_all") : NULL;
+    void *library = dc_library_open("libavdevice.so." AV_STRINGIFY(LIBAVDEVICE_VERSION_MAJOR));
+    void (*register_all)(void) = dc_library_symbol(library, "avdevice_register_all");
     if (register_all) register_all();
     const AVInputFormat *format = av_find_input_format("video4linux2");
     if (!format)
@@ -219,7 +217,7 @@ static int next_packet(dc_video_reader *r) {
     for (int code;; av_packet_unref(r->packet)) {
         if (gives_up(r)) return AVERROR_EXIT;
         if ((code = av_read_frame(r->format, r->packet)) == AVERROR(EAGAIN)) {
-            poll(NULL, 0, 2);
+            dc_sleep(0.002);
             continue;
         }
         if (code < 0 && gives_up(r)) return AVERROR_EXIT;

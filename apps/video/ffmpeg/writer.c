@@ -1,10 +1,11 @@
 /* Encoding frames into an MP4 file. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "video/ffmpeg/ffmpeg.h"
+
+#include "base/os/disk.h"
 
 enum { TICKS_A_SECOND = 90000 };
 
@@ -28,7 +29,8 @@ static int write_bytes(void *stream, written_byte *bytes, int size) {
 
 static int64_t seek_bytes(void *stream, int64_t offset, int whence) {
     if (whence & AVSEEK_SIZE) return AVERROR(ENOSYS);
-    return fseeko(stream, offset, whence & ~AVSEEK_FORCE) == 0 ? ftello(stream) : AVERROR(errno);
+    int64_t position = dc_os_fseek(stream, offset, whence & ~AVSEEK_FORCE);
+    return position >= 0 ? position : AVERROR(errno);
 }
 
 static dc_status check(dc_ctx *ctx, const dc_video_writer *w, int code) {
@@ -82,7 +84,7 @@ static int open_encoder(dc_video_writer *w, const dc_video_facts *video,
 static int open_file(dc_video_writer *w, FILE *stream, const dc_video_facts *video) {
     int code = avformat_alloc_output_context2(&w->format, NULL, "mp4", NULL);
     if (code < 0) return code;
-    bool seeks = ftello(stream) == 0 && !(fcntl(fileno(stream), F_GETFL) & O_APPEND);
+    bool seeks = dc_os_fseek(stream, 0, SEEK_CUR) == 0 && !dc_os_appends(stream);
     uint8_t *buffer = av_malloc(FF_IO_BUFFER_SIZE);
     if (buffer)
         w->format->pb = avio_alloc_context(buffer, FF_IO_BUFFER_SIZE, 1, stream, NULL, write_bytes,

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/config/config_tree.h"
 #include "base/pool.h"
@@ -119,7 +118,7 @@ static void fail_unknown(dc_config *c, const char *key) {
     for (const request *r = c->document->requests; r; r = r->next) {
         bool here = r->object == c->object; /* elsewhere, only the same key, in any case */
         int cost = here ? dc_edit_distance(key, r->key) : 3;
-        if (!here && strcasecmp(key, r->key) != 0) continue;
+        if (!here && dc_strcasecmp(key, r->key) != 0) continue;
         if (best && cost >= best_cost) continue;
         best = r;
         best_cost = cost;

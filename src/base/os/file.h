@@ -5,20 +5,19 @@
 #include <stdio.h>
 
 #include "base/context.h"
-
-enum { DC_PATH_SIZE = 4096 };
+#include "base/os/disk.h"
+#include "base/pool.h"
 
 /* Fails as "PATH: cannot ACTION: " and errno's text. */
 dc_status dc_fail_io(dc_ctx *ctx, const char *path, const char *action);
 
-/* A descriptor to read from, or -1 with an error. The file becomes an input: see base/os/file.h.
- * `flags` are more of open's. */
-int dc_file_open(dc_ctx *ctx, const char *path, int flags);
+/* A descriptor to read from, or -1 with an error. The file becomes an input: see dc_protect. */
+int dc_file_open(dc_ctx *ctx, const char *path);
 /* Returns the file's bytes and a final NUL, for free(); or NULL with an error, as for a file of
  * more than `limit` bytes. `size` may be NULL. */
 char *dc_file_read(dc_ctx *ctx, const char *path, size_t limit, size_t *size);
-/* The file's bytes, for munmap; NULL for an empty file, or with an error. Mapping leaves unread
- * what the caller does not want, such as the optimiser's half of a checkpoint. */
+/* The file's bytes, for dc_os_unmap; NULL for an empty file, or with an error. Mapping leaves
+ * unread what the caller does not want, such as the optimiser's half of a checkpoint. */
 void *dc_file_map(dc_ctx *ctx, const char *path, size_t *size);
 
 /* Creates the folder and any missing parents. */
@@ -29,6 +28,14 @@ bool dc_is_file(const char *path);
 bool dc_is_folder(const char *path);
 bool dc_is_same_file(const char *a, const char *b);
 
+/* The folder's entries, in the order of their names' bytes. False, with errno but no error, if it
+ * cannot be listed. */
+bool dc_folder_list(dc_ctx *ctx, dc_pool *pool, const char *path, dc_folder_entry **entries,
+                    int *count);
+
+static inline bool dc_is_absolute(const char *path) {
+    return dc_root_length(path) > 0;
+}
 /* The part after the last slash. */
 const char *dc_base_name(const char *path);
 /* Formats a path; false, with an error, if it does not fit. */

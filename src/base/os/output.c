@@ -1,30 +1,18 @@
 #include "base/os/output.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
-
-/* A device, a pipe, or a link such as /dev/stdout, which may lead to a plain file. A rename would
- * replace it, so it is appended to. */
-static bool is_stream(const char *path) {
-    struct stat info;
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) return true;
-    bool is_link = lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
-    return is_link && (strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/", 6) == 0) &&
-           strncmp(path, "/dev/shm/", 9) != 0;
-}
+#include "base/os/system.h"
 
 /* Unlike realpath, it finds a target that does not exist yet, and stops at a stream. */
 static bool follow_links(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
     enum { MOST_LINKS = 40 };
     char target[DC_PATH_SIZE], next[DC_PATH_SIZE];
     for (int i = 0; i < MOST_LINKS; i++) {
-        ssize_t length = is_stream(path) ? -1 : readlink(path, target, sizeof target);
-        if (length < 0) return true;
-        int folder_length = target[0] == '/' ? 0 : (int)(dc_base_name(path) - path);
-        if (!dc_path(ctx, next, "%.*s%.*s", folder_length, path, (int)length, target)) return false;
+        if (dc_os_is_stream(path) || !dc_os_readlink(path, target)) return true;
+        int folder_length = dc_is_absolute(target) ? 0 : (int)(dc_base_name(path) - path);
+        if (!dc_path(ctx, next, "%.*s%s", folder_length, path, target)) return false;
         memcpy(path, next, sizeof next);
     }
     dc_fail(ctx, DC_ERR_IO, "%s: cannot write: the symbolic links form a circle", path);
@@ -39,7 +27,7 @@ static dc_status expect_no_input(dc_ctx *ctx, const char *path) {
 
 FILE *dc_file_append(dc_ctx *ctx, const char *path) {
     if (expect_no_input(ctx, path) != DC_OK) return NULL;
-    FILE *stream = fopen(path, "abe");
+    FILE *stream = dc_os_fopen(path, "a");
     if (!stream) dc_fail_io(ctx, path, "write");
     return stream;
 }
@@ -49,17 +37,16 @@ dc_status dc_output_open(dc_ctx *ctx, dc_output *output, const char *path) {
     output->temporary[0] = '\0';
     if (!dc_ok(ctx) || !dc_path(ctx, output->path, "%s", path) || !follow_links(ctx, output->path))
         return dc_ctx_status(ctx);
-    if (is_stream(output->path)) {
+    if (dc_os_is_stream(output->path)) { /* a rename would replace it */
         output->stream = dc_file_append(ctx, path);
     } else if (expect_no_input(ctx, path) == DC_OK) {
-        snprintf(output->temporary, sizeof output->temporary, "%s.%ld.part", output->path,
-                 (long)getpid());
-        output->stream = fopen(output->temporary, "wbe");
-        struct stat old;
+        snprintf(output->temporary, sizeof output->temporary, "%s.%d.part", output->path,
+                 dc_process_id());
+        output->stream = dc_os_fopen(output->temporary, "w");
         if (!output->stream)
             dc_fail_io(ctx, path, "write");
-        else if (stat(output->path, &old) == 0) /* a private file stays private */
-            fchmod(fileno(output->stream), old.st_mode & ACCESSPERMS);
+        else /* a private file stays private */
+            dc_os_copy_permissions(output->path, output->temporary);
     }
     return dc_ctx_status(ctx);
 }
@@ -69,12 +56,12 @@ dc_status dc_output_close(dc_ctx *ctx, dc_output *output) {
     if (!stream) return dc_ctx_status(ctx);
     output->stream = NULL;
     bool renames = output->temporary[0] != '\0';
-    if (fflush(stream) != 0 || ferror(stream) || (renames && fsync(fileno(stream)) != 0))
+    if (fflush(stream) != 0 || ferror(stream) || (renames && !dc_os_fsync(dc_os_fileno(stream))))
         dc_fail_io(ctx, output->path, "write");
     if (fclose(stream) != 0) dc_fail_io(ctx, output->path, "write");
-    if (renames && dc_ok(ctx) && rename(output->temporary, output->path) != 0)
+    if (renames && dc_ok(ctx) && !dc_os_rename(output->temporary, output->path))
         dc_fail_io(ctx, output->path, "write");
-    if (renames && !dc_ok(ctx)) unlink(output->temporary);
+    if (renames && !dc_ok(ctx)) dc_os_unlink(output->temporary);
     return dc_ctx_status(ctx);
 }
 
@@ -91,15 +78,15 @@ dc_status dc_output_check(dc_ctx *ctx, const char *path, const char *what) {
     if (dc_is_folder(path))
         dc_fail(ctx, DC_ERR_USAGE, "%s takes a file, and %s is a folder", what, path);
     dc_output trial;
-    if (is_stream(path)) { /* to open a pipe and close it would end its reader */
-        if (access(path, W_OK) != 0) dc_fail_io(ctx, path, "write");
+    if (dc_os_is_stream(path)) { /* to open a pipe and close it would end its reader */
+        if (!dc_os_is_writable(path)) dc_fail_io(ctx, path, "write");
     } else if (dc_output_open(ctx, &trial, path) == DC_OK) {
         fclose(trial.stream);
-        if (*trial.temporary) unlink(trial.temporary);
+        if (*trial.temporary) dc_os_unlink(trial.temporary);
     }
     return dc_ctx_status(ctx);
 }
 
 void dc_file_remove(dc_ctx *ctx, const char *path) {
-    if (!dc_protected_as(ctx, path)) unlink(path);
+    if (!dc_protected_as(ctx, path)) dc_os_unlink(path);
 }

@@ -1,26 +1,21 @@
 #include "base/os/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 
 static bool lock(dc_ctx *ctx, const dc_partial *p, bool *has_waited) {
-    if (flock(p->fd, LOCK_EX | LOCK_NB) == 0) return true;
+    if (dc_os_lock(p->fd, false)) return true;
     if (errno != EWOULDBLOCK) return false;
     if (!*has_waited) dc_note(ctx, "waiting for another process, which is writing %s", p->path);
     *has_waited = true;
-    int result;
-    while ((result = flock(p->fd, LOCK_EX)) != 0 && errno == EINTR) continue;
-    return result == 0;
+    return dc_os_lock(p->fd, true);
 }
 
 /* Whoever held the lock before may have renamed the file, or removed it. */
 static bool still_has_its_name(const dc_partial *p) {
-    struct stat held, named;
-    return fstat(p->fd, &held) == 0 && stat(p->temporary, &named) == 0 &&
-           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    dc_file_info held, named;
+    return dc_os_fstat(p->fd, &held) && dc_os_stat(p->temporary, &named) &&
+           memcmp(&held.id, &named.id, sizeof held.id) == 0;
 }
 
 dc_status dc_partial_open(dc_ctx *ctx, dc_partial *p, const char *path) {
@@ -31,26 +26,26 @@ dc_status dc_partial_open(dc_ctx *ctx, dc_partial *p, const char *path) {
     dc_expect_unprotected(ctx, p->path, "a download");
     dc_expect_unprotected(ctx, p->temporary, "a download");
     for (bool has_waited = false; dc_ok(ctx);) {
-        p->fd = open(p->temporary, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+        p->fd = dc_os_open(p->temporary, DC_OPEN_TO_APPEND);
         if (p->fd < 0) return dc_fail_io(ctx, p->temporary, "write");
         if (!lock(ctx, p, &has_waited))
             dc_fail_io(ctx, p->temporary, "lock");
         else if (still_has_its_name(p))
             break;
-        close(p->fd);
+        dc_os_close(p->fd);
         p->fd = -1;
     }
     return dc_ctx_status(ctx);
 }
 
 int64_t dc_partial_size(const dc_partial *p) {
-    struct stat info;
-    return fstat(p->fd, &info) == 0 ? info.st_size : 0;
+    dc_file_info info;
+    return dc_os_fstat(p->fd, &info) ? info.size : 0;
 }
 
 dc_status dc_partial_append(dc_ctx *ctx, dc_partial *p, const char *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(p->fd, bytes + done, size - done);
+        int64_t written = dc_os_write(p->fd, bytes + done, size - done);
         if (written < 0) return dc_fail_io(ctx, p->temporary, "write");
         done += (size_t)written;
     }
@@ -58,15 +53,15 @@ dc_status dc_partial_append(dc_ctx *ctx, dc_partial *p, const char *bytes, size_
 }
 
 void dc_partial_empty(dc_ctx *ctx, dc_partial *p) {
-    if (ftruncate(p->fd, 0) != 0) dc_fail_io(ctx, p->temporary, "write");
+    if (!dc_os_ftruncate(p->fd, 0)) dc_fail_io(ctx, p->temporary, "write");
 }
 
 dc_status dc_partial_close(dc_ctx *ctx, dc_partial *p, bool is_whole) {
     if (p->fd < 0) return dc_ctx_status(ctx);
-    if (is_whole && (fsync(p->fd) != 0 || rename(p->temporary, p->path) != 0))
+    if (is_whole && (!dc_os_fsync(p->fd) || !dc_os_rename(p->temporary, p->path)))
         dc_fail_io(ctx, p->path, "write");
-    if (!is_whole && !dc_partial_size(p)) unlink(p->temporary);
-    close(p->fd);
+    if (!is_whole && !dc_partial_size(p)) dc_os_unlink(p->temporary);
+    dc_os_close(p->fd);
     p->fd = -1;
     return dc_ctx_status(ctx);
 }

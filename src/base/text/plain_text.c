@@ -1,23 +1,36 @@
 #include "base/text/text.h"
 
-#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/os/file.h"
 #include "base/utf8.h"
 
-static char *from_utf16(dc_ctx *ctx, const char *path, char *bytes, size_t *size) {
-    size_t room = *size / 2 * 3;
-    char *text = dc_alloc(ctx, room + 1, 1), *end = text;
+static int32_t utf16_unit(const char *at, bool is_big_endian) {
+    return (uint8_t)at[!is_big_endian] << 8 | (uint8_t)at[is_big_endian];
+}
+
+/* The bytes start with a byte-order mark. */
+static char *from_utf16(dc_ctx *ctx, const char *path, const char *bytes, size_t *size) {
+    enum { HIGH = 0xD800, LOW = 0xDC00, HALF = 0x400 }; /* the two halves of a surrogate pair */
+    char *text = dc_alloc(ctx, *size / 2 * 3 + 1, 1);
     if (!text) return NULL;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool opened = (intptr_t)converter != -1;
-    bool converted = opened && iconv(converter, &bytes, size, &end, &room) != (size_t)-1;
-    if (opened) iconv_close(converter);
-    *size = (size_t)(end - text);
-    if (converted) return text;
+    const bool is_big_endian = *bytes == '\xFE';
+    size_t at = 2, used = 0;
+    while (at + 2 <= *size) {
+        int32_t c = utf16_unit(bytes + at, is_big_endian);
+        int32_t next = at + 4 <= *size ? utf16_unit(bytes + at + 2, is_big_endian) : 0;
+        bool is_pair = c >= HIGH && c < LOW && next >= LOW && next < LOW + HALF;
+        if (is_pair) c = 0x10000 + (c - HIGH) * HALF + (next - LOW);
+        if (!utf8proc_codepoint_valid(c)) break;
+        used += (size_t)utf8proc_encode_char(c, (uint8_t *)text + used);
+        at += is_pair ? 4 : 2;
+    }
+    bool is_whole = at == *size;
+    *size = used;
+    if (is_whole) return text;
     dc_fail(ctx, DC_ERR_DATA, "%s: cannot read the file as UTF-16; save it as UTF-8", path);
     free(text);
     return NULL;

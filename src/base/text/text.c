@@ -11,6 +11,31 @@ bool dc_starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+static int lower_case(unsigned char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+int dc_strncasecmp(const char *a, const char *b, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        int order = lower_case(a[i]) - lower_case(b[i]);
+        if (order || !a[i]) return order;
+    }
+    return 0;
+}
+
+int dc_strcasecmp(const char *a, const char *b) {
+    return dc_strncasecmp(a, b, SIZE_MAX);
+}
+
+char *dc_strsep(char **rest, const char *separators) {
+    char *text = *rest;
+    if (!text) return NULL;
+    char *end = text + strcspn(text, separators);
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return text;
+}
+
 int dc_edit_distance(const char *a, const char *b) {
     enum { LONGEST = 127 };
     int rows = (int)strnlen(a, LONGEST), columns = (int)strnlen(b, LONGEST);
@@ -42,15 +67,15 @@ void dc_append(char *text, size_t size, const char *format, ...) {
 
 dc_duration dc_format_duration(double seconds) {
     static const struct {
-        long seconds;
+        int seconds;
         char suffix;
     } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
-    long left = seconds > 0 ? (long)DC_MIN(seconds, 1e12) : 0;
+    long long left = seconds > 0 ? (long long)DC_MIN(seconds, 1e12) : 0;
     if (left == 0) return (dc_duration){"0s"};
     dc_duration result = {""};
     for (int i = 0; i < DC_COUNT(units); i++) {
-        long whole = left / units[i].seconds;
-        if (whole) dc_append(result.text, sizeof result.text, "%ld%c", whole, units[i].suffix);
+        long long whole = left / units[i].seconds;
+        if (whole) dc_append(result.text, sizeof result.text, "%lld%c", whole, units[i].suffix);
         left %= units[i].seconds;
     }
     return result;

@@ -6,6 +6,15 @@
 #include "base/pool.h"
 
 bool dc_starts_with(const char *text, const char *start);
+/* As strcmp and strncmp, but the case of ASCII's letters does not count, in any locale. */
+int dc_strcasecmp(const char *a, const char *b);
+int dc_strncasecmp(const char *a, const char *b, size_t length);
+/* Ends the text at the first of the separators and returns it, leaving in *rest what follows, or
+ * NULL if there was no separator. Returns NULL once *rest is. */
+char *dc_strsep(char **rest, const char *separators);
+/* Whether the whole text fits a shell's pattern, with *, ?, sets such as [!0-9], and backslashes.
+ */
+bool dc_wildcard_matches(const char *pattern, const char *text);
 
 /* A copy without what does not tell two names apart: case, no-break spaces, and whether accents are
  * written separately. Text that is not UTF-8 is copied as it is. NULL with an error. */

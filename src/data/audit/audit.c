@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/memo.h"
 #include "base/os/file.h"
@@ -92,11 +91,11 @@ static image_file *list_files(dc_ctx *ctx, const dc_splits *splits, size_t *coun
     size_t capacity = 0;
     for (dc_split_role role = 0; role < DC_SPLITS; role++) {
         const dc_dataset *set = splits->split[role].set;
-        struct stat file;
+        dc_file_info file;
         for (int i = 0; set && i < set->image_count; i++)
-            if (stat(set->images[i].path, &file) == 0 &&
+            if (dc_os_stat(set->images[i].path, &file) &&
                 dc_grow(ctx, &files, &capacity, *count + 1, sizeof *files))
-                files[(*count)++] = (image_file){set->images[i].path, role, (uint64_t)file.st_size};
+                files[(*count)++] = (image_file){set->images[i].path, role, (uint64_t)file.size};
     }
     return files;
 }

@@ -1,9 +1,9 @@
 /* Looks at every image file before work starts, so that none can end a run part-way. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "data/dataset/listing.h"
 
@@ -45,7 +45,7 @@ static bool search(checker *c, dc_dataset_image *image) {
     dc_listing_match match = dc_listing_find_base(&c->files, base);
     /* The extension may be missing or in another case, but not be another one. */
     if (match.index >= 0 &&
-        strncasecmp(dc_base_name(c->files.names[match.index]), base, strlen(base)) == 0)
+        dc_strncasecmp(dc_base_name(c->files.names[match.index]), base, strlen(base)) == 0)
         found = c->files.names[match.index];
     int claims;
     dc_id_find_all(c->base_names, set->image_count, (dc_id){.text = base}, &claims);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memo.h"
 #include "base/os/file.h"
@@ -53,7 +52,7 @@ void dc_image_files_release(dc_image_files *files) {
 static const char *written_extension(const char *extension) {
     static const char *const kept[] = {".jpg", ".jpeg", ".jfif", ".png"};
     for (int i = 0; i < DC_COUNT(kept); i++)
-        if (strcasecmp(extension, kept[i]) == 0) return extension;
+        if (dc_strcasecmp(extension, kept[i]) == 0) return extension;
     return ".png";
 }
 

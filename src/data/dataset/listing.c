@@ -1,11 +1,10 @@
 #include "data/dataset/listing.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 
 /* Formats that cannot be decoded are here too, so that the error names them. */
 static const char *const image_extensions[][2] = {
@@ -15,15 +14,15 @@ static const char *const image_extensions[][2] = {
 
 bool dc_has_extension(const char *name, const char *extension) {
     const char *dot = strrchr(name, '.');
-    return dot && strcasecmp(dot, extension) == 0;
+    return dot && dc_strcasecmp(dot, extension) == 0;
 }
 
 dc_file_kind dc_file_kind_of(const char *name) {
     const char *dot = strrchr(name, '.');
     if (!dot) return DC_FILE_OTHER;
     for (int i = 0; i < DC_COUNT(image_extensions); i++)
-        if (strcasecmp(dot, image_extensions[i][0]) == 0) return DC_FILE_IMAGE;
-    return strcasecmp(dot, ".xml") == 0 ? DC_FILE_XML : DC_FILE_OTHER;
+        if (dc_strcasecmp(dot, image_extensions[i][0]) == 0) return DC_FILE_IMAGE;
+    return dc_strcasecmp(dot, ".xml") == 0 ? DC_FILE_XML : DC_FILE_OTHER;
 }
 
 void dc_fix_slashes(char *path) {
@@ -118,9 +117,9 @@ void dc_listing_read(dc_ctx *ctx, dc_listing *listing, const char *folder, dc_fi
 /* Of two base names that differ in extensions alone. Higher is better. */
 static int fit(const char *file, const char *name) {
     int length = stem_length(file);
-    bool starts_alike = strncasecmp(file, name, length) == 0;
+    bool starts_alike = dc_strncasecmp(file, name, length) == 0;
     if (starts_alike && !name[length]) return 3;
-    if (strcasecmp(file, name) == 0) return 2;
+    if (dc_strcasecmp(file, name) == 0) return 2;
     return starts_alike && length == stem_length(name);
 }
 
@@ -152,12 +151,11 @@ dc_listing_match dc_listing_find_base(const dc_listing *listing, const char *nam
 }
 
 bool dc_holds(const char *folder, dc_file_kind kind) {
-    DIR *stream = opendir(folder);
-    if (!stream) return false;
+    dc_folder *entries = dc_folder_open(folder);
     bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(stream));)
-        found = entry->d_name[0] != '.' && dc_file_kind_of(entry->d_name) == kind;
-    closedir(stream);
+    for (dc_folder_entry entry; !found && dc_folder_next(entries, &entry);)
+        found = entry.name[0] != '.' && dc_file_kind_of(entry.name) == kind;
+    dc_folder_close(entries);
     return found;
 }
 

@@ -1,9 +1,10 @@
 /* Tiles are read in a random order, for which no eviction does better than none. So the images that
  * are met first stay, until the room is spent. Others are decoded for each tile. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "data/dataset/tiles.h"
+
+#include "base/os/thread.h"
 
 /* Of the images that threads are decoding at once. A larger one is decoded alone. */
 #define MOST_BYTES_UNDER_WAY ((size_t)1 << 30)
@@ -18,8 +19,8 @@ typedef struct {
 struct dc_tile_cache {
     const dc_dataset *whole;
     size_t room;
-    pthread_mutex_t lock; /* guards what follows, but for the pixels */
-    pthread_cond_t changed;
+    dc_mutex lock; /* guards what follows, but for the pixels */
+    dc_condition changed;
     size_t used, under_way;
     entry entries[];
 };
@@ -29,16 +30,14 @@ dc_tile_cache *dc_tile_cache_new(dc_ctx *ctx, const dc_dataset *whole, size_t ro
     if (!c) return NULL;
     c->whole = whole;
     c->room = room;
-    pthread_mutex_init(&c->lock, NULL);
-    pthread_cond_init(&c->changed, NULL);
+    dc_mutex_init(&c->lock);
+    dc_condition_init(&c->changed);
     return c;
 }
 
 void dc_tile_cache_free(dc_tile_cache *cache) {
     if (!cache) return;
     for (int i = 0; i < cache->whole->image_count; i++) dc_image_release(&cache->entries[i].pixels);
-    pthread_cond_destroy(&cache->changed);
-    pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
 
@@ -55,29 +54,29 @@ static dc_status read_whole(dc_ctx *ctx, const dc_dataset_image *image, dc_image
 /* Waits until the image is there, or this thread may decode it. Returns KEPT if it is there,
  * DECODING if it is to be kept, and ABSENT if it is for one tile alone. */
 static entry_state claim(dc_tile_cache *c, entry *e, size_t size) {
-    pthread_mutex_lock(&c->lock);
+    dc_mutex_lock(&c->lock);
     while (e->state == DECODING ||
            (e->state == ABSENT && c->under_way && c->under_way + size > MOST_BYTES_UNDER_WAY))
-        pthread_cond_wait(&c->changed, &c->lock);
+        dc_condition_wait(&c->changed, &c->lock);
     if (e->state == ABSENT) c->under_way += size;
     if (e->state == ABSENT && c->used + size <= c->room) {
         e->state = DECODING;
         c->used += size;
     }
     const entry_state state = e->state;
-    pthread_mutex_unlock(&c->lock);
+    dc_mutex_unlock(&c->lock);
     return state;
 }
 
 /* `kept` is the entry that was being decoded, if any. */
 static void finish(dc_tile_cache *c, entry *kept, size_t size, bool succeeded) {
     if (kept && !succeeded) dc_image_release(&kept->pixels);
-    pthread_mutex_lock(&c->lock);
+    dc_mutex_lock(&c->lock);
     c->under_way -= size;
     if (kept) kept->state = succeeded ? KEPT : ABSENT;
     if (kept && !succeeded) c->used -= size;
-    pthread_cond_broadcast(&c->changed);
-    pthread_mutex_unlock(&c->lock);
+    dc_condition_broadcast(&c->changed);
+    dc_mutex_unlock(&c->lock);
 }
 
 static dc_status read_tile(dc_ctx *ctx, dc_tile_cache *c, const dc_dataset_image *tile,

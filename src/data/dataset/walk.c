@@ -1,10 +1,8 @@
 #include "data/dataset/walk.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/memo.h"
 #include "base/os/file.h"
@@ -23,23 +21,22 @@ typedef struct {
     dc_walk_fn *visit;
     void *user;
     queue real, linked;
-    dc_memo seen; /* folders and links, by device and inode */
+    dc_memo seen; /* folders and links, by identity */
     dc_tally closed;
     dc_pool pool;
 } walk;
 
-static bool is_new(walk *w, const struct stat *file) {
-    const uint64_t key[] = {file->st_dev, file->st_ino};
-    return !dc_memo_find(&w->seen, key, sizeof key) &&
-           dc_memo_add(w->ctx, &w->seen, key, sizeof key, "", 1, NULL);
+static bool is_new(walk *w, const dc_file_info *file) {
+    return !dc_memo_find(&w->seen, &file->id, sizeof file->id) &&
+           dc_memo_add(w->ctx, &w->seen, &file->id, sizeof file->id, "", 1, NULL);
 }
 
 /* Whether the folder `outer` is `inner` or holds it, once their links are resolved. */
 static bool encloses(const char *outer, const char *inner) {
-    char a[PATH_MAX], b[PATH_MAX];
-    if (!realpath(outer, a) || !realpath(inner, b)) return false;
+    char a[DC_PATH_SIZE], b[DC_PATH_SIZE];
+    if (!dc_os_realpath(outer, a) || !dc_os_realpath(inner, b)) return false;
     size_t length = strlen(a);
-    return dc_starts_with(b, a) && (length == 1 || b[length] == '/' || !b[length]);
+    return dc_starts_with(b, a) && (a[length - 1] == '/' || b[length] == '/' || !b[length]);
 }
 
 static void push(walk *w, queue *q, const char *path, int depth) {
@@ -51,39 +48,38 @@ static void push(walk *w, queue *q, const char *path, int depth) {
 
 static void enter(walk *w, const dc_walked_folder *parent, const char *name) {
     char path[DC_PATH_SIZE];
-    struct stat file;
-    if (!dc_path(w->ctx, path, "%s/%s", parent->path, name) || lstat(path, &file) != 0) return;
-    if (!S_ISLNK(file.st_mode))
+    dc_file_info file;
+    if (!dc_path(w->ctx, path, "%s/%s", parent->path, name) || !dc_os_lstat(path, &file)) return;
+    if (file.kind != DC_IS_LINK)
         push(w, &w->real, path, parent->depth + 1);
     else if (!encloses(path, parent->path) && !encloses(path, w->root) && is_new(w, &file))
         push(w, &w->linked, path, parent->depth + 1);
 }
 
-static bool is_folder(walk *w, const dc_walked_folder *parent, const struct dirent *entry) {
-    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN) return entry->d_type == DT_DIR;
+static bool is_folder(walk *w, const dc_walked_folder *parent, const dc_folder_entry *entry) {
+    if (entry->kind != DC_IS_LINK && entry->kind != DC_IS_UNKNOWN)
+        return entry->kind == DC_IS_FOLDER;
     char path[DC_PATH_SIZE];
-    struct stat file;
-    if (!dc_path(w->ctx, path, "%s/%s", parent->path, entry->d_name)) return false;
-    if (stat(path, &file) == 0) return S_ISDIR(file.st_mode);
+    dc_file_info file;
+    if (!dc_path(w->ctx, path, "%s/%s", parent->path, entry->name)) return false;
+    if (dc_os_stat(path, &file)) return file.kind == DC_IS_FOLDER;
     if (parent->depth < w->depth) dc_tally_add(&w->closed, "%s: %s", path, strerror(errno));
     return false;
 }
 
-static int is_shown(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
+static bool is_shown(const char *name) {
+    return name[0] != '.' && strcmp(name, "__MACOSX") != 0;
 }
 
-static int by_name(const struct dirent **a, const struct dirent **b) {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static void visit_entries(walk *w, dc_walked_folder *folder, struct dirent **entries, int count) {
+static void visit_entries(walk *w, dc_walked_folder *folder, const dc_folder_entry *entries,
+                          int count) {
     const char **names = dc_alloc(w->ctx, count, sizeof *names);
     if (!names) return;
     int first_folder = count; /* the folders' names fill the array from its end */
     for (int i = 0; i < count; i++)
-        names[is_folder(w, folder, entries[i]) ? --first_folder : folder->file_count++] =
-            entries[i]->d_name;
+        if (is_shown(entries[i].name))
+            names[is_folder(w, folder, &entries[i]) ? --first_folder : folder->file_count++] =
+                entries[i].name;
     folder->files = names;
     if (w->visit(w->user, folder) && folder->depth < w->depth)
         for (int i = count - 1; i >= first_folder; i--) enter(w, folder, names[i]);
@@ -91,11 +87,12 @@ static void visit_entries(walk *w, dc_walked_folder *folder, struct dirent **ent
 }
 
 static void visit_folder(walk *w, dc_walked_folder folder) {
-    struct dirent **entries = NULL;
-    struct stat file;
-    int count =
-        stat(folder.path, &file) == 0 ? scandir(folder.path, &entries, is_shown, by_name) : -1;
-    if (count >= 0) {
+    dc_pool names = {0};
+    dc_folder_entry *entries;
+    dc_file_info file;
+    int count;
+    if (dc_os_stat(folder.path, &file) &&
+        dc_folder_list(w->ctx, &names, folder.path, &entries, &count)) {
         folder.is_repeat = !is_new(w, &file);
         visit_entries(w, &folder, entries, count);
     } else if (folder.depth) {
@@ -103,8 +100,7 @@ static void visit_folder(walk *w, dc_walked_folder folder) {
     } else if (errno != ENOENT) {
         dc_fail(w->ctx, DC_ERR_IO, "%s: cannot list the folder: %s", folder.path, strerror(errno));
     }
-    for (int i = 0; i < count; i++) free(entries[i]);
-    free(entries);
+    dc_pool_release(&names);
 }
 
 void dc_walk(dc_ctx *ctx, const char *root, int depth, dc_walk_fn *visit, void *user) {

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text/text.h"
 #include "data/dataset/dataset.h"
@@ -167,7 +166,7 @@ static void read_other_fields(coco_reader *reader, const dc_json_items *at, dc_o
         bool has_attributes = strcmp(value->string, "attributes") == 0 && cJSON_IsObject(value);
         if (!has_attributes) report_unread(reader, at, "", value);
         for (const cJSON *a = has_attributes ? value->child : NULL; a; a = a->next) {
-            if (strcasecmp(a->string, "rotation") != 0 || !isfinite(dc_json_number(a)))
+            if (dc_strcasecmp(a->string, "rotation") != 0 || !isfinite(dc_json_number(a)))
                 report_unread(reader, at, "attributes.", a);
             else if (dc_rotate_box(object, dc_json_number(a)))
                 report_value(reader, DC_FOUND_ROTATED, at, "attributes.rotation", a, "");

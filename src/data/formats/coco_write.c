@@ -102,7 +102,7 @@ static void expect_utf8_names(dc_ctx *ctx, const dc_dataset *set) {
 static dc_status write_file(dc_ctx *ctx, const dc_dataset *set, const char *path,
                             bool is_complete) {
     expect_utf8_names(ctx, set);
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     dc_output output;
     if (dc_output_open(ctx, &output, path) == DC_OK) {
         fputs(DC_COCO_START "\"images\":[", output.stream);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text/text.h"
 
@@ -11,7 +10,7 @@ static bool is_among(const char *text, const char *const *words, int count) {
     size_t length = strcspn(text, DC_SPACES);
     if (text[length + strspn(text + length, DC_SPACES)]) return false;
     for (int i = 0; i < count; i++)
-        if (strlen(words[i]) == length && strncasecmp(words[i], text, length) == 0) return true;
+        if (strlen(words[i]) == length && dc_strncasecmp(words[i], text, length) == 0) return true;
     return false;
 }
 
@@ -36,8 +35,8 @@ bool dc_set_flag(dc_object *object, const char *name, const char *value) {
     static const char *const crowds[] = {"iscrowd", "is_crowd", "crowd", "IsGroupOf"};
     dc_flag flag = dc_flag_of(value);
     bool *own = is_among(name, crowds, DC_COUNT(crowds)) ? &object->crowd
-                : strcasecmp(name, "difficult") == 0     ? &object->difficult
-                : strcasecmp(name, "ignore") == 0        ? &object->ignore
+                : dc_strcasecmp(name, "difficult") == 0  ? &object->difficult
+                : dc_strcasecmp(name, "ignore") == 0     ? &object->ignore
                                                          : NULL;
     if (own) *own |= flag == DC_FLAG_ON;
     return flag == DC_FLAG_OFF || (own ? flag == DC_FLAG_ON : dc_is_harmless_field(name));

@@ -1,11 +1,10 @@
 #include "data/formats/folders.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/listing.h"
 
 static const char *const image_folders[] = {"JPEGImages", "images", "imgs", "img",
@@ -16,28 +15,28 @@ static const char *const label_folders[] = {"Annotations", "annotation", "annots
 const char *dc_find_folder(dc_ctx *ctx, dc_pool *pool, const char *parent, const char *name) {
     const char *path = parent && name ? dc_pool_format(ctx, pool, "%s/%s", parent, name) : NULL;
     if (!path || dc_is_folder(path)) return path;
-    DIR *stream = opendir(parent);
+    dc_folder *entries = dc_folder_open(parent);
     path = NULL;
-    for (const struct dirent *entry; stream && !path && (entry = readdir(stream));)
-        if (strcasecmp(entry->d_name, name) == 0)
-            path = dc_pool_format(ctx, pool, "%s/%s", parent, entry->d_name);
-    if (stream) closedir(stream);
+    for (dc_folder_entry entry; !path && dc_folder_next(entries, &entry);)
+        if (dc_strcasecmp(entry.name, name) == 0)
+            path = dc_pool_format(ctx, pool, "%s/%s", parent, entry.name);
+    dc_folder_close(entries);
     return path && dc_is_folder(path) ? path : NULL;
 }
 
 bool dc_is_annotations(const char *folder) {
-    return strcasecmp(dc_base_name(folder), label_folders[0]) == 0;
+    return dc_strcasecmp(dc_base_name(folder), label_folders[0]) == 0;
 }
 
 bool dc_is_images_folder(const char *folder) {
     for (int i = 0; i < DC_COUNT(image_folders); i++)
-        if (strcasecmp(dc_base_name(folder), image_folders[i]) == 0) return true;
+        if (dc_strcasecmp(dc_base_name(folder), image_folders[i]) == 0) return true;
     return false;
 }
 
 bool dc_is_labels_folder(const char *folder) {
     for (int i = 0; i < DC_COUNT(label_folders); i++)
-        if (strcasecmp(dc_base_name(folder), label_folders[i]) == 0) return true;
+        if (dc_strcasecmp(dc_base_name(folder), label_folders[i]) == 0) return true;
     return false;
 }
 
@@ -109,16 +108,19 @@ static const char *above(places *p, const char *path) {
     return path ? dc_parent_folder(p->ctx, p->pool, path) : NULL;
 }
 
-static int may_be_split_folder(const struct dirent *entry) {
-    return entry->d_type != DT_REG && entry->d_name[0] != '.' &&
-           dc_role_of_path(entry->d_name) != DC_UNNAMED_SPLIT;
+static bool may_be_split_folder(const dc_folder_entry *entry) {
+    return entry->kind != DC_IS_FILE && entry->name[0] != '.' &&
+           dc_role_of_path(entry->name) != DC_UNNAMED_SPLIT;
 }
 
 static void add_split_folders_in(places *p, const char *parent, bool likely) {
-    struct dirent **entries = NULL;
-    int count = parent ? scandir(parent, &entries, may_be_split_folder, alphasort) : 0;
+    dc_pool names = {0};
+    dc_folder_entry *entries;
+    int count = 0;
+    if (parent) dc_folder_list(p->ctx, &names, parent, &entries, &count);
     for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
+        if (!may_be_split_folder(&entries[i])) continue;
+        const char *name = entries[i].name;
         dc_split_role role = dc_role_of_path(name);
         bool fits = role == p->role || (role == DC_TRAINVAL_SPLIT && p->role != DC_TEST_SPLIT);
         if (fits && likely == (role == p->role && !dc_names_derived_images(name))) {
@@ -128,9 +130,8 @@ static void add_split_folders_in(places *p, const char *parent, bool likely) {
             for (int j = 0; j < DC_COUNT(image_folders); j++)
                 add(p, (place){inside(p, folder, image_folders[j]), true, sure});
         }
-        free(entries[i]);
     }
-    free(entries);
+    dc_pool_release(&names);
 }
 
 /* As test_images, test/images and images/test. Those such as test_masks are not likely. */

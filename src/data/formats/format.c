@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
@@ -67,8 +66,8 @@ static const dc_format *recognise(const char *path, const char *text) {
 
 char *dc_glance(dc_ctx *ctx, const char *path) {
     enum { HUGE_BYTES = 64 << 20, START_BYTES = 1 << 20 };
-    struct stat info;
-    FILE *file = stat(path, &info) == 0 && info.st_size > HUGE_BYTES ? fopen(path, "rbe") : NULL;
+    dc_file_info info;
+    FILE *file = dc_os_stat(path, &info) && info.size > HUGE_BYTES ? dc_os_fopen(path, "r") : NULL;
     if (!file) return dc_peek(ctx, path);
     char *start = dc_alloc(ctx, START_BYTES + 1, 1);
     const dc_format *format =

@@ -1,9 +1,7 @@
 /* A PNG for each image, in which each object has a value of its own: PennFudan's masks, and VOC's
  * SegmentationObject without its XML. */
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
@@ -29,7 +27,7 @@ static bool names_masks(const char *name, size_t length) {
     static const char *const ends[] = {"mask", "masks", "instances", "SegmentationObject"};
     for (int i = 0; i < DC_COUNT(ends); i++)
         if (length >= strlen(ends[i]) &&
-            strncasecmp(name + length - strlen(ends[i]), ends[i], strlen(ends[i])) == 0)
+            dc_strncasecmp(name + length - strlen(ends[i]), ends[i], strlen(ends[i])) == 0)
             return true;
     return false;
 }
@@ -50,9 +48,9 @@ static bool recognises(const char *path, const char *text) {
     return dc_has_extension(path, ".png") && masks_end(folder);
 }
 
-static int is_shown(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && !dc_names_derived_images(entry->d_name) &&
-           !names_masks(entry->d_name, strlen(entry->d_name));
+static bool may_hold_images(const dc_folder_entry *entry) {
+    return entry->kind != DC_IS_FILE && entry->name[0] != '.' &&
+           !dc_names_derived_images(entry->name) && !names_masks(entry->name, strlen(entry->name));
 }
 
 /* The folder beside the masks' own, or else above it, that has the most of the probes. */
@@ -61,14 +59,14 @@ static const char *find_images(dc_findings *f, dc_pool *pool, const char *folder
     size_t end = masks_end(folder) ? masks_end(folder) : strlen(folder);
     const char *own = dc_pool_format(f->ctx, pool, "%.*s", (int)end, folder);
     const char *parent = own ? dc_parent_folder(f->ctx, pool, own) : NULL, *best = parent;
-    struct dirent **entries = NULL;
-    int count = parent ? scandir(parent, &entries, is_shown, alphasort) : 0, most = 0;
+    dc_pool names = {0};
+    dc_folder_entry *entries;
+    int count = 0, most = 0;
+    if (parent) dc_folder_list(f->ctx, &names, parent, &entries, &count);
     for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        const char *path =
-            entries[i]->d_type == DT_REG
-                ? NULL
-                : dc_pool_format(f->ctx, pool, "%s/%s%s", parent, name, folder + end);
+        if (!may_hold_images(&entries[i])) continue;
+        const char *name = entries[i].name;
+        const char *path = dc_pool_format(f->ctx, pool, "%s/%s%s", parent, name, folder + end);
         int found = 0;
         for (int j = 0; path && j < probes->count; j++)
             found += dc_has_image(path, probes->names[j]);
@@ -78,9 +76,8 @@ static const char *find_images(dc_findings *f, dc_pool *pool, const char *folder
                      wins ? path : best, wins ? best : path);
         if (wins) best = path;
         most = DC_MAX(most, found);
-        free(entries[i]);
     }
-    free(entries);
+    dc_pool_release(&names);
     return best ? best : ".";
 }
 
@@ -103,7 +100,7 @@ static void read_names(mask_reader *reader, const char *root) {
             break;
         }
         reader->names[reader->name_count] =
-            dc_pool_format(ctx, pool, "%s", strsep(&line, has_colours ? ":" : ""));
+            dc_pool_format(ctx, pool, "%s", dc_strsep(&line, has_colours ? ":" : ""));
         uint32_t colour = 0;
         int channels = 0;
         for (; line && channels < 3 && *line && *line != ':'; channels++, line += *line == ',')

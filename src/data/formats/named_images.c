@@ -1,9 +1,9 @@
 #include "data/formats/named_images.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 #include "data/dataset/listing.h"
 #include "data/formats/folders.h"
 
@@ -27,7 +27,7 @@ static void settle_folder(dc_draft *draft, const char *const *names, int count,
 static const char *single(const dc_listing *files, dc_listing_match match, const char *name) {
     const char *found = match.index >= 0 && match.rival < 0 ? files->names[match.index] : NULL;
     name = dc_base_name(name);
-    return found && strncasecmp(dc_base_name(found), name, strlen(name)) == 0 ? found : NULL;
+    return found && dc_strncasecmp(dc_base_name(found), name, strlen(name)) == 0 ? found : NULL;
 }
 
 static const char *search(dc_draft *draft, const dc_listing *files, const char *name,

@@ -165,7 +165,7 @@ dc_status dc_dataset_open(dc_ctx *ctx, dc_dataset **out, const char *source,
     draft.findings = dc_findings_of(ctx, set);
     if (draft.options->images) dc_draft_set_images_folder(&draft, draft.options->images);
 
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     if (dc_ok(ctx)) read_draft(&draft);
     dc_c_locale_end(previous);
     free(draft.objects);

@@ -1,7 +1,6 @@
 #include "data/formats/split_list.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/text/text.h"
 #include "data/dataset/listing.h"
@@ -12,7 +11,7 @@ char *dc_split_list_next(dc_split_list *list) {
     if (!list->line_end && list->rest) /* some Mac programs end lines with a CR alone */
         list->line_end = strchr(list->rest, '\n') ? "\n" : "\r";
     while (list->rest) {
-        char *line = dc_text_trim(strsep(&list->rest, list->line_end));
+        char *line = dc_text_trim(dc_strsep(&list->rest, list->line_end));
         list->line++;
         dc_fix_slashes(line);
         if (line[strspn(line, SEPARATORS)]) return line;
@@ -49,6 +48,7 @@ bool dc_is_list_header(const char *line) {
     line += *line == '"';
     size_t length = strcspn(line, SEPARATORS "\"");
     for (int i = 0; i < DC_COUNT(titles); i++)
-        if (strlen(titles[i]) == length && strncasecmp(titles[i], line, length) == 0) return true;
+        if (strlen(titles[i]) == length && dc_strncasecmp(titles[i], line, length) == 0)
+            return true;
     return false;
 }

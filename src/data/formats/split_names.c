@@ -1,9 +1,9 @@
 #include "data/formats/folders.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/macros.h"
+#include "base/text/text.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -32,7 +32,7 @@ typedef struct {
 } word;
 
 static bool is(word w, const char *known) {
-    return strlen(known) == w.length && strncasecmp(known, w.start, w.length) == 0;
+    return strlen(known) == w.length && dc_strncasecmp(known, w.start, w.length) == 0;
 }
 
 static bool is_among(word w, const char *const *known, int count) {
@@ -114,6 +114,6 @@ bool dc_names_derived_images(const char *name) {
     for (word w; (w = next_word(&name)).length;)
         for (size_t at = 0; at < w.length; at++) /* a capital may start a word too */
             for (int i = 0; i < DC_COUNT(starts) && (!at || strchr(UPPER, w.start[at])); i++)
-                if (strncasecmp(w.start + at, starts[i], strlen(starts[i])) == 0) return true;
+                if (dc_strncasecmp(w.start + at, starts[i], strlen(starts[i])) == 0) return true;
     return false;
 }

@@ -1,9 +1,9 @@
 #include "data/formats/voc.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 
 static const dc_listing_match none = {-1, -1};
 
@@ -48,7 +48,7 @@ static bool differ_in_type(const char *name, const char *xml) {
     char stem[DC_PATH_SIZE];
     copy_stem(stem, xml);
     return dc_file_kind_of(name) == DC_FILE_IMAGE && dc_file_kind_of(stem) == DC_FILE_IMAGE &&
-           strcasecmp(strrchr(name, '.'), strrchr(stem, '.')) != 0;
+           dc_strcasecmp(strrchr(name, '.'), strrchr(stem, '.')) != 0;
 }
 
 static dc_voc_listed listed_image(const dc_voc_files *files, dc_listing_match image) {

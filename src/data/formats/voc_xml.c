@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
@@ -106,7 +105,7 @@ static double read_attributes(const xml_file *file, const xmlNode *object) {
         const char *name =
             is_pair ? dc_text_trim(dc_xml_child_text(a, "name", buffer)) : (const char *)a->name;
         const xmlNode *value = is_pair ? dc_xml_child(a, "value") : a;
-        if (strcasecmp(name, "rotation") == 0 &&
+        if (dc_strcasecmp(name, "rotation") == 0 &&
             dc_text_number(dc_xml_text(value, text), &degrees) && isfinite(degrees))
             rotation = degrees;
         else

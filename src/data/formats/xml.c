@@ -2,10 +2,9 @@
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
-#include <pthread.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/os/thread.h"
 #include "base/text/text.h"
 #include "base/utf8.h"
 
@@ -35,7 +34,7 @@ static void keep_error(void *user, const xmlError *error) {
     if (error->level != XML_ERR_FATAL || !dc_ok(file->ctx)) return;
     const char *message = error->message ? error->message : "";
     const char *encoding = encoding_of(file->text);
-    bool is_utf8 = strncasecmp(encoding, "UTF-8", 5) == 0;
+    bool is_utf8 = dc_strncasecmp(encoding, "UTF-8", 5) == 0;
     if (is_about_encoding(error) || (is_utf8 && dc_utf8_fault(file->text, strlen(file->text))))
         dc_fail(file->ctx, DC_ERR_DATA,
                 "%s: its bytes do not fit the encoding %.*s; save it as UTF-8, or name its real "
@@ -105,8 +104,8 @@ xmlDoc *dc_xml_parse(dc_ctx *ctx, const char *path, char *text, size_t size, dc_
                      void *user) {
     xml_file own = {ctx, path, text, visit, .user = user}, *file = &own;
     lift_declaration(text);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, xmlInitParser);
+    static dc_once once = DC_ONCE_INIT;
+    dc_call_once(&once, xmlInitParser);
     xmlParserCtxt *parser = xmlNewParserCtxt();
     if (!parser) return NULL;
     parser->_private = file;
@@ -128,7 +127,7 @@ xmlDoc *dc_xml_parse(dc_ctx *ctx, const char *path, char *text, size_t size, dc_
 }
 
 bool dc_xml_is(const xmlNode *node, const char *name) {
-    return strcasecmp((const char *)node->name, name) == 0;
+    return dc_strcasecmp((const char *)node->name, name) == 0;
 }
 
 const xmlNode *dc_xml_find(const xmlNode *node, const char *name) {

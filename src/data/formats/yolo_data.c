@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <yaml.h>
 
 #include "base/os/file.h"
@@ -67,7 +66,7 @@ static void read_class_list(dc_ctx *ctx, dc_pool *pool, const char *path, dc_cla
     const char *line_end = strchr(text, '\n') ? "\n" : "\r", **names = NULL;
     int count = 0, line = 0;
     for (char *rest = text; rest && dc_ok(ctx); line++) {
-        const char *name = dc_text_trim(strsep(&rest, line_end));
+        const char *name = dc_text_trim(dc_strsep(&rest, line_end));
         if (!*name) continue;
         if (line > count)
             dc_fail(ctx, DC_ERR_DATA,
@@ -102,7 +101,7 @@ static void read_darknet(reader *r, const char *text) {
     dc_yolo_data *data = r->data;
     dc_split_list lines = {.rest = dc_pool_format(r->ctx, r->pool, "%s", text)};
     for (char *value; dc_ok(r->ctx) && (value = dc_split_list_next(&lines));) {
-        const char *key = dc_text_trim(strsep(&value, "="));
+        const char *key = dc_text_trim(dc_strsep(&value, "="));
         if (!value) continue;
         value = dc_text_trim(value);
         dc_split_role role = role_of_key(key);
@@ -129,7 +128,7 @@ static const char *text_of(const yaml_node_t *node) {
 
 static bool is_null(const yaml_node_t *node) {
     const char *text = text_of(node);
-    return text && (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
+    return text && (!*text || strcmp(text, "~") == 0 || dc_strcasecmp(text, "null") == 0);
 }
 
 static void fail_at(reader *r, const yaml_node_t *node, const char *what) {
@@ -351,8 +350,8 @@ static bool visit_names(void *user, const dc_walked_folder *folder) {
     char path[DC_PATH_SIZE];
     for (int i = 0; i < folder->file_count && dc_ok(r->ctx); i++) {
         const char *name = folder->files[i];
-        bool is_list = strcasecmp(name, "classes.txt") == 0 || dc_has_extension(name, ".names") ||
-                       strcmp(name, "_darknet.labels") == 0;
+        bool is_list = dc_strcasecmp(name, "classes.txt") == 0 ||
+                       dc_has_extension(name, ".names") || strcmp(name, "_darknet.labels") == 0;
         if (!(is_list || dc_is_yaml(name)) || !dc_path(r->ctx, path, "%s/%s", folder->path, name))
             continue;
         dc_yolo_data found = {0};

@@ -64,7 +64,7 @@ static size_t read_values(dc_yolo_reader *reader, const char *path, int line, ch
     dc_ctx *ctx = reader->draft->ctx;
     size_t count = 0;
     for (char *word; text && dc_ok(ctx);) {
-        if (!*(word = strsep(&text, " \t")) ||
+        if (!*(word = dc_strsep(&text, " \t")) ||
             !dc_grow(ctx, &reader->values, &reader->value_capacity, count + 1, sizeof(double)))
             continue;
         char *comma = strchr(word, ',');

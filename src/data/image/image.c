@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
 #include "data/image/codec.h"
@@ -151,18 +148,10 @@ bool dc_note_if_blank(dc_ctx *ctx, const char *name, const dc_image_info *info, 
 /* The file is mapped, so only the pages that a decoder looks at come off the disk. */
 dc_status dc_image_probe(dc_ctx *ctx, const char *path, dc_image_info *info) {
     *info = (dc_image_info){0};
-    int fd = dc_file_open(ctx, path, 0);
-    struct stat file;
-    void *map = MAP_FAILED;
-    if (fd >= 0 && fstat(fd, &file) == 0)
-        map = file.st_size ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    if (map == MAP_FAILED) {
-        dc_fail_io(ctx, path, "open");
-    } else {
-        dc_decoding job = {.ctx = ctx, .name = path, .bytes = map, .size = (size_t)file.st_size};
-        if (decode(&job) == DC_OK) *info = job.info;
-        if (map) munmap(map, job.size);
-    }
-    if (fd >= 0) close(fd);
+    size_t size = 0;
+    void *map = dc_file_map(ctx, path, &size);
+    dc_decoding job = {.ctx = ctx, .name = path, .bytes = map, .size = size};
+    if (dc_ok(ctx) && decode(&job) == DC_OK) *info = job.info;
+    if (map) dc_os_unmap(map, size);
     return dc_ctx_status(ctx);
 }

@@ -2,10 +2,10 @@
  * position, lives in slot n % slot_count, so order does not depend on which worker is quicker. */
 #include "data/loader/loader.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os/thread.h"
 #include "base/random.h"
 #include "data/dataset/tiles.h"
 
@@ -26,12 +26,12 @@ struct dc_loader {
     dc_sample *samples; /* [slot_count]; whole batches, so that each is contiguous */
     slot *slots;        /* [slot_count] */
     int slot_count, sample_count;
-    pthread_t *workers;
+    dc_thread *workers;
     int worker_count;
     int lost, lost_in_a_row; /* images for which a blank one stood in */
 
-    pthread_mutex_t lock; /* guards what follows, and each slot's `ready` */
-    pthread_cond_t has_room, has_sample;
+    dc_mutex lock; /* guards what follows, and each slot's `ready` */
+    dc_condition has_room, has_sample;
     int claimed;   /* samples that a worker has begun */
     int delivered; /* samples handed to the caller */
     int released;  /* samples that the caller is done with */
@@ -151,34 +151,34 @@ static void load_sample(const dc_loader *loader, int n) {
 
 static void *work(void *argument) {
     dc_loader *loader = argument;
-    pthread_mutex_lock(&loader->lock);
+    dc_mutex_lock(&loader->lock);
     while (!loader->stopping && loader->claimed < loader->sample_count) {
         if (loader->claimed - loader->released == loader->slot_count) {
-            pthread_cond_wait(&loader->has_room, &loader->lock);
+            dc_condition_wait(&loader->has_room, &loader->lock);
             continue;
         }
         int n = loader->claimed++;
-        pthread_mutex_unlock(&loader->lock);
+        dc_mutex_unlock(&loader->lock);
         load_sample(loader, n);
-        pthread_mutex_lock(&loader->lock);
+        dc_mutex_lock(&loader->lock);
         loader->slots[n % loader->slot_count].ready = true;
-        pthread_cond_signal(&loader->has_sample);
+        dc_condition_signal(&loader->has_sample);
     }
-    pthread_mutex_unlock(&loader->lock);
+    dc_mutex_unlock(&loader->lock);
     return NULL;
 }
 
 /* Gives the last batch's slots back to the workers, and waits for the next `count` samples. */
 static void await_samples(dc_loader *loader, int count) {
-    pthread_mutex_lock(&loader->lock);
+    dc_mutex_lock(&loader->lock);
     for (; loader->released < loader->delivered; loader->released++) {
         loader->slots[loader->released % loader->slot_count].ready = false;
-        pthread_cond_signal(&loader->has_room);
+        dc_condition_signal(&loader->has_room);
     }
     for (int n = loader->delivered; n < loader->delivered + count; n++)
         while (!loader->slots[n % loader->slot_count].ready)
-            pthread_cond_wait(&loader->has_sample, &loader->lock);
-    pthread_mutex_unlock(&loader->lock);
+            dc_condition_wait(&loader->has_sample, &loader->lock);
+    dc_mutex_unlock(&loader->lock);
 }
 
 /* When many go, so has their disk or their folder, and to train on blanks would undo the run. Only
@@ -246,7 +246,7 @@ static void make_slots(dc_ctx *ctx, dc_loader *loader) {
 static void start_workers(dc_ctx *ctx, dc_loader *loader) {
     loader->workers = dc_alloc(ctx, loader->options.workers, sizeof *loader->workers);
     while (dc_ok(ctx) && loader->worker_count < loader->options.workers) {
-        int error = pthread_create(&loader->workers[loader->worker_count], NULL, work, loader);
+        int error = dc_thread_start(&loader->workers[loader->worker_count], work, loader);
         if (error)
             dc_fail(ctx, DC_ERR_MEMORY, "cannot start a loader thread: %s", strerror(error));
         else
@@ -263,9 +263,9 @@ dc_status dc_loader_new(dc_ctx *ctx, dc_loader **out, const dc_dataset *set,
     loader->set = set;
     loader->options = *options;
     loader->sample_count = options->count - options->start;
-    pthread_mutex_init(&loader->lock, NULL);
-    pthread_cond_init(&loader->has_room, NULL);
-    pthread_cond_init(&loader->has_sample, NULL);
+    dc_mutex_init(&loader->lock);
+    dc_condition_init(&loader->has_room);
+    dc_condition_init(&loader->has_sample);
     make_slots(ctx, loader);
     start_workers(ctx, loader);
     if (dc_ok(ctx))
@@ -277,11 +277,11 @@ dc_status dc_loader_new(dc_ctx *ctx, dc_loader **out, const dc_dataset *set,
 
 void dc_loader_free(dc_loader *loader) {
     if (!loader) return;
-    pthread_mutex_lock(&loader->lock);
+    dc_mutex_lock(&loader->lock);
     loader->stopping = true;
-    pthread_cond_broadcast(&loader->has_room);
-    pthread_mutex_unlock(&loader->lock);
-    for (int i = 0; i < loader->worker_count; i++) pthread_join(loader->workers[i], NULL);
+    dc_condition_broadcast(&loader->has_room);
+    dc_mutex_unlock(&loader->lock);
+    for (int i = 0; i < loader->worker_count; i++) dc_thread_join(loader->workers[i]);
     for (int i = 0; i < loader->slot_count; i++) {
         dc_image_release(&loader->samples[i].image);
         for (int j = 0; j < DC_MOSAIC_IMAGES - 1; j++)
@@ -291,9 +291,6 @@ void dc_loader_free(dc_loader *loader) {
         dc_bitmaps_release(&loader->samples[i].masks);
         dc_ctx_free(loader->slots[i].ctx);
     }
-    pthread_cond_destroy(&loader->has_sample);
-    pthread_cond_destroy(&loader->has_room);
-    pthread_mutex_destroy(&loader->lock);
     free(loader->workers);
     free(loader->slots);
     free(loader->samples);

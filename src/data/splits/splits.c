@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/advice.h"
 #include "base/memo.h"
@@ -127,17 +126,14 @@ static void report_unlisted_xml(dc_ctx *ctx, const dc_split *split, const path_l
 }
 
 static void add_file(dc_ctx *ctx, dc_memo *files, const char *path) {
-    struct stat file;
-    if (!path || stat(path, &file) != 0) return;
-    const uint64_t key[] = {file.st_dev, file.st_ino};
-    dc_memo_add(ctx, files, key, sizeof key, "", 1, NULL);
+    dc_file_info file;
+    if (path && dc_os_stat(path, &file))
+        dc_memo_add(ctx, files, &file.id, sizeof file.id, "", 1, NULL);
 }
 
 static bool has_file(const dc_memo *files, const char *path) {
-    struct stat file;
-    if (stat(path, &file) != 0) return false;
-    const uint64_t key[] = {file.st_dev, file.st_ino};
-    return dc_memo_find(files, key, sizeof key);
+    dc_file_info file;
+    return dc_os_stat(path, &file) && dc_memo_find(files, &file.id, sizeof file.id);
 }
 
 typedef struct {

@@ -1,6 +1,5 @@
 #include "data/video/codec.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/os/plugin.h"
@@ -31,18 +30,18 @@ dc_video_source dc_video_source_of(dc_ctx *ctx, dc_pool *pool, const char *word)
 
 const dc_video_codec *dc_video_codec_load(dc_ctx *ctx, const char *video) {
     char path[DC_PATH_SIZE];
-    if (!dc_plugin_find(ctx, "libdetc_video.so", path)) {
+    if (!dc_plugin_find(ctx, DC_LIBRARY_FILE("detc_video"), path)) {
         dc_fail(ctx, DC_ERR_IO,
                 "%s: this detc has no video plugin; install the package detc-video, or install "
                 "libavformat-dev, libavdevice-dev and libswscale-dev and build again",
                 video);
         return NULL;
     }
-    void *plugin = dlopen(path, RTLD_NOW);
-    const dc_video_codec *codec = plugin ? dlsym(plugin, "dc_ffmpeg") : NULL;
+    void *plugin = dc_library_open(path);
+    const dc_video_codec *codec = dc_library_symbol(plugin, "dc_ffmpeg");
     if (!codec)
         dc_fail(ctx, DC_ERR_IO,
                 "%s: video needs FFmpeg's libraries (%s); install the package ffmpeg", video,
-                dlerror());
+                dc_library_error());
     return codec;
 }

@@ -1,15 +1,10 @@
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for syncfs
 #include "data/writers/writing.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "base/os/system.h"
 #include "base/text/text.h"
@@ -34,7 +29,7 @@ static const char *const loss_words[DC_LOST_KINDS] = {
 const dc_writer *dc_writer_named(dc_ctx *ctx, const char *option, const char *name) {
     char names[64] = "";
     for (int i = 0; i < DC_COUNT(writers); i++) {
-        if (strcasecmp(name, writers[i]->name) == 0) return writers[i];
+        if (dc_strcasecmp(name, writers[i]->name) == 0) return writers[i];
         dc_append(names, sizeof names, "%s%s", i ? ", " : "", writers[i]->name);
     }
     dc_fail(ctx, DC_ERR_USAGE, "%s: unknown format \"%s\"; use one of: %s", option, name, names);
@@ -46,16 +41,16 @@ dc_status dc_labels_check_folder(dc_ctx *ctx, const char *folder, const char *op
         dc_fail(ctx, DC_ERR_USAGE, "%s would overwrite the file %s; name a folder", option, folder);
     /* The folder comes first: until it exists, a path such as new/../labels leads nowhere. */
     if (!dc_ok(ctx) || dc_make_folder(ctx, folder) != DC_OK) return dc_ctx_status(ctx);
-    DIR *stream = opendir(folder);
-    if (!stream) dc_fail_io(ctx, folder, "list");
-    for (const struct dirent *entry; stream && dc_ok(ctx) && (entry = readdir(stream));)
-        if (entry->d_name[0] != '.')
+    dc_folder *entries = dc_folder_open(folder);
+    if (!entries) dc_fail_io(ctx, folder, "list");
+    for (dc_folder_entry entry; dc_ok(ctx) && dc_folder_next(entries, &entry);)
+        if (entry.name[0] != '.')
             dc_fail(ctx, DC_ERR_USAGE,
                     "%s would overwrite or mix with the files in %s, such as %s; choose a folder "
                     "that is new or empty",
-                    option, folder, entry->d_name);
-    if (stream) closedir(stream);
-    if (dc_ok(ctx) && access(folder, W_OK | X_OK) != 0) dc_fail_io(ctx, folder, "write");
+                    option, folder, entry.name);
+    dc_folder_close(entries);
+    if (dc_ok(ctx) && !dc_os_is_writable(folder)) dc_fail_io(ctx, folder, "write");
     return dc_ctx_status(ctx);
 }
 
@@ -71,15 +66,9 @@ static bool make_folder_for(dc_writing *w, const char *path) {
 static bool create(dc_writing *w, dc_output *output, const char *path) {
     output->temporary[0] = '\0';
     if (!dc_path(w->ctx, output->path, "%s", path)) return false;
-    output->stream = fopen(path, "wbxe");
+    output->stream = dc_os_fopen(path, "wx");
     if (!output->stream) dc_fail_io(w->ctx, path, "write");
     return output->stream != NULL;
-}
-
-static void wait_for_disk(dc_ctx *ctx, const char *folder) {
-    int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 || syncfs(descriptor) != 0) dc_fail_io(ctx, folder, "write");
-    if (descriptor >= 0) close(descriptor);
 }
 
 bool dc_writing_open(dc_writing *w, dc_output *output, const char *format, ...) {
@@ -113,7 +102,7 @@ void dc_writing_link(dc_writing *w, const dc_written_split *split, int i, const 
         return;
     }
     if (dc_ok(w->ctx) && dc_path(w->ctx, path, "%s/%s/%s", w->folder, folder, split->images[i]) &&
-        make_folder_for(w, path) && linkat(AT_FDCWD, image, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0)
+        make_folder_for(w, path) && !dc_os_link(image, path))
         copy_file(w, image, path);
 }
 
@@ -185,7 +174,7 @@ static void join_classes(dc_writing *w) {
 static const char *inner_name(const char *name, bool mirrors) {
     const char *end = *name == '/' ? dc_base_name(name) : name;
     for (const char *at = end, *slash; (slash = strchr(at, '/')); at = slash + 1)
-        if (*at == '.' || at == slash || (mirrors && strncasecmp(at, "images/", 7) == 0))
+        if (*at == '.' || at == slash || (mirrors && dc_strncasecmp(at, "images/", 7) == 0))
             end = slash + 1;
     return end + strspn(end, ".");
 }
@@ -274,10 +263,10 @@ static dc_status write_sets(dc_ctx *ctx, const dc_writer *writer,
     }
     dc_memo_release(&taken);
     if (dc_labels_check_folder(ctx, folder, "writing the labels") == DC_OK) {
-        locale_t previous = dc_c_locale_begin();
+        dc_locale previous = dc_c_locale_begin();
         writer->write(&w);
         dc_c_locale_end(previous);
-        if (dc_ok(ctx)) wait_for_disk(ctx, folder);
+        if (dc_ok(ctx) && !dc_os_sync_all(folder)) dc_fail_io(ctx, folder, "write");
         if (!dc_ok(ctx)) dc_note(ctx, "%s has only some of the labels; remove it", folder);
     }
     for (int kind = 0; kind < DC_LOST_KINDS; kind++)

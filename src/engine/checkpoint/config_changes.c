@@ -1,9 +1,10 @@
 #include "engine/checkpoint/config_changes.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/text/text.h"
 
 /* Lists of patterns end with NULL. */
 
@@ -99,7 +100,7 @@ typedef struct {
 
 static bool is_among(const char *key, const char *const *patterns) {
     for (; *patterns; patterns++)
-        if (fnmatch(*patterns, key, 0) == 0) return true;
+        if (dc_wildcard_matches(*patterns, key)) return true;
     return false;
 }
 
@@ -135,7 +136,7 @@ static bool matters(const dc_config_pair *pair, const char *key) {
 
 static cJSON *default_of(const char *key) {
     for (int i = 0; i < DC_COUNT(defaults); i++)
-        if (fnmatch(defaults[i][0], key, 0) == 0) return cJSON_Parse(defaults[i][1]);
+        if (dc_wildcard_matches(defaults[i][0], key)) return cJSON_Parse(defaults[i][1]);
     return NULL;
 }
 
@@ -152,7 +153,7 @@ static bool is_same(const cJSON *a, const cJSON *b) {
 
 /* An image's two limits may come in either order. */
 static bool is_same_size(const char *key, const cJSON *a, const cJSON *b) {
-    return fnmatch("*.img_scale", key, 0) == 0 && cJSON_GetArraySize(a) == 2 &&
+    return dc_wildcard_matches("*.img_scale", key) && cJSON_GetArraySize(a) == 2 &&
            cJSON_GetArraySize(b) == 2 && cJSON_IsNumber(cJSON_GetArrayItem(a, 0)) &&
            is_same(cJSON_GetArrayItem(a, 0), cJSON_GetArrayItem(b, 1)) &&
            is_same(cJSON_GetArrayItem(a, 1), cJSON_GetArrayItem(b, 0));

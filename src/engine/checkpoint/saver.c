@@ -1,11 +1,11 @@
 #include "engine/checkpoint/saver.h"
 
 #include <omp.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/advice.h"
+#include "base/os/thread.h"
 
 enum { MOST_THREADS = 4 }; /* for rearranging weights; the loader needs the other cores */
 
@@ -15,7 +15,7 @@ typedef struct {
     dc_checkpoint_id id;
     dc_checkpoint_meta meta;
     char path[DC_PATH_SIZE];
-    pthread_t thread;
+    dc_thread thread;
     atomic_bool ended;
 } job;
 
@@ -53,7 +53,7 @@ static void *write_checkpoint(void *argument) {
 
 static void finish(dc_saver *s, job *j) {
     if (!j->ctx) return;
-    pthread_join(j->thread, NULL);
+    dc_thread_join(j->thread);
     if (dc_ok(j->ctx))
         s->saved(s->user, j->path);
     else
@@ -88,7 +88,7 @@ void dc_saver_start(dc_saver *s, dc_checkpoint_id id, dc_checkpoint_meta meta) {
     if (!dc_ok(s->ctx) || !dc_work_dir_checkpoint(s->ctx, j->path, s->dir.path, id)) return;
     j->ctx = dc_ctx_new();
     if (j->ctx) dc_ctx_set_guard(j->ctx, dc_ctx_guard(s->ctx));
-    if (j->ctx && pthread_create(&j->thread, NULL, write_checkpoint, j) == 0) return;
+    if (j->ctx && dc_thread_start(&j->thread, write_checkpoint, j) == 0) return;
     dc_fail(s->ctx, DC_ERR_MEMORY, "%s: cannot start a thread to write it", j->path);
     dc_ctx_free(j->ctx);
     j->ctx = NULL;

@@ -1,18 +1,14 @@
 #include "engine/checkpoint/work_dir.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "base/advice.h"
 #include "base/os/file.h"
 #include "base/os/output.h"
+#include "base/os/system.h"
 #include "base/text/text.h"
 #include "io/logs/scalars.h"
 
@@ -23,9 +19,9 @@ static const char best_name[] = "best.pt", pointer_name[] = "last_checkpoint",
 
 /* A run that has just been killed may take a moment to let go. */
 static bool take_lock(int fd) {
-    for (int tries = 20; flock(fd, LOCK_EX | LOCK_NB) != 0; tries--) {
+    for (int tries = 20; !dc_os_lock(fd, false); tries--) {
         if (errno != EWOULDBLOCK || !tries) return false;
-        usleep(100000);
+        dc_sleep(0.1);
     }
     return true;
 }
@@ -34,7 +30,7 @@ static bool take_lock(int fd) {
 int dc_work_dir_lock(dc_ctx *ctx, const char *folder) {
     char path[DC_PATH_SIZE];
     if (dc_make_folder(ctx, folder) != DC_OK || !dc_path(ctx, path, "%s/.lock", folder)) return -1;
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int fd = dc_os_open(path, DC_OPEN_TO_LOCK);
     if (fd < 0) dc_fail(ctx, DC_ERR_IO, "%s: cannot write there: %s", folder, strerror(errno));
     if (fd < 0 || take_lock(fd)) return fd;
     if (errno != EWOULDBLOCK) {
@@ -42,7 +38,7 @@ int dc_work_dir_lock(dc_ctx *ctx, const char *folder) {
                 folder, strerror(errno));
         return fd;
     }
-    close(fd);
+    dc_os_close(fd);
     dc_fail(ctx, DC_ERR_IO, "%s is in use by another run; end that, or " DC_ADVICE_WORK_DIR,
             folder);
     return -1;
@@ -58,7 +54,7 @@ static bool is_our_leftover(const char *name, const char *config_name) {
                                 config_name,
                                 DC_SCALARS_NAME};
     for (int i = 0; i < DC_COUNT(ours); i++)
-        if (dc_starts_with(name, ours[i])) return fnmatch("*.[0-9]*.part", name, 0) == 0;
+        if (dc_starts_with(name, ours[i])) return dc_wildcard_matches("*.[0-9]*.part", name);
     return false;
 }
 
@@ -88,16 +84,15 @@ static bool is_written_by_a_run(const char *name) {
 
 static void clear_the_way(dc_ctx *ctx, const char *folder, const char *config_name) {
     char path[DC_PATH_SIZE];
-    DIR *entries = opendir(folder);
-    if (!entries) return;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        if (!dc_path(ctx, path, "%s/%s", folder, entry->d_name)) break;
-        if (is_our_leftover(entry->d_name, config_name))
+    dc_folder *entries = dc_folder_open(folder);
+    for (dc_folder_entry entry; dc_folder_next(entries, &entry);) {
+        if (!dc_path(ctx, path, "%s/%s", folder, entry.name)) break;
+        if (is_our_leftover(entry.name, config_name))
             dc_file_remove(ctx, path);
-        else if (is_written_by_a_run(entry->d_name))
+        else if (is_written_by_a_run(entry.name))
             dc_output_check(ctx, path, "a run in this work directory");
     }
-    closedir(entries);
+    dc_folder_close(entries);
 }
 
 /* A run needs no copy of its config, so one that would replace an input is left out. */
@@ -135,29 +130,21 @@ dc_checkpoint_id *dc_work_dir_list(dc_ctx *ctx, const dc_work_dir *dir, int *cou
     dc_checkpoint_id *ids = NULL;
     size_t capacity = 0;
     *count = 0;
-    DIR *entries = opendir(dir->path);
+    dc_folder *entries = dc_folder_open(dir->path);
     if (!entries) {
         dc_fail(ctx, DC_ERR_IO, "%s: cannot list the folder: %s", dir->path, strerror(errno));
         return NULL;
     }
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        dc_checkpoint_id id = id_of(entry->d_name);
+    for (dc_folder_entry entry; dc_folder_next(entries, &entry);) {
+        dc_checkpoint_id id = id_of(entry.name);
         if (!id.kind || !dc_grow(ctx, &ids, &capacity, *count + 1, sizeof id)) continue;
         int at = (*count)++;
         for (; at > 0 && steps_of(dir, ids[at - 1]) < steps_of(dir, id); at--)
             ids[at] = ids[at - 1];
         ids[at] = id;
     }
-    closedir(entries);
+    dc_folder_close(entries);
     return ids;
-}
-
-/* So that no crash keeps the removals below and loses the new name. */
-static void sync_names(const char *folder) {
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0) return;
-    fsync(fd);
-    close(fd);
 }
 
 static void remove_older(dc_ctx *ctx, const dc_work_dir *dir, dc_checkpoint_id newest) {
@@ -176,12 +163,12 @@ static void remove_older(dc_ctx *ctx, const dc_work_dir *dir, dc_checkpoint_id n
 
 /* The pointer holds a whole path, as mmdetection's does. */
 dc_status dc_work_dir_settle(dc_ctx *ctx, const dc_work_dir *dir, dc_checkpoint_id newest) {
-    char folder[PATH_MAX], path[DC_PATH_SIZE], pointer[DC_PATH_SIZE];
-    if (dc_work_dir_checkpoint(ctx, path, realpath(dir->path, folder) ? folder : dir->path,
+    char folder[DC_PATH_SIZE], path[DC_PATH_SIZE], pointer[DC_PATH_SIZE];
+    if (dc_work_dir_checkpoint(ctx, path, dc_os_realpath(dir->path, folder) ? folder : dir->path,
                                newest) &&
         dc_path(ctx, pointer, "%s/%s", dir->path, pointer_name))
         dc_file_write(ctx, pointer, path, strlen(path));
-    sync_names(dir->path);
+    dc_os_sync_names(dir->path); /* or a crash might keep the removals and lose the new name */
     if (dc_ok(ctx)) remove_older(ctx, dir, newest);
     return dc_ctx_status(ctx);
 }

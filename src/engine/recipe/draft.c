@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/config/config_tree.h"
+#include "base/os/disk.h"
 #include "base/text/text.h"
 #include "data/dataset/dataset.h"
 #include "engine/checkpoint/config_changes.h"
@@ -131,15 +132,12 @@ static void write_value(FILE *out, const cJSON *value, int depth) {
 
 char *dc_draft_text(const dc_draft *d) {
     if (!dc_ok(d->ctx)) return NULL;
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out) {
-        write_value(out, d->own, 0);
-        fputc('\n', out);
+    dc_memory_stream memory;
+    if (dc_memory_stream_open(&memory)) {
+        write_value(memory.stream, d->own, 0);
+        fputc('\n', memory.stream);
     }
-    if (out && fclose(out) == 0) return text;
-    dc_fail(d->ctx, DC_ERR_MEMORY, "out of memory while writing a config");
-    free(text);
-    return NULL;
+    char *text = dc_memory_stream_close(&memory);
+    if (!text) dc_fail(d->ctx, DC_ERR_MEMORY, "out of memory while writing a config");
+    return text;
 }

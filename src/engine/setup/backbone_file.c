@@ -1,34 +1,37 @@
 #include "engine/setup/backbone_file.h"
 
+#include "base/os/system.h"
+#include "base/text/text.h"
 #include "io/zoo/zoo.h"
-#include <glob.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 static const char *const models[] = {DC_USUAL_BACKBONE, "resnet50.a1_in1k"};
 
 /* The variable's value, or else folder/name. */
 static void folder_from(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *variable,
                         const char *folder, const char *name) {
-    const char *value = getenv(variable);
-    if (value && *value)
-        dc_path(ctx, path, "%s", value);
-    else
-        dc_path(ctx, path, "%s/%s", folder, name);
+    if (!dc_path_variable(variable, path)) dc_path(ctx, path, "%s/%s", folder, name);
 }
 
-static bool first_match(dc_ctx *ctx, char pattern[DC_PATH_SIZE]) {
-    glob_t matches = {0};
-    bool found = glob(pattern, 0, NULL, &matches) == 0 && dc_is_file(matches.gl_pathv[0]) &&
-                 dc_path(ctx, pattern, "%s", matches.gl_pathv[0]);
-    globfree(&matches);
+/* Adds to the folder in `path` the first name that fits the pattern and, with `rest`, is a file. */
+static bool first_match(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *pattern,
+                        const char *rest) {
+    dc_pool pool = {0};
+    dc_folder_entry *entries;
+    int count;
+    dc_folder_list(ctx, &pool, path, &entries, &count);
+    const char *folder = dc_pool_format(ctx, &pool, "%s", path);
+    bool found = false;
+    for (int i = 0; folder && i < count && !found; i++)
+        found = dc_wildcard_matches(pattern, entries[i].name) &&
+                dc_path(ctx, path, "%s/%s%s", folder, entries[i].name, rest) && dc_is_file(path);
+    dc_pool_release(&pool);
     return found;
 }
 
 /* tools/get_voc.sh fills data/ in the source root, one folder above the program. */
 static void source_data_folder(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
-    char program[DC_PATH_SIZE] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) program[0] = '\0';
+    char program[DC_PATH_SIZE];
+    dc_program_path(program);
     dc_path(ctx, path, "%.*s../data", (int)(dc_base_name(program) - program), program);
 }
 
@@ -44,12 +47,12 @@ bool dc_backbone_find(dc_ctx *ctx, char path[DC_PATH_SIZE]) {
             if (dc_path(ctx, path, "%s/%s.safetensors", folders[i], models[m]) && dc_is_file(path))
                 return true;
         if (dc_zoo_path(ctx, path, dc_zoo_find(models[m])) && dc_is_file(path)) return true;
-        if (dc_path(ctx, path, "%s/hub/models--timm--%s/snapshots/*/model.safetensors", hub,
-                    models[m]) &&
-            first_match(ctx, path))
+        if (dc_path(ctx, path, "%s/hub/models--timm--%s/snapshots", hub, models[m]) &&
+            first_match(ctx, path, "[!.]*", "/model.safetensors"))
             return true;
     }
-    if (dc_path(ctx, path, "%s/hub/checkpoints/resnet50-*.pth", torch) && first_match(ctx, path))
+    if (dc_path(ctx, path, "%s/hub/checkpoints", torch) &&
+        first_match(ctx, path, "resnet50-*.pth", ""))
         return true;
     dc_zoo_path(ctx, path, dc_zoo_find(DC_USUAL_BACKBONE));
     return false;

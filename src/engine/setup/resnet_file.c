@@ -1,7 +1,6 @@
 /* Telling which ResNet a weight file holds. */
 #include "engine/setup/backbone_file.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -66,7 +65,7 @@ static void check_names(const resnet *r) {
         if (!dc_starts_with(w->name, "backbone.")) continue;
         const char *name = w->name + strlen("backbone.");
         bool fits = false;
-        for (int j = 0; j < DC_COUNT(known); j++) fits |= fnmatch(known[j], name, 0) == 0;
+        for (int j = 0; j < DC_COUNT(known); j++) fits |= dc_wildcard_matches(known[j], name);
         if (!fits || (strstr(name, "downsample.1.") && w->rank > 1))
             refuse(r, "none of those has its %s", name);
     }

@@ -1,7 +1,5 @@
 #include "engine/train/trainer.h"
 
-#include <unistd.h>
-
 #include "base/os/system.h"
 #include "engine/train/run_state.h"
 
@@ -153,6 +151,6 @@ dc_status dc_train_on(const dc_setup *setup, const dc_train_options *options) {
     dc_run_log_free(r.log);
     dc_stepper_free(r.stepper);
     dc_training_data_release(&r.data);
-    if (r.lock >= 0) close(r.lock);
+    if (r.lock >= 0) dc_os_close(r.lock);
     return dc_ctx_status(r.ctx);
 }

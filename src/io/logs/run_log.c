@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/os/output.h"
 #include "base/os/system.h"
@@ -27,7 +26,7 @@ struct dc_run_log {
 
 static double wall_time(void) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    timespec_get(&now, TIME_UTC);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
@@ -51,14 +50,14 @@ static bool open_scalars(dc_run_log *log, const char *folder, int epochs, int64_
  * starts in the same second as the last takes the next. It lets a folder's first start pass, so
  * even a new run marks one. */
 static void open_events(dc_ctx *ctx, log_file *file, const char *folder, int64_t steps) {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
+    char host[256];
+    dc_host_name(host, sizeof host);
     double time = wall_time();
     long long second = (long long)time;
     do {
         if (!dc_path(ctx, file->path, "%s/events.out.tfevents.%lld.%s", folder, second++, host))
             return;
-        file->stream = fopen(file->path, "wxe");
+        file->stream = dc_os_fopen(file->path, "wx");
     } while (!file->stream && errno == EEXIST);
     if (file->stream) {
         dc_events_put_header(file->stream, time);
@@ -90,7 +89,7 @@ static void put_scalars(dc_run_log *log, int64_t step, const dc_scalar *scalars,
                         const char *last_keys) {
     if (!log || !dc_ok(log->ctx)) return;
     double time = wall_time();
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     fputc('{', log->scalars.stream);
     for (const dc_scalar *s = scalars; s < scalars + count; s++) {
         if (!isfinite(s->value)) continue;

@@ -166,7 +166,7 @@ static const char *parse_sum(parser *p) {
 
 const char *dc_onnx(dc_onnx_graph *g, const char *format, ...) {
     char text[LONGEST_FORMULA];
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     va_list args;
     va_start(args, format);
     int length = vsnprintf(text, sizeof text, format, args);

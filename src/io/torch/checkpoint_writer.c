@@ -89,7 +89,7 @@ static void set_float(FILE *out, const char *key, double value) {
     memcpy(&bits, &value, sizeof bits);
     put_text(out, key);
     fputc(PICKLE_BINFLOAT, out);
-    put_uint(out, __builtin_bswap64(bits), 8);
+    for (int i = 7; i >= 0; i--) put_uint(out, bits >> 8 * i, 1);
     fputc(PICKLE_SETITEM, out);
 }
 
@@ -144,14 +144,13 @@ static void put_checkpoint(FILE *out, const dc_checkpoint *c) {
 }
 
 static void write_pickle(dc_zip_writer *zip, const dc_checkpoint *checkpoint) {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&bytes, &size);
-    if (out) put_checkpoint(out, checkpoint);
-    if (!out || fflush(out) != 0 || ferror(out))
+    dc_memory_stream memory;
+    if (dc_memory_stream_open(&memory)) put_checkpoint(memory.stream, checkpoint);
+    char *bytes = dc_memory_stream_close(&memory);
+    if (bytes)
+        dc_zip_write(zip, "archive/data.pkl", bytes, memory.size);
+    else
         dc_fail(zip->ctx, DC_ERR_MEMORY, "out of memory while describing a checkpoint");
-    dc_zip_write(zip, "archive/data.pkl", bytes, size);
-    if (out) fclose(out);
     free(bytes);
 }
 

@@ -170,7 +170,7 @@ static cJSON *read_value(parser *p) {
 cJSON *dc_python_config_parse(dc_ctx *ctx, const char *text) {
     parser p = {ctx, text, .variables = cJSON_CreateObject()};
     if (!p.variables) dc_fail(ctx, DC_ERR_MEMORY, "out of memory while reading a config");
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     for (char name[WORD_SIZE]; *p.at && dc_ok(ctx); p.at += *p.at == '\n') {
         bool named = read_name(&p, name);
         p.at += strspn(p.at, " ");

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text/text.h"
 
@@ -21,7 +20,8 @@ bool dc_names_extra_copy(const char *name) {
     for (size_t length; *name; name += length + (name[length] != '\0')) {
         length = strcspn(name, "._");
         for (int i = 0; i < DC_COUNT(words); i++)
-            if (strlen(words[i]) == length && strncasecmp(name, words[i], length) == 0) return true;
+            if (strlen(words[i]) == length && dc_strncasecmp(name, words[i], length) == 0)
+                return true;
     }
     return false;
 }

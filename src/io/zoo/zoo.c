@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/os/disk.h"
 #include "base/text/text.h"
 
 enum { SHA256_DIGITS = 64 };
@@ -47,14 +47,15 @@ bool dc_zoo_path(dc_ctx *ctx, char path[DC_PATH_SIZE], const dc_zoo_model *model
 }
 
 bool dc_zoo_is_at(const dc_zoo_model *model, const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
-           (!dc_zoo_size_is_exact(model) || info.st_size == model->size);
+    dc_file_info info;
+    return dc_os_stat(path, &info) && info.kind == DC_IS_FILE &&
+           (!dc_zoo_size_is_exact(model) || info.size == model->size);
 }
 
 static void catch_slip(dc_ctx *ctx, const char *word) {
-    struct stat info;
-    const char *near = strchr(word, '/') || lstat(word, &info) == 0 ? NULL : dc_zoo_near_name(word);
+    dc_file_info info;
+    const char *near =
+        dc_base_name(word) != word || dc_os_lstat(word, &info) ? NULL : dc_zoo_near_name(word);
     if (near)
         dc_fail(ctx, DC_ERR_IO, "%s: there is no such file or model; did you mean %s?", word, near);
 }

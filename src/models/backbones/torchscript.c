@@ -1,8 +1,8 @@
 /* A backbone that a TorchScript file describes: {"type": "torchscript", "file": "backbone.pt"}.
  * Its parameters have the file's names, and start from the file's values. */
-#include <fnmatch.h>
 
 #include "autograd/ops/ops.h"
+#include "base/text/text.h"
 #include "models/backbones/custom.h"
 #include "script/script.h"
 
@@ -29,7 +29,7 @@ static void freeze(dc_builder b) {
     for (int i = 0; i < count && dc_module_ok(b.module); i++) {
         bool matches = false;
         DC_EACH_PARAMETER(p, b.module) {
-            if (fnmatch(patterns[i], dc_parameter_name(b.module, p), 0) != 0) continue;
+            if (!dc_wildcard_matches(patterns[i], dc_parameter_name(b.module, p))) continue;
             b.module->store->entries[p->entry->index]->frozen = matches = true;
         }
         if (!matches)

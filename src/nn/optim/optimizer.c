@@ -2,10 +2,10 @@
 #include "nn/optim/optimizer.h"
 
 #include <detc/ranks.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "autograd/core/op.h"
+#include "base/text/text.h"
 
 enum { DEFAULT_BUCKET_SIZE = 25 << 20, MOST_BATCHES = 1 << 20 };
 
@@ -133,7 +133,7 @@ static bool can_change(const dc_optimizer *o, const char *name, double value) {
 }
 
 static bool matches(const dc_module *m, const dc_parameter *p, const char *pattern) {
-    return fnmatch(pattern, dc_parameter_name(m, p), 0) == 0;
+    return dc_wildcard_matches(pattern, dc_parameter_name(m, p));
 }
 
 bool dc_module_has_match(const dc_module *m, const char *pattern) {

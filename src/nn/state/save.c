@@ -1,8 +1,8 @@
 #include <stdlib.h>
-#include <strings.h>
 
 #include "autograd/core/op.h"
 #include "autograd/plan/transfer.h"
+#include "base/text/text.h"
 #include "io/weights/checkpoint.h"
 #include "nn/state/state.h"
 
@@ -161,7 +161,8 @@ dc_status dc_snapshot_save(dc_ctx *ctx, const dc_snapshot *s, const char *path,
     list_model(model, s);
     if (with_optimizer && s->optimizer) list_optimizer(state, s, meta.iter);
     const char *extension = strrchr(path, '.');
-    bool as_safetensors = !state->count && extension && strcasecmp(extension, ".safetensors") == 0;
+    bool as_safetensors =
+        !state->count && extension && dc_strcasecmp(extension, ".safetensors") == 0;
     dc_checkpoint c = {meta, model->tensors, state->tensors, model->count, state->count};
     if (dc_ok(ctx)) (as_safetensors ? dc_safetensors_write : dc_checkpoint_write)(ctx, path, &c);
     for (int i = 0; i < DC_COUNT(lists); i++) {

@@ -386,7 +386,7 @@ void dc_script_parse(dc_weight_source *source, dc_script_code *code, const char 
     parser p = {dc_tokens_of(source, record, text), code,
                 .spare = dc_source_alloc(source, 1, sizeof *p.spare)};
     const char *scope = scope_of(source, record);
-    locale_t previous = dc_c_locale_begin();
+    dc_locale previous = dc_c_locale_begin();
     while (is_sound(&p) && p.in.kind != DC_TOKEN_END) {
         if (dc_accept_token(&p.in, "class"))
             class_body(&p, scope);
