@@ -2,6 +2,8 @@
 """Fails unless includes run one way between the folders of src, and between their subfolders.
 
 Beside subfolders, a folder's own files each count as one more part, with NAME.c and NAME.h as one.
+It also fails where the library or a program calls the system other than through src/base/os, or
+uses an extension of GCC's that MSVC lacks.
 usage: tools/check_includes.py [ROOT]
 """
 
@@ -13,6 +15,24 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 SOURCES = {".c", ".h", ".cu", ".cuh"}
+
+SYSTEM_HEADERS = (
+    "alloca|dirent|dlfcn|fcntl|fnmatch|glob|iconv|io|libgen|malloc|poll|pthread|pwd|sched|semaphore"
+    r"|signal|spawn|strings|termios|threads|unistd|windows|(?:arpa|linux|netinet|sys)/\w+"
+)
+# These are in standard headers, but Windows lacks them, or takes no UTF-8 path with them.
+SYSTEM_CALLS = (
+    "aligned_alloc|v?asprintf|clock_gettime|fdopen|fileno|fmemopen|fopen|freopen|fseeko?|ftello?"
+    "|getline|(?:gm|local)time_r|memmem|mk[ds]temp|nanosleep|newlocale|open_memstream|popen"
+    "|posix_memalign|qsort_r|realpath|remove|rename|(?:un)?setenv|stpn?cpy|strcasestr|strn?dup"
+    "|strn?casecmp|strsep|strtok_r|tmpfile|uselocale"
+)
+SYSTEM = re.compile(
+    rf"#include <(?:{SYSTEM_HEADERS})\.h>|(?<![\w.>])(?:{SYSTEM_CALLS})(?=\()"
+    r"|\b(?:_WIN32|_WIN64|__linux__|__unix__|__APPLE__)\b"
+)
+EXTENSION = re.compile(r"\b(?:__attribute__|__builtin_\w+)")
+ASKS_FOR_COMPILER = re.compile(r"^#\s*(?:el)?if.*\b(?:__GNUC__|_MSC_VER)\b", re.MULTILINE)
 
 # For each part, the parts that it includes, with an example of each.
 Graph = dict[str, dict[str, str]]
@@ -52,12 +72,33 @@ def take_circle(graph: Graph) -> list[str]:
     return []
 
 
+def find_unportable(root: Path) -> list[str]:
+    """Kernels are nvcc's business, so CUDA's files are left out."""
+    faults = []
+    for path in sorted([*root.glob("src/**/*.[ch]"), *root.glob("apps/**/*.[ch]")]):
+        file = path.relative_to(root).as_posix()
+        text = path.read_text(encoding="utf-8")
+        rules = []
+        if not file.startswith("src/base/os/"):
+            rules.append((SYSTEM, "differs between systems; use src/base/os or src/base/text"))
+        if not ASKS_FOR_COMPILER.search(text):
+            rules.append((EXTENSION, "is not in MSVC; use src/base/macros.h, or test for __GNUC__"))
+        for pattern, advice in rules:
+            for match in pattern.finditer(text):
+                line = text.count("\n", 0, match.start()) + 1
+                faults.append(f"{file}:{line}: {match[0]} {advice}")
+    return faults
+
+
 def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
     graph = read_graph(root / "src")
     status = 0
     while steps := take_circle(graph):
         print("These includes run in a circle:", *steps, sep="\n    ")
+        status = 1
+    for fault in find_unportable(root):
+        print(fault)
         status = 1
     return status
 
