@@ -1,6 +1,7 @@
 #include "support/tensors.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@
 #include "base/os/file.h"
 #include "device/engines.h"
 #include "nn/conv/conv.h"
+#include "nn/conv/cpu/simd.h"
 
 typedef struct {
     int images, height, width, in, out, kernel, stride, pad;
@@ -25,8 +27,11 @@ static const shape shapes[] = {
     {5, 3, 3, 8, 24, 3, 1, 0, .relu = true},
     {1, 4, 5, 32, 16, 1, 1, 0, .f32_result = true},
     {3, 1, 1, 8, 8, 3, 1, 1, .relu = true},
-    {2, 21, 22, 72, 32, 3, 1, 1, .residual = true, .relu = true}, /* Winograd's way on the CPU */
-    {1, 9, 514, 32, 32, 3, 1, 1, .relu = false},                  /* in more than one band */
+    {2, 21, 22, 72, 32, 3, 1, 1, .residual = true, .relu = true},  /* Winograd's way on the CPU */
+    {1, 9, 514, 32, 32, 3, 1, 1, .relu = false},                   /* in more than one band */
+    {1, 13, 15, 40, 136, 3, 1, 1, .residual = true, .relu = true}, /* a few columns at a time */
+    {1, 5, 3, 120, 200, 3, 1, 1, .residual = true, .relu = true},  /* several blocks each way */
+    {1, 3, 5, 520, 72, 1, 1, 0, .residual = true, .relu = true},
     {1, 76, 100, 64, 8, 3, 1, 1, .relu = true}, /* more than one band of windows on the CPU */
 };
 
@@ -136,6 +141,51 @@ START_TEST(gradients_of_shared_arguments_add_up) {
 }
 END_TEST
 
+START_TEST(each_instruction_set_matches_the_definition) {
+    for (int set = 1; dc_simd_available(set); set++) { /* the other tests have the first */
+        setenv("DETC_SIMD", dc_simd_available(set)->name, 1);
+        for (int i = 0; i < DC_COUNT(shapes) - 1; i++) check_shape(i, DC_F32, 1);
+    }
+    setenv("DETC_SIMD", "mmx", 1);
+    dc_tape *t = test_tape(DC_F32);
+    dc_tensor *ones = dc_full(t, DC_SPEC(DC_F32, 8, 1, 1, 8), 1);
+    dc_fused_conv(t, ones, ones, NULL, (dc_conv_options){0});
+    dc_tape_run(t);
+    unsetenv("DETC_SIMD");
+    test_expect_error("DETC_SIMD names no instruction set of this processor");
+}
+END_TEST
+
+/* Thirds have all their bits, so the order of their sums shows. */
+static const float *convolve_thirds(const shape *s, int threads) {
+    dc_tape *t = test_tape(DC_F32);
+    test_argument x[ARGUMENTS];
+    dc_tensor *in[ARGUMENTS];
+    make_arguments(s, DC_F32, x);
+    for (int i = 0; i < ARGUMENTS; i++) {
+        float *thirds = test_alloc(dc_spec_count(x[i].spec), sizeof *thirds);
+        for (int64_t j = 0; j < dc_spec_count(x[i].spec); j++) thirds[j] = x[i].values[j] / 3;
+        in[i] = test_input(t, x[i].spec, thirds);
+    }
+    const int before = omp_get_max_threads(), processors = dc_tape_device(t)->processors;
+    omp_set_num_threads(DC_MIN(threads, 3));
+    dc_tape_device(t)->processors = threads;
+    const float *y = test_read(t, forward(t, in, s));
+    dc_tape_device(t)->processors = processors;
+    omp_set_num_threads(before);
+    return y;
+}
+
+START_TEST(the_thread_count_changes_no_bit) {
+    for (const shape *s = shapes; s < shapes + DC_COUNT(shapes); s++) {
+        const float *alone = convolve_thirds(s, 1);
+        size_t pixels = (size_t)s->images * out_side(s, s->height) * out_side(s, s->width);
+        for (int threads = 2; threads <= 18; threads *= 3)
+            ck_assert_mem_eq(convolve_thirds(s, threads), alone, sizeof(float) * pixels * s->out);
+    }
+}
+END_TEST
+
 START_TEST(a_timed_search_gives_the_same_values) {
     setenv("XDG_CACHE_HOME", test_path("cache"), 1);
     TEST_EACH_DTYPE (dtype) {
@@ -205,4 +255,6 @@ END_TEST
 TEST_SUITE(conv, values_and_gradients_match_the_definition, gradients_of_shared_arguments_add_up,
            a_timed_search_gives_the_same_values, gradients_match_finite_differences,
            a_mismatch_names_both_shapes,
+           TEST_ONLY_IF(!test_on_gpu, each_instruction_set_matches_the_definition),
+           TEST_ONLY_IF(!test_on_gpu, the_thread_count_changes_no_bit),
            TEST_ONLY_IF(test_on_gpu, an_engine_that_was_cached_can_be_excluded))

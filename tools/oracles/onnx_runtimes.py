@@ -1,4 +1,4 @@
-"""Opens an exported detector in ONNX Runtime, OpenVINO or OpenCV, on one thread of the CPU."""
+"""Opens an exported detector in ONNX Runtime, OpenVINO or OpenCV, on the CPU."""
 
 import sys
 from collections.abc import Callable
@@ -15,20 +15,20 @@ Array = NDArray[Any]
 Run = Callable[[Array], list[Array]]
 
 
-def in_onnxruntime(path: Path, outputs: list[str]) -> Run:
+def in_onnxruntime(path: Path, outputs: list[str], threads: int = 1) -> Run:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda image: list(session.run(outputs, {"image": image}))
 
 
-def in_openvino(path: Path, outputs: list[str]) -> Run:
+def in_openvino(path: Path, outputs: list[str], threads: int = 1) -> Run:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so it reports nothing
     import openvino
 
     # Left to itself, it computes in bf16 on a CPU that has that.
-    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
     request = openvino.Core().compile_model(path, "CPU", options).create_infer_request()
 
     def run(image: Array) -> list[Array]:
@@ -38,8 +38,8 @@ def in_openvino(path: Path, outputs: list[str]) -> Run:
     return run
 
 
-def in_opencv(path: Path, outputs: list[str]) -> Run:
-    cv2.setNumThreads(1)
+def in_opencv(path: Path, outputs: list[str], threads: int = 1) -> Run:
+    cv2.setNumThreads(threads)
     net = cv2.dnn.readNetFromONNX(str(path))
 
     def run(image: Array) -> list[Array]:
@@ -72,13 +72,13 @@ class Detector:
     """Gives either form the results of the one that takes any size. For a static file, it does what
     the metadata says."""
 
-    def __init__(self, path: Path, runtime: str) -> None:
+    def __init__(self, path: Path, runtime: str, threads: int = 1) -> None:
         model = onnx.load(path)
         self.metadata = {entry.key: entry.value for entry in model.metadata_props}
         self.shape = shape_of(model.graph.input[0])
         self.output_shapes = [shape_of(port) for port in model.graph.output]
         self.batch = self.shape[0] if len(self.shape) == 4 else 1
-        self.run = RUNTIMES[runtime](path, [port.name for port in model.graph.output])
+        self.run = RUNTIMES[runtime](path, [port.name for port in model.graph.output], threads)
 
     def __call__(self, images: list[Array]) -> list[list[Array]]:
         """Boxes, scores, labels and any masks, for each of up to `batch` RGB images."""

@@ -38,7 +38,7 @@ DC_DECLARE_KERNELS(dc_conv_epilogue);
 DC_BEGIN_C
 size_t dc_conv_prepare_cpu(dc_launch *k);
 size_t dc_conv_prepare_cuda(dc_launch *k);
-size_t dc_grouped_conv_prepare_cpu(const dc_launch *k);
+size_t dc_grouped_conv_prepare_cpu(dc_launch *k);
 void dc_grouped_conv_cpu(const dc_launch *k);
 size_t dc_depthwise_prepare_cuda(const dc_launch *k);
 void dc_depthwise_cuda(const dc_launch *k);

@@ -99,11 +99,13 @@ static dc_conv_problem one_group(dc_conv_problem p) {
     return p;
 }
 
-size_t dc_grouped_conv_prepare_cpu(const dc_launch *k) {
+size_t dc_grouped_conv_prepare_cpu(dc_launch *k) {
     const dc_conv_problem *whole = k->attrs, p = one_group(*whole);
+    dc_launch part = {.device = k->device, .attrs = &p};
+    size_t bytes = dc_conv_prepare_cpu(&part);
+    k->prepared = part.prepared;
     if (dc_conv_is_depthwise(whole))
         return sizeof(float) * whole->out * p.kernel_height * p.kernel_width;
-    size_t bytes = dc_conv_prepare_cpu(&(dc_launch){.device = k->device, .attrs = &p});
     for (int i = 0; i < OPERANDS; i++) bytes += bytes_of(slice_of(k, i));
     return bytes;
 }
@@ -127,8 +129,11 @@ static void group_by_group(const dc_launch *k) {
     slice result = slice_of(k, RESULT);
     int groups = whole->groups;
     for (int group = 0; group < groups; group++) {
-        dc_launch part = {
-            .device = k->device, .count = k->count / groups, .attrs = &p, .scratch = k->scratch};
+        dc_launch part = {.device = k->device,
+                          .count = k->count / groups,
+                          .attrs = &p,
+                          .scratch = k->scratch,
+                          .prepared = k->prepared};
         part.out[0] = take_slice(&part, result, carried, group, groups);
         for (int i = carried ? DC_PRODUCT_FIRST : 0; i < RESULT; i++)
             if (k->in[i]) part.in[i] = take_slice(&part, slice_of(k, i), k->in[i], group, groups);

@@ -5,89 +5,22 @@
  */
 #include "nn/conv/cpu/winograd.h"
 
+#include "nn/conv/cpu/simd.h"
 #include "nn/matmul/multiply_cpu.h"
 
-enum { KERNEL = 3, STEP = 4, SIDE = 6, PLANES = SIDE * SIDE };
-enum { BLOCK = 64 };       /* channels that are transformed together */
-enum { MOST_TILES = 384 }; /* in the planes at one time */
-enum { FEWEST_TILES = 64, FEWEST_CHANNELS = 32 };
+enum { KERNEL = DC_WINOGRAD_KERNEL, STEP = DC_WINOGRAD_STEP, SIDE = DC_WINOGRAD_SIDE };
+enum { TAPS = KERNEL * KERNEL, PLANES = SIDE * SIDE, BLOCK = DC_LONGEST_CELL };
+enum { FEWEST_CHANNELS = 32 };
 
-/* For the points 0, +-3/4, +-3/2 and infinity, which round half as much as 0, +-1, +-2 do. */
-typedef float matrix[SIDE][SIDE];
-static const matrix a_transposed = {
-    {1, 1, 1, 1, 1, 0},
-    {0, 3.f / 4, -3.f / 4, 3.f / 2, -3.f / 2, 0},
-    {0, 9.f / 16, 9.f / 16, 9.f / 4, 9.f / 4, 0},
-    {0, 27.f / 64, -27.f / 64, 27.f / 8, -27.f / 8, 1},
-};
-static const matrix b_transposed = {
-    {81.f / 64, 0, -45.f / 16, 0, 1, 0},       {0, -27.f / 16, -9.f / 4, 3.f / 4, 1, 0},
-    {0, 27.f / 16, -9.f / 4, -3.f / 4, 1, 0},  {0, -27.f / 32, -9.f / 16, 3.f / 2, 1, 0},
-    {0, 27.f / 32, -9.f / 16, -3.f / 2, 1, 0}, {0, 81.f / 64, 0, -45.f / 16, 0, 1},
-};
-static const matrix g_transposed = {
-    {64.f / 81, -128.f / 243, -128.f / 243, 32.f / 243, 32.f / 243, 0},
-    {0, -32.f / 81, 32.f / 81, 16.f / 81, -16.f / 81, 0},
-    {0, -8.f / 27, -8.f / 27, 8.f / 27, 8.f / 27, 1},
-};
-
-/* Vectors of channels, `step` floats apart. */
+/* The 36 planes, `step` floats apart. */
 typedef struct {
     float *first;
     int64_t step;
-} cells;
+} planes;
 
-/* Inlined and unrolled, so that the matrix's zeros and ones cost nothing. */
-#define UNROLLED static DC_ALWAYS_INLINE
-
-/* Multiplies `from` cells by m, or by its transpose, to give `to` cells. */
-UNROLLED void apply(const matrix m, bool transpose, int from, int to, cells in, cells out,
-                    int channels) {
-#pragma omp simd
-    for (int c = 0; c < channels; c++) {
-#pragma GCC unroll 6
-        for (int i = 0; i < to; i++) {
-            float sum = -0.f; /* adding to this is free too */
-#pragma GCC unroll 6
-            for (int j = 0; j < from; j++) {
-                float factor = transpose ? m[j][i] : m[i][j];
-                if (factor != 0) sum += factor * in.first[j * in.step + c];
-            }
-            out.first[i * out.step + c] = sum;
-        }
-    }
+static void cells_at(planes all, int64_t offset, float *cells[PLANES]) {
+    for (int i = 0; i < PLANES; i++) cells[i] = all.first + i * all.step + offset;
 }
-
-/* The same along both axes of a square of cells. */
-UNROLLED void apply_twice(const matrix m, bool transpose, int from, int to, cells in, cells out,
-                          int channels) {
-    float half[SIDE][SIDE][BLOCK];
-    for (int x = 0; x < from; x++)
-        apply(m, transpose, from, to, (cells){in.first + x * in.step, from * in.step},
-              (cells){half[0][x], (int64_t)SIDE * BLOCK}, channels);
-    for (int y = 0; y < to; y++)
-        apply(m, transpose, from, to, (cells){half[y][0], BLOCK},
-              (cells){out.first + y * to * out.step, out.step}, channels);
-}
-
-/* Takes a map's tiles to the planes, or back. */
-typedef struct {
-    void (*run)(cells in, cells out, int channels);
-    int side;   /* of a tile in the map */
-    int border; /* by which it overlaps its neighbours */
-} transform;
-
-#define TRANSFORM(name, m, transpose, from, to, side, border)                                      \
-    static void run_##name(cells in, cells out, int channels) {                                    \
-        apply_twice(m, transpose, from, to, in, out, channels);                                    \
-    }                                                                                              \
-    static const transform name = {run_##name, side, border}
-
-TRANSFORM(of_input, b_transposed, false, SIDE, SIDE, SIDE, 1);
-TRANSFORM(of_kernel, g_transposed, true, KERNEL, SIDE, KERNEL, 0);
-TRANSFORM(of_result, a_transposed, true, STEP, SIDE, STEP, 0);
-TRANSFORM(to_kernel, g_transposed, false, SIDE, KERNEL, KERNEL, 0);
-TRANSFORM(to_result, a_transposed, false, SIDE, STEP, STEP, 0);
 
 /* [N,H,W,C]. A weight is one too, with one tile in each of its O images. */
 typedef struct {
@@ -95,145 +28,217 @@ typedef struct {
     int height, width, channels;
 } map;
 
+/* The tiles of a map, from `first` on. Those of side 6 overlap their neighbours. */
+typedef struct {
+    map m;
+    int side, first, count;
+} tiles;
+
 static int tiles_of(int height, int width) {
     return DC_CEIL_DIV(height, STEP) * DC_CEIL_DIV(width, STEP);
 }
 
-/* Points to each cell of a tile, row by row; NULL for one outside the map. */
-static void locate(const transform *t, map m, int tile, float *at[PLANES]) {
+/* The offset of each cell of tile i, row by row; -1 for one outside the map. */
+static void locate(const tiles *t, int i, int64_t at[PLANES]) {
+    const map m = t->m;
     int across = DC_CEIL_DIV(m.width, STEP), each = tiles_of(m.height, m.width);
-    int top = tile % each / across * STEP - t->border, left = tile % across * STEP - t->border;
-    float *image = m.values + (int64_t)(tile / each) * m.height * m.width * m.channels;
+    int tile = t->first + i, border = t->side == SIDE;
+    int top = tile % each / across * STEP - border, left = tile % across * STEP - border;
     for (int y = top; y < top + t->side; y++)
         for (int x = left; x < left + t->side; x++) {
             bool inside = y >= 0 && y < m.height && x >= 0 && x < m.width;
-            *at++ = inside ? image + (y * m.width + x) * m.channels : NULL;
+            *at++ =
+                inside ? (((int64_t)(tile / each) * m.height + y) * m.width + x) * m.channels : -1;
         }
 }
 
-/* Fills each plane with [count, C], from tile `first` on. */
-static void gather(const transform *t, map m, bool mirror, int first, int count, cells planes) {
+/* Fills each plane with [count, C]. */
+static void gather(dc_transform *transform, tiles t, planes to) {
+    static const float zeros[BLOCK];
 #pragma omp parallel for
-    for (int i = 0; i < count; i++) {
-        float *at[PLANES], tile[PLANES][BLOCK];
-        int last = t->side * t->side - 1;
-        locate(t, m, first + i, at);
-        for (int c = 0; c < m.channels; c += BLOCK) {
-            int channels = DC_MIN(BLOCK, m.channels - c);
-            for (int cell = 0; cell <= last; cell++) {
-                const float *from = at[mirror ? last - cell : cell];
-                for (int j = 0; j < channels; j++) tile[cell][j] = from ? from[c + j] : 0;
-            }
-            t->run((cells){tile[0], BLOCK}, (cells){planes.first + i * m.channels + c, planes.step},
-                   channels);
-        }
-    }
-}
-
-static void scatter(const transform *t, cells planes, int first, int count, bool adds, map m) {
-#pragma omp parallel for
-    for (int i = 0; i < count; i++) {
-        float *at[PLANES], tile[PLANES][BLOCK];
-        locate(t, m, first + i, at);
-        for (int c = 0; c < m.channels; c += BLOCK) {
-            int channels = DC_MIN(BLOCK, m.channels - c);
-            t->run((cells){planes.first + i * m.channels + c, planes.step}, (cells){tile[0], BLOCK},
-                   channels);
-            for (int cell = 0; cell < t->side * t->side; cell++) {
-                float *to = at[cell];
-                for (int j = 0; to && j < channels; j++)
-                    to[c + j] = adds ? to[c + j] + tile[cell][j] : tile[cell][j];
-            }
+    for (int i = 0; i < t.count; i++) {
+        int64_t at[PLANES];
+        float *in[PLANES], *out[PLANES];
+        locate(&t, i, at);
+        for (int c = 0; c < t.m.channels; c += BLOCK) {
+            for (int cell = 0; cell < t.side * t.side; cell++)
+                in[cell] = at[cell] < 0 ? (float *)zeros : t.m.values + at[cell] + c;
+            cells_at(to, (int64_t)i * t.m.channels + c, out);
+            transform(in, out, DC_MIN(BLOCK, t.m.channels - c));
         }
     }
 }
 
-static void multiply_planes(bool transpose_a, bool transpose_b, int rows, int columns, int depth,
-                            cells a, cells b, bool accumulate, cells c) {
+/* The channels that the planes hold, of the weight's or the result's. */
+typedef struct {
+    int first, count;
+} columns;
+
+static void scatter(const dc_simd *simd, dc_transform *transform, planes from, columns part,
+                    dc_epilogue epilogue, tiles t) {
 #pragma omp parallel for
-    for (int i = 0; i < PLANES; i++)
-        dc_multiply(transpose_a, transpose_b, rows, columns, depth, a.first + i * a.step,
-                    b.first + i * b.step, accumulate, c.first + i * c.step);
+    for (int i = 0; i < t.count; i++) {
+        int64_t at[PLANES];
+        _Alignas(64) float tile[STEP * STEP][BLOCK];
+        float *in[PLANES], *out[STEP * STEP];
+        locate(&t, i, at);
+        for (int cell = 0; cell < STEP * STEP; cell++) out[cell] = tile[cell];
+        for (int c = 0; c < part.count; c += BLOCK) {
+            const int length = DC_MIN(BLOCK, part.count - c), channel = part.first + c;
+            cells_at(from, (int64_t)i * part.count + c, in);
+            transform(in, out, length);
+            for (int cell = 0; cell < t.side * t.side; cell++)
+                if (at[cell] >= 0)
+                    simd->finish(tile[cell], dc_epilogue_at(epilogue, at[cell], channel), length,
+                                 t.m.values + at[cell] + channel);
+        }
+    }
 }
+
+/* An odd number of cache lines, so that a tile's 36 cells do not compete for one set of them. */
+static int64_t plane_size(int rows, int width) {
+    return DC_ROUND_UP((int64_t)rows * width, 32) + 16;
+}
+
+/* A pass takes `in` channels to `out`, and works on so many tiles and columns at a time. Tiles come
+ * in bands of about one size. If one band holds them all, the weight's planes are used only once,
+ * and are made a few columns at a time so that they stay in the cache. */
+typedef struct {
+    int in, out, tiles, band, columns;
+    int64_t weight_plane, in_plane, out_plane;
+} layout;
 
 static int tile_count(const dc_conv_problem *p) {
     return p->images * tiles_of(p->height, p->width);
 }
 
-/* The tiles are worked on in bands of about one size. */
-static int band_tiles(const dc_conv_problem *p) {
-    return DC_CEIL_DIV(tile_count(p), DC_CEIL_DIV(tile_count(p), MOST_TILES));
-}
-
-/* An odd number of cache lines, so that a tile's 36 cells do not compete for one set of them. */
-static int64_t plane_size(int rows, int columns) {
-    return DC_ROUND_UP((int64_t)rows * columns, 32) + 16;
+static layout layout_of(const dc_conv_problem *p) {
+    enum { BAND_TILES = 96 };
+    const bool back = p->pass == DC_CONV_INPUT_GRAD, of_weight = p->pass == DC_CONV_WEIGHT_GRAD;
+    layout l = {.in = back ? p->out : p->in, .out = back ? p->in : p->out, .tiles = tile_count(p)};
+    const int most = of_weight ? 4 * BAND_TILES : l.tiles <= 2 * BAND_TILES ? l.tiles : BAND_TILES;
+    l.band = DC_MIN(l.tiles,
+                    DC_ROUND_UP(DC_CEIL_DIV(l.tiles, DC_CEIL_DIV(l.tiles, most)), DC_STRIP_ROWS));
+    l.columns = of_weight || l.band < l.tiles ? l.out : DC_MIN(l.out, DC_WIDEST_PANEL);
+    l.weight_plane = plane_size(l.in, DC_ROUND_UP(l.columns, DC_WIDEST_PANEL));
+    l.in_plane = plane_size(l.band, l.in);
+    l.out_plane = plane_size(l.band, l.columns);
+    return l;
 }
 
 bool dc_winograd_pays(const dc_conv_problem *p) {
+    const int fewest_tiles = p->pass == DC_CONV_WEIGHT_GRAD ? 64 : 16;
     return p->kernel_height == KERNEL && p->kernel_width == KERNEL && p->stride == 1 &&
            p->pad == 1 && p->dilation == 1 && DC_MIN(p->height, p->width) >= 2 * STEP &&
-           tile_count(p) >= FEWEST_TILES && DC_MIN(p->in, p->out) >= FEWEST_CHANNELS;
+           tile_count(p) >= fewest_tiles && DC_MIN(p->in, p->out) >= FEWEST_CHANNELS;
 }
 
 size_t dc_winograd_scratch_size(const dc_conv_problem *p) {
-    int band = band_tiles(p);
-    return sizeof(float) * PLANES *
-           (plane_size(p->out, p->in) + plane_size(band, p->in) + plane_size(band, p->out));
+    const layout l = layout_of(p);
+    return sizeof(float) * PLANES * (l.weight_plane + l.in_plane + l.out_plane);
 }
 
-/* A launch by name: the three factors, and the planes of each. */
+/* A launch by name. */
 typedef struct {
     const dc_conv_problem *p;
-    map weight, x, y;
-    cells weight_planes, x_planes, y_planes;
+    const dc_simd *simd;
+    layout l;
+    planes weight, in, out;
 } job;
 
-static job job_of(const dc_launch *k, const float *weight, const float *x, const float *y) {
-    const dc_conv_problem *p = k->attrs;
-    job j = {.p = p,
-             .weight = {(float *)weight, KERNEL, KERNEL, p->in},
-             .x = {(float *)x, p->height, p->width, p->in},
-             .y = {(float *)y, p->height, p->width, p->out},
-             .weight_planes = {k->scratch, plane_size(p->out, p->in)}};
-    j.x_planes = (cells){j.weight_planes.first + PLANES * j.weight_planes.step,
-                         plane_size(band_tiles(p), p->in)};
-    j.y_planes =
-        (cells){j.x_planes.first + PLANES * j.x_planes.step, plane_size(band_tiles(p), p->out)};
-    return j;
+enum { PACKED_DEPTH = 16 }; /* rows of a panel that are transformed together */
+
+/* Packs one tap's part of a panel: `depth` rows from `row` on. */
+static void pack_tap(const job *j, const float *weight, int tap, columns part, int row, int depth,
+                     float *to) {
+    const int64_t in = j->p->in, width = j->simd->panel_width;
+    if (j->p->pass == DC_CONV_FORWARD) {
+        const float *first = weight + ((int64_t)part.first * TAPS + tap) * in + row;
+        j->simd->pack((dc_rows){first, TAPS * in, part.count}, depth, to);
+        return;
+    }
+    if (part.count < width) memset(to, 0, sizeof(float) * depth * width);
+    for (int64_t i = 0; i < depth; i++)
+        memcpy(to + i * width, weight + ((row + i) * TAPS + TAPS - 1 - tap) * in + part.first,
+               sizeof(float) * part.count);
+}
+
+/* Fills each of the weight's planes with the panels of these columns. */
+static void transform_weight(const job *j, const float *weight, columns part) {
+    const int width = j->simd->panel_width, pieces = DC_CEIL_DIV(j->l.in, PACKED_DEPTH);
+#pragma omp parallel for
+    for (int i = 0; i < DC_CEIL_DIV(part.count, width) * pieces; i++) {
+        const int column = i / pieces * width, row = i % pieces * PACKED_DEPTH;
+        const int depth = DC_MIN(PACKED_DEPTH, j->l.in - row);
+        const columns panel = {part.first + column, DC_MIN(width, part.count - column)};
+        _Alignas(64) float taps[TAPS][PACKED_DEPTH * DC_WIDEST_PANEL];
+        float *in[TAPS], *out[PLANES];
+        for (int tap = 0; tap < TAPS; tap++) pack_tap(j, weight, tap, panel, row, depth, taps[tap]);
+        for (int at = 0; at < depth * width; at += BLOCK) {
+            for (int tap = 0; tap < TAPS; tap++) in[tap] = taps[tap] + at;
+            cells_at(j->weight, (int64_t)column * j->l.in + row * width + at, out);
+            j->simd->of_kernel(in, out, DC_MIN(BLOCK, depth * width - at));
+        }
+    }
+}
+
+static void multiply_planes(const job *j, int rows, int width) {
+    const int depth = j->l.in;
+#pragma omp parallel for
+    for (int i = 0; i < PLANES; i++) {
+        const float *panels = j->weight.first + i * j->weight.step;
+        j->simd->multiply(&(dc_packed_product){
+            .a = {j->in.first + i * j->in.step, depth, rows},
+            .panels = panels,
+            .columns = width,
+            .depth = depth,
+            .c = j->out.first + i * j->out.step,
+            .c_pitch = width,
+            .ahead = {panels + j->weight.step, depth, i + 1 < PLANES ? width : 0}});
+    }
 }
 
 /* From x to y, or from dy back to dx. */
-static void convolve(job j, bool back) {
-    map from = back ? j.y : j.x, to = back ? j.x : j.y;
-    cells in = back ? j.y_planes : j.x_planes, out = back ? j.x_planes : j.y_planes;
-    gather(&of_kernel, j.weight, back, 0, j.p->out, j.weight_planes);
-    for (int first = 0; first < tile_count(j.p); first += band_tiles(j.p)) {
-        int count = DC_MIN(band_tiles(j.p), tile_count(j.p) - first);
-        gather(&of_input, from, false, first, count, in);
-        multiply_planes(false, !back, count, to.channels, from.channels, in, j.weight_planes, false,
-                        out);
-        scatter(&to_result, out, first, count, back && j.p->has_addend, to);
+static void convolve(const job *j, const dc_launch *k) {
+    const layout *l = &j->l;
+    const map from = {(float *)k->in[DC_PRODUCT_FIRST], j->p->height, j->p->width, l->in};
+    const map to = {k->out[0], j->p->height, j->p->width, l->out};
+    for (int column = 0; column < l->out; column += l->columns) {
+        const columns part = {column, DC_MIN(l->columns, l->out - column)};
+        transform_weight(j, k->in[DC_PRODUCT_SECOND], part);
+        for (int first = 0; first < l->tiles; first += l->band) {
+            const int count = DC_MIN(l->band, l->tiles - first);
+            if (column == 0) gather(j->simd->of_input, (tiles){from, SIDE, first, count}, j->in);
+            multiply_planes(j, count, part.count);
+            scatter(j->simd, j->simd->to_result, j->out, part, dc_epilogue_of(k),
+                    (tiles){to, STEP, first, count});
+        }
     }
 }
 
-static void weight_grad(job j) {
-    for (int first = 0; first < tile_count(j.p); first += band_tiles(j.p)) {
-        int count = DC_MIN(band_tiles(j.p), tile_count(j.p) - first);
-        gather(&of_input, j.x, false, first, count, j.x_planes);
-        gather(&of_result, j.y, false, first, count, j.y_planes);
-        multiply_planes(true, false, j.p->out, j.p->in, count, j.y_planes, j.x_planes, first > 0,
-                        j.weight_planes);
+static void weight_grad(const job *j, const dc_launch *k) {
+    const layout *l = &j->l;
+    const map dy = {(float *)k->in[DC_PRODUCT_FIRST], j->p->height, j->p->width, l->out};
+    const map x = {(float *)k->in[DC_PRODUCT_SECOND], j->p->height, j->p->width, l->in};
+    const map dw = {k->out[0], KERNEL, KERNEL, l->in};
+    for (int first = 0; first < l->tiles; first += l->band) {
+        const int count = DC_MIN(l->band, l->tiles - first);
+        gather(j->simd->of_input, (tiles){x, SIDE, first, count}, j->in);
+        gather(j->simd->of_result, (tiles){dy, STEP, first, count}, j->out);
+#pragma omp parallel for
+        for (int i = 0; i < PLANES; i++)
+            dc_multiply(true, false, l->out, l->in, count, j->out.first + i * j->out.step,
+                        j->in.first + i * j->in.step, first > 0,
+                        j->weight.first + i * j->weight.step);
     }
-    scatter(&to_kernel, j.weight_planes, 0, j.p->out, j.p->has_addend, j.weight);
+    scatter(j->simd, j->simd->to_kernel, j->weight, (columns){0, l->in}, dc_epilogue_of(k),
+            (tiles){dw, KERNEL, 0, l->out});
 }
 
 void dc_winograd(const dc_launch *k) {
-    const float *first = k->in[DC_PRODUCT_FIRST], *second = k->in[DC_PRODUCT_SECOND],
-                *result = k->out[0];
-    switch (DC_ATTRS_AS(dc_conv_problem, k).pass) {
-    case DC_CONV_FORWARD: convolve(job_of(k, second, first, result), false); break;
-    case DC_CONV_INPUT_GRAD: convolve(job_of(k, second, result, first), true); break;
-    default: weight_grad(job_of(k, result, second, first));
-    }
+    job j = {.p = k->attrs, .simd = k->prepared, .l = layout_of(k->attrs)};
+    j.weight = (planes){k->scratch, j.l.weight_plane};
+    j.in = (planes){j.weight.first + PLANES * j.weight.step, j.l.in_plane};
+    j.out = (planes){j.in.first + PLANES * j.in.step, j.l.out_plane};
+    (j.p->pass == DC_CONV_WEIGHT_GRAD ? weight_grad : convolve)(&j, k);
 }

@@ -7,7 +7,7 @@
 /* Whether the method applies, and saves more than its transforms cost. */
 bool dc_winograd_pays(const dc_conv_problem *p);
 size_t dc_winograd_scratch_size(const dc_conv_problem *p);
-/* Runs any pass. The forward one leaves the bias, the residual and the ReLU to the caller. */
+/* Runs any pass. The launch's `prepared` is a dc_simd. */
 void dc_winograd(const dc_launch *k);
 
 #endif
