@@ -9,7 +9,7 @@ dc_tensor *dc_custom_op(dc_tape *t, const char *name, dc_kernel_fn *cpu, dc_kern
     dc_op *op = dc_pool_alloc(ctx, &t->pool, 1, sizeof *op);
     name = dc_pool_format(ctx, &t->pool, "%s", name ? name : "custom_op");
     if (!dc_ok(ctx)) return dc_placeholder(t);
-    *op = (dc_op){.name = name, .cpu = cpu, .cuda = gpu, .backward = backward};
+    *op = (dc_op){.name = name, .cpu = cpu, .cuda = gpu, .backward = backward, .is_custom = true};
     dc_expect(t, op, dc_is_gpu(t->device) ? gpu : cpu, "it has no kernel for %s", t->device->name);
     dc_expect(t, op, input_count >= 0 && input_count <= DC_MAX_INPUTS,
               "an op has up to %d inputs, not %d", DC_MAX_INPUTS, input_count);

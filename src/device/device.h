@@ -43,11 +43,12 @@ struct dc_device {
     size_t allocated, peak;
     char *arena; /* where plans take turns to keep their tensors */
     size_t arena_size;
-    const dc_tape *arena_user; /* whose results it holds, or NULL */
-    void *stream;              /* a GPU's cudaStream_t */
-    dc_profiler profiler;      /* the owner sets it, or leaves it zero */
-    dc_ranks *ranks;           /* borrowed; NULL for a process that is alone */
-    struct dc_nccl *nccl;      /* among those ranks' GPUs, from its first use */
+    const dc_tape *arena_user;  /* whose results it holds, or NULL */
+    struct dc_derived *derived; /* a list of the weights that its plans have derived */
+    void *stream;               /* a GPU's cudaStream_t */
+    dc_profiler profiler;       /* the owner sets it, or leaves it zero */
+    dc_ranks *ranks;            /* borrowed; NULL for a process that is alone */
+    struct dc_nccl *nccl;       /* among those ranks' GPUs, from its first use */
 };
 
 /* The caller owns *out, which is NULL on failure. */

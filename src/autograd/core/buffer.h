@@ -10,6 +10,7 @@ typedef struct {
     dc_spec spec;
     void *data;
     uint64_t written_at; /* by dc_buffer_clock */
+    bool is_weight;      /* it is seldom written, and never without dc_buffer_touch */
 } dc_buffer;
 
 /* Filled with zeros; `data` is NULL after an error. */

@@ -30,6 +30,15 @@ typedef struct {
     bool collective;
     /* Its launcher is host code that must run every time, so a plan calls it after all the rest. */
     bool on_host;
+    /* It is a program's own, so it may depend on more than its inputs and attributes. */
+    bool is_custom;
+
+    /* The rest is for plans of inference: see plan/rewrite.h. All are optional. */
+    /* `next` is the only reader of the node's out[0]. Records one node that gives the values of
+     * next->out[0] without either, and returns its result; or NULL if there is no such node. */
+    dc_tensor *(*absorb)(dc_tape *t, const dc_node *node, const dc_node *next);
+    unsigned weights; /* a bit for each input that is a layer's weight or bias */
+    int operands;     /* the launcher reads only so many inputs; the rest serve the gradient */
 } dc_op;
 
 #ifdef DC_WITH_CUDA
@@ -44,6 +53,7 @@ struct dc_node {
     dc_tensor *in[DC_MAX_INPUTS], *out[DC_MAX_OUTPUTS];
     int in_count, out_count;
     const void *attrs;
+    size_t attrs_size;
     const dc_node *gradient_of; /* or NULL */
     uint64_t ran_at;            /* by dc_buffer_clock, on a tape without a plan */
 };
@@ -76,6 +86,13 @@ const dc_node *dc_record_many(dc_tape *t, const dc_op *op, dc_specs out, dc_tens
  * the old values, and later ones the new. */
 void dc_record_update(dc_tape *t, const dc_op *op, dc_tensors leaves, dc_tensors in,
                       dc_attrs attrs);
+
+/* Queues the op's launcher for the launch's device, outside any tape. Does nothing after an error.
+ */
+void dc_launch_op(const dc_op *op, const dc_launch *k);
+
+/* Whether x is a weight, or comes from weights and constants alone in a few steps. */
+bool dc_is_of_weights(const dc_tensor *x);
 
 /* In the order of their recording; NULL past the last. */
 const dc_node *dc_tape_node(const dc_tape *t, int index);

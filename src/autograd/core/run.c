@@ -13,6 +13,13 @@ size_t dc_launch_prepare(dc_launch *k, dc_device *device, const dc_node *node) {
     return node->op->prepare && dc_ok(device->ctx) ? node->op->prepare(k) : 0;
 }
 
+void dc_launch_op(const dc_op *op, const dc_launch *k) {
+    dc_device *device = k->device;
+    if (!dc_ok(device->ctx)) return;
+    (dc_is_gpu(device) ? op->cuda : op->cpu)(k);
+    if (device->backend->check) device->backend->check(device, op->name);
+}
+
 void dc_launch_node(dc_launch *k, const dc_node *node, void *scratch) {
     dc_device *device = k->device;
     k->scratch = scratch;
@@ -24,9 +31,7 @@ void dc_launch_node(dc_launch *k, const dc_node *node, void *scratch) {
         if (i < node->op->carries && k->in[i] && k->in[i] != k->out[i])
             dc_device_copy(device, k->out[i], k->in[i], dc_spec_size(k->out_spec[i]));
     }
-    if (!dc_ok(device->ctx)) return;
-    (dc_is_gpu(device) ? node->op->cuda : node->op->cpu)(k);
-    if (device->backend->check) device->backend->check(device, node->op->name);
+    dc_launch_op(node->op, k);
 }
 
 /* All ones is NaN or -1, which shows up a value that a kernel forgot to write. A tape that has been

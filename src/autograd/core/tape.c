@@ -144,6 +144,7 @@ static dc_node *new_node(dc_tape *t, const dc_op *op, dc_tensors in, dc_attrs at
     node->gradient_of = t->differentiating;
     node->in_count = in.count;
     memcpy(node->in, in.items, sizeof node->in);
+    node->attrs_size = attrs.size;
     if (attrs.size) node->attrs = dc_pool_copy(ctx, &t->pool, attrs.bytes, attrs.size);
     return t->nodes[t->node_count++] = node;
 }
@@ -163,7 +164,10 @@ const dc_node *dc_record_many(dc_tape *t, const dc_op *op, dc_specs out, dc_tens
     dc_node *node = new_node(t, op, in, attrs);
     if (!node) return &t->placeholder_node;
     node->out_count = out.count;
-    for (int i = 0; i < out.count; i++) node->out[i] = new_tensor(t, out.items[i]);
+    for (int i = 0; i < out.count; i++) {
+        node->out[i] = new_tensor(t, out.items[i]);
+        if (dc_tape_ok(t)) node->out[i]->maker = node;
+    }
     bool needs_grad = false;
     for (int i = 0; i < in.count; i++) needs_grad |= in.items[i] && in.items[i]->needs_grad;
     const int differentiable = op->backward_many ? out.count : op->backward ? 1 : 0;
@@ -186,4 +190,18 @@ void dc_record_update(dc_tape *t, const dc_op *op, dc_tensors leaves, dc_tensors
     if (!node) return;
     node->out_count = leaves.count;
     memcpy(node->out, leaves.items, sizeof node->out);
+}
+
+static bool is_of_weights(const dc_tensor *x, int *steps_left) {
+    const dc_node *node = x->storage->maker;
+    if (!node) return x->storage->buffer && x->storage->buffer->is_weight;
+    if (--*steps_left < 0 || node->op->is_custom || node->op->collective) return false;
+    for (int i = 0; i < node->in_count; i++)
+        if (node->in[i] && !is_of_weights(node->in[i], steps_left)) return false;
+    return true;
+}
+
+bool dc_is_of_weights(const dc_tensor *x) {
+    int steps_left = 64; /* which bounds the time and the depth of whatever walks them */
+    return is_of_weights(x, &steps_left);
 }

@@ -15,8 +15,10 @@ struct dc_tensor {
     const dc_buffer *compute; /* or NULL: a parameter's values in dc_compute_dtype, kept current */
     /* The rest belongs to the engine. */
     bool kept;
-    int id;             /* among the tape's tensors */
-    dc_tensor *storage; /* itself, unless this is a view */
+    int id;                      /* among the tape's tensors */
+    dc_tensor *storage;          /* itself, unless this is a view */
+    const struct dc_node *maker; /* NULL for a leaf */
+    int readers;                 /* of a storage, while a plan is being made */
     dc_tensor *grad;
     int grad_summed_by;      /* 1 + the node in which dc_add_grad made `grad`, or 0 */
     const dc_buffer *buffer; /* for a leaf */

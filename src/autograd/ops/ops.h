@@ -32,6 +32,13 @@ void dc_assign(dc_tape *t, dc_tensor *leaf, dc_tensor *x);
 /* Adds 1 to a leaf. */
 void dc_increment(dc_tape *t, dc_tensor *leaf);
 
+/* For an op's `absorb`. */
+bool dc_is_relu(const dc_node *node);
+/* Whether it changes the type of floats, and nothing else. */
+bool dc_is_cast(const dc_node *node);
+/* What the node adds to x, if that has the sum's type and neither is broadcast; otherwise NULL. */
+dc_tensor *dc_addend_in(const dc_node *node, const dc_tensor *x);
+
 /* For emitters: a scalar, and dc_export_plain of x, each as the graph holds that type. */
 const char *dc_export_number(dc_exporter *e, double value, dc_dtype dtype);
 const char *dc_export_as(dc_exporter *e, const dc_tensor *x, dc_dtype dtype);

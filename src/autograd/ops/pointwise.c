@@ -7,12 +7,12 @@
 
 typedef struct {
     double parameter[2];
-    dc_formula formula;
+    int64_t formula; /* so that it has no padding, and serves as a key */
 } attributes;
 
 void dc_pointwise_launch(const dc_launch *k) {
     const attributes *a = k->attrs;
-    dc_pointwise_job job = dc_pointwise_job_over(a->formula, k->out_spec[0]);
+    dc_pointwise_job job = dc_pointwise_job_over((dc_formula)a->formula, k->out_spec[0]);
     memcpy(job.parameter, a->parameter, sizeof job.parameter);
     job.out = dc_strided_of(k->out[0], k->out_spec[0], job.rank);
     for (int i = 0; i < DC_POINTWISE_INPUTS && k->in[i]; i++)
@@ -92,6 +92,23 @@ dc_tensor *dc_pointwise(dc_tape *t, const dc_pointwise_op *op, dc_tensors in, do
 
 static const dc_pointwise_op *op_of(const dc_node *node) {
     return (const dc_pointwise_op *)node->op;
+}
+
+static bool applies(const dc_node *node, dc_formula formula) {
+    return node->op->cpu == dc_pointwise_launch && DC_ATTRS_AS(attributes, node).formula == formula;
+}
+
+bool dc_is_relu(const dc_node *node) {
+    return applies(node, DC_RELU);
+}
+
+dc_tensor *dc_addend_in(const dc_node *node, const dc_tensor *x) {
+    if (!applies(node, DC_ADD)) return NULL;
+    dc_tensor *other = node->in[node->in[0]->storage == x];
+    const dc_spec sum = node->out[0]->spec;
+    const bool fits = dc_spec_count(x->spec) == dc_spec_count(sum) &&
+                      dc_spec_count(other->spec) == dc_spec_count(sum);
+    return fits && other->spec.dtype == sum.dtype ? other : NULL;
 }
 
 void dc_pointwise_grad(dc_tape *t, const dc_node *node, dc_tensor *x, dc_formula formula,

@@ -84,6 +84,14 @@ dc_tensor *dc_rearrange(dc_tape *t, dc_tensor *x, const int *axes, dc_spec spec)
     return same ? x : dc_record(t, &op, spec, DC_INPUTS(x), DC_ATTRS(a));
 }
 
+bool dc_is_cast(const dc_node *node) {
+    if (node->op->cpu != rearrange) return false;
+    const dc_spec from = node->in[0]->spec, to = node->out[0]->spec;
+    for (int i = 0; i < to.rank; i++)
+        if (DC_ATTRS_AS(permutation, node).axis[i] != i) return false;
+    return dc_same_shape(from, to) && dc_is_float(from.dtype) && dc_is_float(to.dtype);
+}
+
 dc_tensor *dc_cast(dc_tape *t, dc_tensor *x, dc_dtype dtype) {
     static const dc_op op = {.name = "cast"};
     if (!dc_expect_numbers(t, &op, x) || !dc_expect_dtype(t, &op, dtype)) return dc_placeholder(t);

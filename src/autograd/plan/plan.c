@@ -4,6 +4,7 @@
 
 #include "autograd/core/tape_internal.h"
 #include "autograd/plan/memory_plan.h"
+#include "autograd/plan/rewrite.h"
 #include "device/backend.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ struct dc_plan {
     step *steps;
     tensor_use *uses; /* by tensor id */
     dc_block *blocks;
+    dc_derived_weights derived;
     int step_count, block_count;
     int first_host_node; /* the count of nodes, if none is on the host */
     size_t arena_size;
@@ -135,6 +137,10 @@ static void build(dc_plan *plan) {
     dc_tape *t = plan->tape;
     dc_ctx *ctx = t->device->ctx;
     if (t->nodes_run) dc_fail(ctx, DC_ERR_USAGE, "a tape that has been read cannot be planned");
+    if (dc_ok(ctx) && dc_is_inference(t)) {
+        dc_absorb_readers(t);
+        dc_derive_weights(t, &plan->derived);
+    }
     plan->steps = dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(step));
     plan->uses = dc_pool_alloc(ctx, &t->pool, t->tensor_count, sizeof(tensor_use));
     plan->blocks = dc_pool_alloc(ctx, &t->pool, t->node_count + t->tensor_count, sizeof(dc_block));
@@ -161,6 +167,7 @@ dc_status dc_plan_new(dc_plan **out, dc_tape *t) {
     }
     if (!dc_ok(ctx)) {
         dc_abandon_collectives(t, 0);
+        if (plan) dc_derived_weights_release(&plan->derived);
         dc_tape_free(t);
         free(plan);
     } else if (out) {
@@ -177,6 +184,7 @@ static void drop_graph(dc_plan *plan) {
 void dc_plan_free(dc_plan *plan) {
     if (!plan) return;
     drop_graph(plan);
+    dc_derived_weights_release(&plan->derived);
     dc_tape_free(plan->tape);
     free(plan);
 }
@@ -248,6 +256,7 @@ static void profile(dc_plan *plan) {
 
 static void run(dc_plan *plan) {
     dc_device *device = plan->tape->device;
+    dc_derived_weights_refresh(&plan->derived);
     if (dc_device_reserve_arena(device, plan->arena_size) != DC_OK) return;
     if (plan->arena != device->arena) bind(plan, device->arena);
     /* The first run is direct: libraries set themselves up, which a capture would not allow. */

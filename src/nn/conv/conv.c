@@ -2,6 +2,7 @@
 
 #include "autograd/onnx/exporter.h"
 #include "autograd/ops/ops.h"
+#include "nn/conv/absorb.h"
 #include "nn/conv/conv_kernels.h"
 #include "nn/operands.h"
 #include "nn/pool/resample.h"
@@ -165,7 +166,12 @@ static void onnx(dc_exporter *e, const dc_node *node) {
     dc_export_set(e, node->out[0], (dc_exported){.name = y, .flat = flat});
 }
 
-static const dc_op op = {.name = "conv", KERNELS, .backward = backward, .onnx = onnx};
+static const dc_op op = {.name = "conv",
+                         KERNELS,
+                         .backward = backward,
+                         .onnx = onnx,
+                         .absorb = dc_conv_absorb,
+                         .weights = DC_PRODUCT_WEIGHTS};
 
 bool dc_is_conv(const dc_node *node) {
     return node->op == &op;

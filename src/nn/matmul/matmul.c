@@ -110,8 +110,28 @@ static dc_tensor *multiply(dc_tape *t, const dc_op *op, dc_tensor *a, dc_tensor 
     return dc_record(t, op, out, in, DC_ATTRS(p));
 }
 
+/* The result and the bias take the residual's type, which under autocast is often f32. */
+static dc_tensor *absorb_residual(dc_tape *t, const dc_node *node, const dc_node *next) {
+    dc_matmul_problem p = DC_ATTRS_AS(dc_matmul_problem, node);
+    dc_tensor *addend = dc_addend_in(next, node->out[0]), *bias = node->in[DC_PRODUCT_BIAS];
+    if (!addend || p.has_addend) return NULL;
+    p.has_addend = true;
+    p.result_dtype = addend->spec.dtype;
+    if (bias) bias = dc_cast(t, bias, addend->spec.dtype);
+    return dc_record(
+        t, node->op, addend->spec,
+        DC_INPUTS(addend, node->in[DC_PRODUCT_FIRST], node->in[DC_PRODUCT_SECOND], bias),
+        DC_ATTRS(p));
+}
+
 dc_tensor *dc_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias) {
-    static const dc_op op = {.name = "linear", KERNELS, .backward = backward, .onnx = emit};
+    static const dc_op op = {.name = "linear",
+                             KERNELS,
+                             .backward = backward,
+                             .onnx = emit,
+                             .absorb = absorb_residual,
+                             .weights = DC_PRODUCT_WEIGHTS,
+                             .operands = DC_PRODUCT_BIAS + 1};
     if (!dc_expect_operand(t, &op, x, DC_ANY_RANK, "floats") ||
         !dc_expect_operand(t, &op, weight, 2, "a weight [O,I] of floats") ||
         !dc_expect_fit(t, &op, dc_spec_columns(x->spec) == weight->spec.dim[1], x, weight,

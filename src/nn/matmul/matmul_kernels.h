@@ -5,6 +5,7 @@
 
 /* The inputs of a product, and of a convolution. The addend and the bias may be NULL. */
 enum { DC_PRODUCT_ADDEND, DC_PRODUCT_FIRST, DC_PRODUCT_SECOND, DC_PRODUCT_BIAS };
+enum { DC_PRODUCT_WEIGHTS = 1 << DC_PRODUCT_SECOND | 1 << DC_PRODUCT_BIAS }; /* for a dc_op */
 
 /* relu(first [rows, depth] second [depth, columns] + addend + bias), for each of the batches. An
  * operand that is transposed lies the other way in memory. */

@@ -1,8 +1,11 @@
 /* LayerNorm, GroupNorm and BatchNorm. */
+#include "nn/norm/norm.h"
+
 #include <detc/functional.h>
 #include <detc/ranks.h>
 
 #include "autograd/onnx/exporter.h"
+#include "autograd/ops/ops.h"
 #include "nn/norm/norm_kernels.h"
 #include "nn/operands.h"
 #include "ranks/ranks.h"
@@ -145,6 +148,32 @@ static void emit_batch_norm(dc_exporter *e, const dc_node *node) {
                                 in[DC_NORM_BIAS]));
 }
 
+/* Fusing */
+
+bool dc_norm_as_affine(dc_tape *t, const dc_node *node, dc_tensor **scale, dc_tensor **shift) {
+    dc_tensor *const *in = node->in;
+    if (node->op->backward != batch_norm_backward || in[DC_NORM_MOMENTS]) return false;
+    for (int i = DC_NORM_WEIGHT; i < node->in_count; i++)
+        if (in[i] && !dc_is_of_weights(in[i])) return false;
+    dc_tensor *eps = dc_constant(t, DC_ATTRS_AS(dc_norm, node).eps);
+    *scale = dc_div(t, in[DC_NORM_WEIGHT], dc_sqrt(t, dc_add(t, in[DC_NORM_VARIANCE], eps)));
+    *shift = dc_sub(t, in[DC_NORM_BIAS], dc_mul(t, in[DC_NORM_MEAN], *scale));
+    return true;
+}
+
+/* Under autocast a transformer's tokens stay f32, and each product takes them rounded. */
+static dc_tensor *absorb_cast(dc_tape *t, const dc_node *node, const dc_node *next) {
+    if (!dc_is_cast(next) || node->out[0]->spec.dtype != DC_F32 ||
+        node->in[DC_NORM_X]->spec.dtype != DC_F32)
+        return NULL;
+    const dc_spec y = dc_spec_as(node->out[0]->spec, next->out[0]->spec.dtype);
+    dc_tensor *const *in = node->in;
+    return dc_record_many(t, node->op, DC_OUTPUTS(y, node->out[1]->spec),
+                          DC_INPUTS(in[DC_NORM_X], in[DC_NORM_WEIGHT], in[DC_NORM_BIAS]),
+                          DC_ATTRS(DC_ATTRS_AS(dc_norm, node)))
+        ->out[0];
+}
+
 /* The ops */
 
 static bool expect_per_channel(dc_tape *t, const dc_op *op, const dc_tensor *x,
@@ -184,7 +213,8 @@ dc_tensor *dc_layer_norm(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor 
     static const dc_op op = {.name = "layer_norm",
                              DC_WIDENED_KERNELS(dc_layer_norm),
                              .backward = layer_norm_backward,
-                             .onnx = emit_layer_norm};
+                             .onnx = emit_layer_norm,
+                             .absorb = absorb_cast};
     if (!check(t, &op, x, weight, bias, eps)) return dc_placeholder(t);
     dc_norm n = norm_of(x, 1, 1, eps);
     n.per_row = true;

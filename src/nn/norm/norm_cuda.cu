@@ -300,8 +300,8 @@ static __device__ __forceinline__ dc_vec8 load_or(const float *p, int c, float v
 #define EACH_VECTOR_OF_ROW(c)                                                                      \
     _Pragma("unroll 3") for (int c = V * threadIdx.x; c < in.norm.channels; c += V * blockDim.x)
 
-template <typename T, int V>
-static __global__ void layer_norm(T *__restrict__ y, dc_moments *moments, const T *__restrict__ x,
+template <typename Y, typename T, int V>
+static __global__ void layer_norm(Y *__restrict__ y, dc_moments *moments, const T *__restrict__ x,
                                   const __grid_constant__ dc_norm_inputs in) {
     int row = blockIdx.x * blockDim.y + threadIdx.y;
     int start = min(row, in.norm.rows - 1) * in.norm.channels;
@@ -363,10 +363,19 @@ static void launch_rows(const dc_launch *k, void (*kernel)(Parameters...), Argum
         arguments..., dc_norm_inputs_of(k));
 }
 
+/* The input has the result's type, or is f32. */
+template <typename Y, int V> static void launch_layer_norm(const dc_launch *k) {
+    Y *y = (Y *)k->out[0];
+    dc_moments *moments = (dc_moments *)k->out[1];
+    if (k->in_spec[DC_NORM_X].dtype == DC_F32)
+        launch_rows<V>(k, layer_norm<Y, float, V>, y, moments, (const float *)k->in[DC_NORM_X]);
+    else
+        launch_rows<V>(k, layer_norm<Y, Y, V>, y, moments, (const Y *)k->in[DC_NORM_X]);
+}
+
 void dc_layer_norm_cuda(const dc_launch *k) {
-    DC_WITH_VECTORS(k->out_spec[0].dtype, dc_spec_columns(k->out_spec[0]), T, V,
-                    launch_rows<V>(k, layer_norm<T, V>, (T *)k->out[0], (dc_moments *)k->out[1],
-                                   (const T *)k->in[DC_NORM_X]));
+    DC_WITH_VECTORS(k->out_spec[0].dtype, dc_spec_columns(k->out_spec[0]), Y, V,
+                    launch_layer_norm<Y, V>(k));
 }
 
 void dc_layer_norm_grad_cuda(const dc_launch *k) {

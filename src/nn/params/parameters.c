@@ -12,12 +12,15 @@ dc_entry *dc_parameters_add_entry(dc_parameters *all, dc_entry_role role, dc_spe
                        sizeof(dc_entry *)))
         return NULL;
     *e = (dc_entry){role, .index = all->entry_count, .values = dc_buffer_new(all->device, spec)};
+    e->values.is_weight = true;
     all->entries[all->entry_count++] = e;
     return dc_ok(ctx) ? e : NULL;
 }
 
 void dc_entry_add_copy(dc_entry *e, dc_dtype dtype) {
-    if (e) e->compute = dc_buffer_new(e->values.device, dc_spec_as(e->values.spec, dtype));
+    if (!e) return;
+    e->compute = dc_buffer_new(e->values.device, dc_spec_as(e->values.spec, dtype));
+    e->compute.is_weight = true;
 }
 
 void dc_parameters_add(dc_parameters *all, dc_parameter parameter) {
