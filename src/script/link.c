@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "script/ops/ops.h"
+#include "script/options.h"
 
 enum { LIST_SIZE = 900 }; /* what a message has room for */
 
@@ -98,6 +99,8 @@ static void link_call(linker *l, dc_syntax *call) {
     call->op = find_op(l, name);
     if (!call->op && l->branches) call->op = find_dormant_op(name);
     if (!call->op) miss(l, name);
+    const char *option = call->op && !l->branches ? dc_lacking_option(call) : NULL;
+    if (option) miss(l, option);
     for (const dc_syntax *item = call->items; item && call->op; item = item->next) {
         if (!item->keyword || knows_keyword(call->op, item->keyword)) continue;
         char text[128];

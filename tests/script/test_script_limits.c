@@ -37,6 +37,22 @@ START_TEST(what_is_lacking_is_named) {
 }
 END_TEST
 
+START_TEST(options_that_are_constants_are_refused_at_opening) {
+    expect_refusal("a = torch._convolution(x, x, None, [2, 2], [0, 1], [1, 1], True, [0, 0], 1)\n"
+                   "  b = torch.conv2d(x, x, None, [1, 2])\n"
+                   "  c = torch.max_pool2d(x, [3, 3], [1, 1], [0, 0], [2, 2])\n"
+                   "  d = torch.avg_pool2d(x, [3, 1])\n"
+                   "  e = torch.pad(x, [1, 1], \"reflect\")\n"
+                   "  f = torch.linalg_vector_norm(x, 3.)\n"
+                   "  return torch.einsum(\"ab->a\", [x])",
+                   "it uses what detc lacks: transposed convolutions, a stride or dilation that "
+                   "differs by axis, dilated pooling, pooling that differs by axis, padding with "
+                   "other than a constant, norms other than 1 and 2, einsum of other than two");
+    expect_refusal("if True:\n   x = torch.pad(x, [1, 1], \"reflect\")\n  return x",
+                   "pad in Net.forward: detc lacks the mode");
+}
+END_TEST
+
 START_TEST(memory_that_pytorch_may_share_is_not_guessed) {
     expect_refusal("y = torch.relu_(torch.reshape(x, [6]))\n  return x", "changed in place");
     expect_refusal("y = torch.reshape(x, [6])\n  z = torch.relu_(x)\n  return y",
@@ -98,6 +114,8 @@ START_TEST(a_changed_byte_is_noticed_or_harmless) {
 }
 END_TEST
 
-TEST_SUITE(script_limits, what_is_lacking_is_named, memory_that_pytorch_may_share_is_not_guessed,
-           endless_work_meets_a_limit, too_much_code_is_refused, malformed_code_is_an_error,
+TEST_SUITE(script_limits, what_is_lacking_is_named,
+           options_that_are_constants_are_refused_at_opening,
+           memory_that_pytorch_may_share_is_not_guessed, endless_work_meets_a_limit,
+           too_much_code_is_refused, malformed_code_is_an_error,
            a_changed_byte_is_noticed_or_harmless)
