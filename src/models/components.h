@@ -42,6 +42,7 @@ typedef struct {
     dc_pyramid_spec (*init)(void *self, dc_builder b, const void *variant);
     dc_pyramid (*forward)(const void *self, dc_tape *t, dc_tensor *images);
     const void *variant; /* tells apart the classes that share these functions */
+    bool brings_weights; /* so the config need not say what is `pretrained` */
 } dc_backbone_class;
 
 typedef struct {

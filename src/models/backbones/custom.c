@@ -88,5 +88,5 @@ static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
 }
 
 void dc_custom_backbone_complete(dc_custom_backbone *c) {
-    c->is = (dc_backbone_class){{c->type, sizeof(backbone)}, init, forward, c};
+    c->is = (dc_backbone_class){{c->type, sizeof(backbone)}, init, forward, .variant = c};
 }

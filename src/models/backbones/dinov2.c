@@ -266,6 +266,6 @@ static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
 }
 
 const dc_backbone_class dc_dinov2_small = {
-    {"dinov2_small", sizeof(dinov2)}, init, forward, &(const layout){384, 6}};
+    {"dinov2_small", sizeof(dinov2)}, init, forward, .variant = &(const layout){384, 6}};
 const dc_backbone_class dc_dinov2_base = {
-    {"dinov2_base", sizeof(dinov2)}, init, forward, &(const layout){768, 12}};
+    {"dinov2_base", sizeof(dinov2)}, init, forward, .variant = &(const layout){768, 12}};

@@ -144,7 +144,7 @@ static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
         {#name, sizeof(resnet)},                                                                   \
         init,                                                                                      \
         forward,                                                                                   \
-        &(const layout){bottleneck, groups, base_width, {__VA_ARGS__}}}
+        .variant = &(const layout){bottleneck, groups, base_width, {__VA_ARGS__}}}
 
 RESNET(resnet18, false, 1, 0, 2, 2, 2, 2);
 RESNET(resnet34, false, 1, 0, 3, 4, 6, 3);

@@ -51,4 +51,5 @@ static dc_pyramid forward(const void *self, dc_tape *t, dc_tensor *images) {
     return dc_run_backbone(t, outputs_of, self, images);
 }
 
-const dc_backbone_class dc_torchscript = {{"torchscript", sizeof(backbone)}, init, forward, NULL};
+const dc_backbone_class dc_torchscript = {
+    {"torchscript", sizeof(backbone)}, init, forward, .brings_weights = true};
