@@ -163,6 +163,10 @@ int dc_weight_file_version(const dc_weight_file *file) {
     return file->table.version;
 }
 
+bool dc_weight_file_is_torchscript(const dc_weight_file *file) {
+    return file->table.has_code;
+}
+
 dc_status dc_weight_file_expect_detector(const dc_weight_file *file) {
     dc_ctx *ctx = file->source.ctx;
     if (file->origin == DC_ORIGIN_BACKBONE)

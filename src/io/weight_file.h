@@ -25,6 +25,7 @@ dc_weight_origin dc_weight_file_origin(const dc_weight_file *file);
 const dc_checkpoint_meta *dc_weight_file_meta(const dc_weight_file *file);
 /* The format version of a checkpoint that we wrote, and 0 for any other file. */
 int dc_weight_file_version(const dc_weight_file *file);
+bool dc_weight_file_is_torchscript(const dc_weight_file *file);
 /* For callers that want more than a backbone: fails, with the reason, for a classifier and for
  * torchvision's detector. */
 DC_MUST_CHECK dc_status dc_weight_file_expect_detector(const dc_weight_file *file);

@@ -58,3 +58,14 @@ refused() {
 }
 refused "trace it without its classifier" residual_traced.pt
 refused "no tensor's name matches \"conv1.*\"" backbone_traced.pt ', "frozen": ["conv1.*"]'
+
+# init follows a traced backbone.
+"$build/detc" init data/shapes --out traced.json --pretrained backbone_traced.pt >said.txt
+expect_text said.txt "3 classes, torchscript, "
+expect_text said.txt "Training starts from $(pwd -P)/backbone_traced.pt"
+detc alone train traced.json --work-dir traced --set total_epochs=1 \
+    --set 'model={"neck": {"out_channels": 8}, "rpn_head": {"feat_channels": 8},
+        "rcnn_head": {"fc_out_channels": [8]}}' >said.txt
+[ -e traced/epoch_1.pt ] || fail "it did not train: $(cat said.txt)"
+expect_error 1 "trace it without its classifier" \
+    "$build/detc" init data/shapes --out refused.json --pretrained residual_traced.pt

@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "engine/recipe/stored_detector.h"
+#include "engine/recipe/traced_backbone.h"
 #include "engine/setup/backbone_file.h"
 #include "io/zoo/zoo.h"
 
@@ -90,11 +91,26 @@ static bool has_heads(const dc_weight_file *file, const char *path) {
            !dc_zoo_meant_by(path);
 }
 
+/* A traced ResNet trains faster as the built-in one, and its checkpoints then need no other file.
+ */
+static bool needs_its_code(const dc_weight_file *file, const char *path) {
+    if (!dc_weight_file_is_torchscript(file) || dc_holds_dinov2(file)) return false;
+    dc_ctx *quiet = dc_ctx_new();
+    const bool is_resnet = quiet && dc_resnet_of(quiet, file, path).type;
+    dc_ctx_free(quiet);
+    return !is_resnet;
+}
+
 static dc_start from_file(dc_ctx *ctx, const dc_weight_file *file, const char *path) {
     char why[DC_MESSAGE_SIZE];
     dc_start s = {.draft.ctx = ctx};
     if (has_heads(file, path) && dc_draft_stored_detector(ctx, &s.draft, file, path, why)) {
         s.keeps_size = !cJSON_HasObjectItem(s.draft.own, "base");
+        return s;
+    }
+    if (needs_its_code(file, path)) {
+        s.draft = dc_draft_new(ctx, DC_PLAIN_BASE);
+        dc_draft_traced_backbone(&s.draft, path);
         return s;
     }
     s = on_stored_backbone(ctx, file, path);
@@ -161,6 +177,8 @@ bool dc_start_keeps_heads(const dc_start *start) {
 }
 
 const char *dc_start_weights(const dc_start *start) {
+    if (!dc_start_keeps_heads(start) && dc_draft_get(&start->draft, "model.backbone.file"))
+        return dc_draft_string(&start->draft, "model.backbone.file");
     const char *weights = dc_draft_string(
         &start->draft, dc_start_keeps_heads(start) ? "load_from" : "model.backbone.pretrained");
     return strcmp(weights, "None") == 0 ? NULL : weights;

@@ -76,6 +76,7 @@ void dc_parse_torch_zip(dc_weight_source *source, dc_weight_table *table) {
     if (!dc_zip_has(&zip, "data.pkl"))
         dc_source_fail(source, "this zip file is not PyTorch's, as it has no data.pkl; if the "
                                "weights are a file inside it, unpack it");
+    table->has_code = dc_zip_has(&zip, "constants.pkl");
     const dc_pickle *root = dc_torch_zip_pickle(&data, &zip, "data");
     if (root) dc_torch_collect(&data, root, table);
 }

@@ -13,6 +13,7 @@ typedef struct {
     dc_weight_list model, optimizer;
     dc_checkpoint_meta meta;
     int version;
+    bool has_code; /* it is TorchScript */
 } dc_weight_table;
 
 /* Checks the tensor, and adds it under a copy of `name`. */
