@@ -16,8 +16,8 @@
 
 /* A GPU gets single frames, so that each has the boxes that it would have as an image. It takes
  * several predictors to keep it busy with those. */
-enum { GPU_PREDICTORS = 3, CPU_SLOTS = 4, LEAST_GAP = 30 };
-static const double weakest_tracked = 0.1, longest_lag_s = 0.5;
+enum { GPU_PREDICTORS = 3, CPU_SLOTS = 4 };
+static const double longest_lag_s = 0.5;
 
 typedef struct {
     dc_ctx *ctx; /* for whichever thread holds the slot */
@@ -103,29 +103,25 @@ static bool detect(void *user, int index, int thread) {
     cli_watcher *w = v->watcher;
     slot *s = &w->slots[index];
     double least = w->options.least_score;
-    return go_on_if(v,
-                    !cli_is_interrupted() &&
-                        cli_find(w->predictor_ctx[thread], w->predictors[thread], &s->image, least,
-                                 v->tracker ? weakest_tracked : least, &s->found) == DC_OK);
+    return go_on_if(v, !cli_is_interrupted() &&
+                           cli_find(w->predictor_ctx[thread], w->predictors[thread], &s->image,
+                                    least, v->tracker ? dc_tracker_weakest_score() : least,
+                                    &s->found) == DC_OK);
 }
 
-/* The tracker gets shares of the frame's sides, so that tracks outlast a change of size. It is told
- * which boxes are shown by a score of 1 or 0, as rounding could put one on the other side. */
 static void track(dc_ctx *ctx, video *v, slot *s) {
     int count = (int)s->found.results.count;
-    float *boxes = dc_alloc(ctx, count, sizeof(float[5]));
+    float *boxes = dc_alloc(ctx, count, sizeof(float[4]));
     int32_t *labels = dc_alloc(ctx, count, sizeof *labels);
     s->found.tracks = dc_alloc(ctx, count, sizeof *s->found.tracks);
     if (boxes && labels && s->found.tracks) {
-        float *scores = boxes + 4 * count;
-        double width = s->image.width, height = s->image.height;
         for (int i = 0; i < count; i++) {
             const dc_result *r = &s->found.results.items[i];
-            dc_corners_of(r->x / width, r->y / height, r->w / width, r->h / height, boxes + 4 * i);
-            scores[i] = i < s->found.count;
+            dc_corners_of(r->x, r->y, r->w, r->h, boxes + 4 * i);
             labels[i] = r->label;
         }
-        dc_tracker_update(v->tracker, boxes, scores, labels, count, s->found.tracks);
+        dc_tracker_update_frame(v->tracker, s->image.width, s->image.height, boxes, labels, count,
+                                s->found.count, s->found.tracks);
         for (int i = 0; i < count; i++) v->tracks = DC_MAX(v->tracks, s->found.tracks[i]);
     }
     free(boxes);
@@ -228,8 +224,7 @@ static void run_stages(video *v) {
     int converters = w->options.on_gpu ? DC_MIN(DC_CEIL_DIV(omp_get_num_procs(), 3), 6) : 1;
     const cli_stage stages[] = {{decode, 1}, {unpack, converters}, {detect, w->predictor_count},
                                 {report, 1}, {draw, converters},   {encode, 1}};
-    if (w->options.rows->has_tracks)
-        v->tracker = dc_tracker_new(w->ctx, 1, (int)fmax(round(v->facts.rate), LEAST_GAP));
+    if (w->options.rows->has_tracks) v->tracker = dc_tracker_new_at_rate(w->ctx, v->facts.rate);
     if (v->drawn && !(v->writer_ctx = dc_ctx_new()))
         dc_fail(w->ctx, DC_ERR_MEMORY, "out of memory");
     if (dc_ok(w->ctx) && (!v->drawn || dc_output_open(w->ctx, &v->output, v->drawn) == DC_OK)) {

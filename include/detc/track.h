@@ -24,5 +24,18 @@ DC_API void dc_tracker_free(dc_tracker *tracker);
 DC_API dc_status dc_tracker_update(dc_tracker *tracker, const float *boxes, const float *scores,
                                    const int32_t *labels, int count, int64_t *tracks);
 
+/* These three track as `detc detect --track` does. */
+
+/* For a video of `rate` frames a second: a track outlasts a second without a box, or 30 frames if
+ * that is longer. */
+DC_API dc_tracker *dc_tracker_new_at_rate(dc_ctx *ctx, double rate);
+/* Objects that score less than this are not worth passing, unless they are shown. */
+DC_API double dc_tracker_weakest_score(void);
+/* As dc_tracker_update, where the first `shown` objects are the strong ones. Tracks outlast a
+ * change of the frames' size. */
+DC_API dc_status dc_tracker_update_frame(dc_tracker *tracker, int width, int height,
+                                         const float *boxes, const int32_t *labels, int count,
+                                         int shown, int64_t *tracks);
+
 DC_END_C
 #endif

@@ -6,7 +6,7 @@
 #include "api/internal.h"
 #include "cvops/assign/hungarian_kernels.h"
 
-enum { MOST_BOXES = 10000 };
+enum { MOST_BOXES = 10000, LEAST_GAP = 30 };
 enum { CENTRE_X, CENTRE_Y, WIDTH, HEIGHT, AXES };
 /* Standard deviations, as shares of the box's side: of a measurement, of a frame's change in
  * position and in speed, and of a new track's speed. */
@@ -227,4 +227,31 @@ dc_tracker *dc_tracker_new(dc_ctx *ctx, double least_score, int max_gap) {
 void dc_tracker_free(dc_tracker *tracker) {
     if (tracker) free(tracker->tracks);
     free(tracker);
+}
+
+dc_tracker *dc_tracker_new_at_rate(dc_ctx *ctx, double rate) {
+    return dc_tracker_new(ctx, 1, (int)fmin(fmax(round(rate), LEAST_GAP), INT32_MAX));
+}
+
+double dc_tracker_weakest_score(void) {
+    return 0.1;
+}
+
+/* Boxes become shares of the frame's sides. */
+dc_status dc_tracker_update_frame(dc_tracker *tracker, int width, int height, const float *boxes,
+                                  const int32_t *labels, int count, int shown, int64_t *tracks) {
+    if (!tracker) return DC_ERR_USAGE;
+    dc_ctx *ctx = tracker->ctx;
+    if (width < 1 || height < 1)
+        return dc_fail(ctx, DC_ERR_USAGE, "%s: a frame cannot be %d x %d", __func__, width, height);
+    if (count <= 0 || count > MOST_BOXES || !boxes)
+        return dc_tracker_update(tracker, boxes, boxes, labels, count, tracks);
+    float *shares = dc_alloc(ctx, count, sizeof(float[5]));
+    if (!shares) return dc_ctx_status(ctx);
+    float *scores = shares + 4 * count;
+    for (int i = 0; i < 4 * count; i++) shares[i] = boxes[i] / (float)(i % 2 ? height : width);
+    for (int i = 0; i < count; i++) scores[i] = i < shown ? 1 : -1; /* above and below any bar */
+    dc_tracker_update(tracker, shares, scores, labels, count, tracks);
+    free(shares);
+    return dc_ctx_status(ctx);
 }

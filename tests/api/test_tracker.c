@@ -143,7 +143,24 @@ START_TEST(a_wrong_call_is_refused_and_changes_nothing) {
 }
 END_TEST
 
-TEST_SUITE(tracker, a_moving_object_keeps_its_track_through_a_gap_up_to_the_limit,
+START_TEST(a_videos_track_outlasts_a_second_and_a_change_of_size) {
+    const float small[] = {10, 10, 20, 20}, large[] = {100, 50, 200, 100};
+    const int32_t label = 0;
+    for (int gap = 50; gap <= 51; gap++) {
+        dc_tracker *t = test_defer(free_tracker, dc_tracker_new_at_rate(test_ctx(), 50));
+        int64_t track = -1;
+        dc_tracker_update_frame(t, 40, 40, small, &label, 1, 0, &track);
+        ck_assert_int_eq(track, 0);
+        for (int i = 0; i < 3; i++) dc_tracker_update_frame(t, 40, 40, small, &label, 1, 1, &track);
+        for (int i = 0; i < gap; i++) dc_tracker_update_frame(t, 40, 40, NULL, NULL, 0, 0, NULL);
+        ck_assert_int_eq(dc_tracker_update_frame(t, 400, 200, large, &label, 1, 1, &track), DC_OK);
+        ck_assert_int_eq(track, gap == 50 ? 1 : 2);
+    }
+}
+END_TEST
+
+TEST_SUITE(tracker, a_videos_track_outlasts_a_second_and_a_change_of_size,
+           a_moving_object_keeps_its_track_through_a_gap_up_to_the_limit,
            objects_that_cross_do_not_swap, a_weak_box_continues_a_track_and_starts_none,
            a_track_keeps_its_label_and_does_not_leap,
            an_object_may_move_more_than_its_width_in_a_frame, the_assignment_is_the_best_as_a_whole,
