@@ -6,6 +6,7 @@
 #include <detc/context.h>
 #include <detc/dataset.h>
 #include <detc/detect.h>
+#include <detc/device_memory.h>
 #include <detc/export.h>
 #include <detc/extend.h>
 #include <detc/functional.h>

@@ -72,7 +72,7 @@ DC_API const int32_t *dc_found_labels(const dc_predictor *predictor, int image);
 DC_API int dc_found_image_width(const dc_predictor *predictor, int image);
 DC_API int dc_found_image_height(const dc_predictor *predictor, int image);
 /* The image as it was decoded: RGB, [height,width,3] without gaps. It lasts until the next image is
- * added, or the next dc_predict, and is NULL from then on. */
+ * added, or the next dc_predict, and is NULL from then on, and for pixels on the device. */
 DC_API const uint8_t *dc_found_image_pixels(const dc_predictor *predictor, int image);
 /* Writes an object's mask over the whole image, [height,width] without gaps: 1 on the object and 0
  * elsewhere. `size` is the room at `pixels`. Objects count from 0, as in the arrays above. */

@@ -8,6 +8,7 @@ Notes about what was repaired or left out are warnings of the logger "detc".
 
 from ._commands import Check, check, init
 from ._detector import Detector
+from ._dlpack import GpuArray
 from ._errors import (
     ConfigError,
     DataError,
@@ -21,7 +22,7 @@ from ._errors import (
 from ._evaluation import Scores, evaluate
 from ._export import export, quantize
 from ._library import lib as _lib
-from ._result import Result
+from ._result import GpuResult, Result
 from ._script import Script
 from ._training import Progress, Run, train
 
@@ -35,6 +36,8 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileError",
+    "GpuArray",
+    "GpuResult",
     "NumericError",
     "OutOfMemoryError",
     "Progress",

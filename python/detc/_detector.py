@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, overload
 
+import numpy as np
+
 from ._arguments import (
     Config,
     PathLike,
@@ -21,7 +23,7 @@ from ._arguments import (
 )
 from ._errors import DeviceError, Error, UsageError
 from ._handles import Context, Handle
-from ._images import Image, is_image
+from ._images import HostImage, Image, is_image
 from ._library import lib
 from ._predictor import Predictor, Source, source_of
 from ._result import Result
@@ -97,34 +99,48 @@ class Detector:
         first = Predictor(handle, self.classes, self._batch_size)
         self._model: _Model | None = _Model(handle, os.getpid(), [first])
 
-    # A str is an iterable of str too, and an array of arrays.
+    # A str is an iterable of str too, and an array of arrays. A tensor's type does not say where it
+    # is, and so not whether its result is a Result or a GpuResult.
     @overload
     def __call__(  # type: ignore[overload-overlap]
-        self, images: Image, *, score: float | None = None, bgr: bool = False
+        self, images: HostImage, *, score: float | None = None, bgr: bool = False
     ) -> Result: ...
+    @overload
+    def __call__(self, images: Image, *, score: float | None = None, bgr: bool = False) -> Any: ...
+    @overload
+    def __call__(
+        self, images: Iterable[HostImage], *, score: float | None = None, bgr: bool = False
+    ) -> list[Result]: ...
     @overload
     def __call__(
         self, images: Iterable[Image], *, score: float | None = None, bgr: bool = False
-    ) -> list[Result]: ...
-    def __call__(
-        self, images: Any, *, score: float | None = None, bgr: bool = False
-    ) -> Result | list[Result]:
+    ) -> list[Any]: ...
+    def __call__(self, images: Any, *, score: float | None = None, bgr: bool = False) -> Any:
         """Gives a result for one image, and a list of results for several.
 
         An image is a path, a file's bytes, a PIL image, or a uint8 array that is RGB, RGBA or grey.
-        `bgr` says that arrays are in OpenCV's order. `score` replaces the detector's.
+        An array on the detector's GPU, such as PyTorch's or CuPy's, stays there, and gives a
+        GpuResult. `bgr` says that arrays are in OpenCV's order. `score` replaces the detector's.
         """
-        if is_image(images) or not isinstance(images, Iterable):
-            return self._detect([source_of(images, bgr)], self._least(score))[0]
+        if isinstance(images, np.ndarray) or is_image(images) or not isinstance(images, Iterable):
+            return self._detect([source_of(images, bgr, self._gpu)], self._least(score))[0]
         return list(self.stream(images, score=score, bgr=bgr))
 
+    @overload
+    def stream(
+        self, images: Iterable[HostImage], *, score: float | None = None, bgr: bool = False
+    ) -> Iterator[Result]: ...
+    @overload
     def stream(
         self, images: Iterable[Image], *, score: float | None = None, bgr: bool = False
-    ) -> Iterator[Result]:
+    ) -> Iterator[Any]: ...
+    def stream(
+        self, images: Iterable[Image], *, score: float | None = None, bgr: bool = False
+    ) -> Iterator[Any]:
         """As a call with a list, but a batch at a time, so that the list need not fit in memory."""
         if isinstance(images, str | bytes | os.PathLike):
             raise UsageError("stream takes several images; for a video, call video")
-        least, sources = self._least(score), (source_of(image, bgr) for image in images)
+        least, sources = self._least(score), (source_of(image, bgr, self._gpu) for image in images)
         # With two batches, a GPU works on one while the other is copied to it.
         while some := list(islice(sources, self._batch_size * (1 if self._gpu is None else 2))):
             yield from self._detect(some, least)
@@ -166,7 +182,7 @@ class Detector:
             model = self._model = _Model(model.handle, os.getpid(), [])
         return model
 
-    def _detect(self, sources: Sequence[Source], least_score: float) -> list[Result]:
+    def _detect(self, sources: Sequence[Source], least_score: float) -> list[Any]:
         model = self._open_model()
         try:
             predictor = model.idle.pop()

@@ -29,12 +29,15 @@ class Handle:
 
     def __init__(self, pointer: int | None, free: Callable[[int], None], *borrowed: object) -> None:
         self._as_parameter_ = pointer  # what ctypes passes in its place
+        self.pointer = pointer or 0  # which is quicker to pass, but keeps nothing alive
         if pointer:
             finalizer = weakref.finalize(self, _release, free, pointer, os.getpid(), borrowed)
             finalizer.atexit = False  # a daemon thread may be in a call
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a model cannot be pickled or copied; open one in each process")
+        raise TypeError(
+            "a model or a GPU's memory cannot be pickled or copied; open one in each process"
+        )
 
 
 class Context(Handle):
@@ -63,6 +66,11 @@ class Context(Handle):
     def log_notes(self) -> None:
         while self._notes:
             _log.warning("%s", self._notes.pop(0).decode(errors="replace"))
+
+    def check_after(self, status: int) -> None:
+        """As `check`, but quicker, given the status that the last call returned."""
+        if status or self._notes or self.raised:
+            self.check()
 
     def check(self) -> None:
         """Raises what went wrong since the last check, and leaves the context fit for use."""

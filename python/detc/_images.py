@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._arguments import PathLike
+from ._dlpack import Borrowed, OnDevice
 from ._errors import UsageError
 
 Pixels = NDArray[np.uint8]
@@ -27,7 +28,8 @@ class _HasArray(Protocol):
     def __array__(self) -> Any: ...
 
 
-Image = PathLike | bytes | _HasInterface | _HasArray
+HostImage = PathLike | bytes | NDArray[Any] | _HasInterface
+Image = HostImage | _HasArray | OnDevice
 
 
 def is_image(value: object) -> bool:
@@ -36,6 +38,7 @@ def is_image(value: object) -> bool:
     return (
         hasattr(kind, "__array__")
         or isinstance(value, str | os.PathLike | bytes | bytearray | memoryview)
+        or hasattr(kind, "__dlpack_device__")
         or hasattr(kind, "__array_interface__")
         or hasattr(value, "__array_interface__")
     )
@@ -51,6 +54,45 @@ def _from_pil(image: Any) -> Pixels:
     return np.asarray(upright.convert("RGB"))
 
 
+def host_array(value: Any) -> NDArray[Any]:
+    only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+    return np.from_dlpack(value) if only_dlpack else np.asarray(value)
+
+
+def _not_bytes(dtype: object) -> UsageError:
+    return UsageError(f"an image's dtype must be uint8, from 0 to 255, and is {dtype}")
+
+
+def _checked(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if len(shape) != 3 or shape[2] not in (1, 3, 4) or 0 in shape:
+        advice = "; pass a batch as list(batch)" if len(shape) == 4 else ""
+        if len(shape) == 3 and shape[0] in (1, 3, 4):
+            advice = "; move the channels to the end, as permute(1, 2, 0) does"
+        raise UsageError(
+            "an image's shape is (height, width) or (height, width, 1, 3 or 4 channels), not "
+            f"{shape}{advice}"
+        )
+    if shape[0] > _LONGEST_SIDE or shape[1] > _LONGEST_SIDE:
+        raise UsageError(f"the image is {shape[1]} x {shape[0]}; a side's limit is {_LONGEST_SIDE}")
+    return shape
+
+
+def gpu_pixels_of(image: Borrowed, bgr: bool) -> Borrowed:
+    """As pixels_of, for an array on a GPU."""
+    capsule, gpu, red, dtype, shape, strides = image
+    if dtype != "uint8":
+        raise _not_bytes(dtype)
+    if len(shape) == 2:
+        shape, strides = (*shape, 1), (*strides, 0)
+    height, width, channels = _checked(shape)
+    row, pixel, colour = strides
+    if channels == 1:
+        colour = 0
+    elif bgr:
+        red, colour = red + 2 * colour, -colour
+    return Borrowed(capsule, gpu, red, dtype, (height, width, 3), (row, pixel, colour))
+
+
 def pixels_of(image: object, bgr: bool) -> Pixels:
     """An array's or a PIL image's RGB, [height, width, 3]: a view, where that can be."""
     if not isinstance(image, np.ndarray):
@@ -62,19 +104,12 @@ def pixels_of(image: object, bgr: bool) -> Pixels:
                 "an image is a path, a file's bytes, an array or a PIL image, "
                 f"not {type(image).__name__}"
             )
-    array = np.asarray(image)
+    array = host_array(image)
     if array.dtype != np.uint8:
-        raise UsageError(f"an image's dtype must be uint8, from 0 to 255, and is {array.dtype}")
+        raise _not_bytes(array.dtype)
     if array.ndim == 2:
         array = array[:, :, None]
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
-        raise UsageError(
-            "an image's shape is (height, width) or (height, width, 1, 3 or 4 channels), not "
-            f"{array.shape}" + ("; pass a batch as list(batch)" if array.ndim == 4 else "")
-        )
-    height, width, channels = array.shape
-    if max(height, width) > _LONGEST_SIDE:
-        raise UsageError(f"the image is {width} x {height}; a side's limit is {_LONGEST_SIDE}")
+    height, width, channels = _checked(array.shape)
     if channels == 1:
         return np.broadcast_to(array, (height, width, 3))
     if bgr:

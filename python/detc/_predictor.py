@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arguments import c_text
+from ._dlpack import STREAM, Borrowed, GpuArray, allocate, borrow
 from ._handles import Context, Handle
-from ._images import Pixels, address, copied, pixels_of
+from ._images import Pixels, address, copied, gpu_pixels_of, pixels_of
 from ._library import lib
-from ._result import Result
+from ._result import GpuResult, Result
 
 # A dc_pixel_format for the bytes from one pixel to the next, and from one colour to the next.
 _FORMATS = {(3, 1): 0, (3, -1): 1, (1, 0): 2, (4, 1): 3, (4, -1): 4}
@@ -22,16 +23,19 @@ class File(NamedTuple):
     path: bytes
 
 
-Source = File | bytes | Pixels
+Source = File | bytes | Pixels | Borrowed
 
 
-def source_of(image: object, bgr: bool) -> Source:
+def source_of(image: object, bgr: bool, gpu: int | None) -> Source:
     if isinstance(image, np.ndarray):
         return pixels_of(image, bgr)
     if isinstance(image, str | os.PathLike):
         return File(c_text(image))
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
+    if borrowed := borrow(image):
+        borrowed.expect_on(gpu, "the image", "detector")
+        return gpu_pixels_of(borrowed, bgr)
     return pixels_of(image, bgr)
 
 
@@ -46,17 +50,22 @@ class Predictor:
             lib.dc_predictor_new(self._context, detector, batch_size), lib.dc_predictor_free
         )
 
-    def detect(self, sources: Sequence[Source], least_score: float) -> list[Result]:
+    def detect(self, sources: Sequence[Source], least_score: float) -> list[Result | GpuResult]:
         """After a detc.Error it works again. Any other exception may leave images waiting."""
+        predictor = self._handle.pointer
         for source in sources:
-            if isinstance(source, File):
-                lib.dc_predictor_add_file(self._handle, source.path)
-            elif isinstance(source, bytes):
-                lib.dc_predictor_add_encoded(self._handle, source, len(source))
-            else:
+            if isinstance(source, np.ndarray):
                 self._add_pixels(source)
-        lib.dc_predict(self._handle)
-        self._context.check()
+            elif isinstance(source, Borrowed):
+                height, width, _ = source.shape
+                lib.dc_predictor_add_device_pixels(
+                    predictor, source.address, width, height, *source.strides, STREAM
+                )
+            elif isinstance(source, File):
+                lib.dc_predictor_add_file(predictor, source.path)
+            else:
+                lib.dc_predictor_add_encoded(predictor, source, len(source))
+        self._context.check_after(lib.dc_predict(predictor))
         return [self._result(i, source, least_score) for i, source in enumerate(sources)]
 
     def _add_pixels(self, rgb: Pixels) -> None:
@@ -66,7 +75,7 @@ class Predictor:
             rgb, row, pixel, colour = np.ascontiguousarray(rgb), 0, 3, 1
         first = address(rgb) + min(2 * colour, 0)
         lib.dc_predictor_add_pixels(
-            self._handle, first, width, height, row, _FORMATS[pixel, colour]
+            self._handle.pointer, first, width, height, row, _FORMATS[pixel, colour]
         )
 
     def _decoded(self, index: int) -> Pixels:
@@ -75,13 +84,37 @@ class Predictor:
         pixels = lib.dc_found_image_pixels(self._handle, index)
         return copied(pixels, height * width * 3, np.uint8).reshape(height, width, 3)
 
-    def _result(self, index: int, source: Source, least_score: float) -> Result:
-        found = self._handle, index
+    def _gpu_result(self, index: int, image: Borrowed, names: list[str]) -> GpuResult:
+        count, (height, width, _), gpu = len(names), image.shape, image.gpu
+        # Each array starts at a multiple of 256 bytes, as DLPack asks.
+        room = (4 * count + 255) // 256 * 256
+        size = 6 * room + self._has_masks * count * height * width
+        memory = allocate(self._context, gpu, size)
+        at = memory.pointer
+        masks = at + 6 * room if self._has_masks else None
+        self._context.check_after(
+            lib.dc_found_copy_to_device(
+                self._handle.pointer, index, count, at, at + 4 * room, at + 5 * room, masks, STREAM
+            )
+        )
+        return GpuResult(
+            GpuArray(memory, 0, gpu, (count, 4), np.float32),
+            GpuArray(memory, 4 * room, gpu, (count,), np.float32),
+            GpuArray(memory, 5 * room, gpu, (count,), np.int32),
+            names,
+            GpuArray(memory, 6 * room, gpu, (count, height, width), np.bool_) if masks else None,
+            image,
+        )
+
+    def _result(self, index: int, source: Source, least_score: float) -> Result | GpuResult:
+        found, classes = (self._handle.pointer, index), self._classes
         scores = copied(lib.dc_found_scores(*found), lib.dc_found_count(*found), np.float32)
         count = bisect_right(scores.data, -least_score, key=neg)  # they descend
-        boxes = copied(lib.dc_found_boxes(*found), 4 * count, np.float32).reshape(count, 4)
         labels = copied(lib.dc_found_labels(*found), count, np.int32)
-        names = [self._classes[label] for label in labels.tolist()]
+        names = [classes[label] for label in labels.tolist()]
+        if isinstance(source, Borrowed):
+            return self._gpu_result(index, source, names)
+        boxes = copied(lib.dc_found_boxes(*found), 4 * count, np.float32).reshape(count, 4)
         image = source if isinstance(source, np.ndarray) else self._decoded(index)
         masks = None
         if self._has_masks:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._arguments import PathLike, c_text, refuse_to_overwrite
+from ._dlpack import Borrowed, GpuArray
 from ._errors import UsageError
 from ._handles import Context
 from ._images import Pixels, address, pixels_of
@@ -26,14 +27,22 @@ def _for_c(name: str, values: object, dtype: DTypeLike, *shape: int) -> NDArray[
     return array
 
 
-def _run_lengths(mask: NDArray[np.bool_]) -> dict[str, Any]:
-    context, pixels = Context(), np.ascontiguousarray(mask, np.bool_)
-    height, width = pixels.shape
-    size = lib.dc_mask_encode(context, address(pixels), width, height, None, 0)
-    text = create_string_buffer(size)
-    lib.dc_mask_encode(context, address(pixels), width, height, text, size)
-    context.check()
-    return {"size": [height, width], "counts": text.value.decode()}
+def _run_lengths(masks: NDArray[np.bool_]) -> Iterator[dict[str, Any]]:
+    """Only a mask that outgrows the room is encoded twice."""
+    context, text = Context(), create_string_buffer(1 << 16)
+    for mask in masks:
+        pixels = np.ascontiguousarray(mask, np.bool_)
+        height, width = pixels.shape
+        given = context, address(pixels), width, height
+        while (size := lib.dc_mask_encode(*given, text, len(text))) > len(text):
+            text = create_string_buffer(2 * size)
+        context.check()
+        yield {"size": [height, width], "counts": text.value.decode()}
+
+
+def _summary(names: list[str], shape: tuple[int, ...]) -> str:
+    found = ", ".join(f"{count} {name!r}" for name, count in Counter(names).items())
+    return f"{found or 'nothing'} in {shape[1]} x {shape[0]}"
 
 
 @dataclass(eq=False, repr=False)
@@ -81,8 +90,7 @@ class Result:
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
-        found = ", ".join(f"{count} {name!r}" for name, count in Counter(self.names).items())
-        return f"<Result: {found or 'nothing'} in {self.image.shape[1]} x {self.image.shape[0]}>"
+        return f"<Result: {_summary(self.names, self.image.shape)}>"
 
     def draw(self) -> Pixels:
         """A new RGB array: the image with the objects on it, as `detc detect --draw` draws them."""
@@ -148,7 +156,37 @@ class Result:
                 "bbox": [left, top, right - left, bottom - top],
                 "score": float(self.scores[i]),
             }
-            if self.masks is not None:
-                row["segmentation"] = _run_lengths(self.masks[i])
             rows.append(row)
+        if self.masks is not None:
+            for row, segmentation in zip(rows, _run_lengths(self.masks), strict=True):
+                row["segmentation"] = segmentation
         return rows
+
+
+@dataclass(eq=False, repr=False)
+class GpuResult:
+    """The objects in an image that is on a GPU. Its arrays are there too, and are as a Result's."""
+
+    boxes: GpuArray
+    scores: GpuArray
+    labels: GpuArray
+    names: list[str]
+    masks: GpuArray | None
+    _image: Borrowed
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<GpuResult: {_summary(self.names, self._image.shape)}>"
+
+    def cpu(self) -> Result:
+        """Copies it to the host, with the image as that is now, to draw, pick or convert there."""
+        return Result(
+            np.asarray(self.boxes),
+            np.asarray(self.scores),
+            np.asarray(self.labels),
+            list(self.names),
+            None if self.masks is None else np.asarray(self.masks),
+            self._image.read_bytes(),
+        )

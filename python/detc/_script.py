@@ -1,17 +1,19 @@
 """Running TorchScript models on arrays."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_int, c_void_p
+from ctypes import c_int, c_int64, c_void_p
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import PathLike, c_gpu, c_text
+from ._dlpack import STREAM, Borrowed, GpuArray, OnDevice, allocate, borrow
 from ._errors import UsageError
 from ._handles import Context, Handle
-from ._images import address
+from ._images import address, host_array
 from ._library import lib
 
 _PRECISIONS = ("bf16", "tf32", "fp32", "fp16")  # in the order of dc_precision
@@ -19,35 +21,86 @@ _F32, _I32 = 0, 3  # of dc_dtype
 _MOST_OUTPUTS, _MOST_PLANS = 1024, 8
 
 
+# Their dc_value_type.
+_GPU_TYPES = {
+    "float32": 0,
+    "bfloat16": 1,
+    "float16": 2,
+    "int32": 3,
+    "float64": 4,
+    "int64": 5,
+    "uint8": 6,
+    "bool": 6,
+}
+
+
 class _Input(NamedTuple):
-    values: NDArray[Any]  # float32 or int32, without gaps
+    values: NDArray[Any] | Borrowed  # on the host, float32 or int32 without gaps
+    is_float: bool
     is_bool: bool
 
 
-def _input_of(value: ArrayLike) -> _Input:
-    array = np.asarray(value)
+def _check_size(shape: tuple[int, ...]) -> None:
+    if not 0 < math.prod(shape) < 2**31:
+        raise UsageError(f"an input has from 1 to 2^31 - 1 values, not the shape {shape}")
+
+
+def _gpu_input_of(array: Borrowed, gpu: int | None) -> _Input:
+    array.expect_on(gpu, "an input", "script")
+    if array.dtype not in _GPU_TYPES:
+        raise UsageError(f"an input on a GPU holds {', '.join(_GPU_TYPES)}, not {array.dtype}")
+    _check_size(array.shape)
+    if not array.shape:
+        array = array._replace(shape=(1,), strides=(1,))
+    return _Input(array, "float" in array.dtype, array.dtype == "bool")
+
+
+def _input_of(value: ArrayLike | OnDevice, gpu: int | None) -> _Input:
+    if borrowed := borrow(value):
+        return _gpu_input_of(borrowed, gpu)
+    array = host_array(value)
     if array.dtype.kind not in "fiub":
         raise UsageError(f"an input holds floats, integers or bools, not {array.dtype}")
-    if not 0 < array.size < 2**31:
-        raise UsageError(f"an input has from 1 to 2^31 - 1 values, not the shape {array.shape}")
+    _check_size(array.shape)
     if array.dtype.kind == "f":
-        return _Input(np.ascontiguousarray(array, np.float32), False)
+        return _Input(np.ascontiguousarray(array, np.float32), True, False)
     if not -(2**31) <= int(array.min()) <= int(array.max()) < 2**31:
         raise UsageError("an input's integers must fit in 32 bits")
-    return _Input(np.ascontiguousarray(array, np.int32), array.dtype.kind == "b")
+    return _Input(np.ascontiguousarray(array, np.int32), False, array.dtype.kind == "b")
+
+
+def _write(tape: int, tensor: int | None, values: NDArray[Any] | Borrowed) -> None:
+    if isinstance(values, Borrowed):
+        strides = (c_int64 * len(values.strides))(*values.strides)
+        kind = _GPU_TYPES[values.dtype]
+        lib.dc_write_from_device(tape, tensor, values.address, kind, strides, STREAM)
+    else:
+        lib.dc_write(tape, tensor, address(values))
+
+
+class _Output(NamedTuple):
+    tensor: int
+    shape: tuple[int, ...]
+    dtype: type[np.int32 | np.float32]
+
+
+def _output_of(tensor: int) -> _Output:
+    shape = tuple(lib.dc_tensor_dim(tensor, axis) for axis in range(lib.dc_tensor_rank(tensor)))
+    return _Output(tensor, shape, np.int32 if lib.dc_tensor_dtype(tensor) == _I32 else np.float32)
 
 
 class _Plan(NamedTuple):
     handle: Handle  # which owns the rest
     tape: int
     inputs: list[int | None]
-    outputs: list[int]
+    outputs: list[_Output]
 
 
 class _Model:
     """A script on its device, with a plan for each of the shapes that it was last given."""
 
     def __init__(self, path: bytes, gpu: int, precision: int) -> None:
+        self._gpu = gpu
         self._context = context = Context()
         self._device = context.own(
             lib.dc_device_new_at(context, gpu, precision), lib.dc_device_close
@@ -63,12 +116,9 @@ class _Model:
         for i, given in enumerate(inputs):
             if given is None:
                 continue
-            values = given.values
-            dtype, dims = (
-                _F32 if values.dtype == np.float32 else _I32,
-                (c_int * values.ndim)(*values.shape),
-            )
-            tensors[i] = lib.dc_tensor_new_as(tape, dtype, values.ndim, dims, address(values))
+            shape, dtype = given.values.shape, _F32 if given.is_float else _I32
+            dims = (c_int * len(shape))(*shape)
+            tensors[i] = lib.dc_tensor_new_as(tape, dtype, len(shape), dims, None)
             if lib.dc_script_input_name(self._script, i):
                 lib.dc_script_set_bool_input(self._script, i, given.is_bool)
         lib.dc_enable_grad(tape, False)
@@ -82,21 +132,26 @@ class _Model:
         handle = self._context.own(plan.value, lib.dc_plan_free, self._script)
         if count > _MOST_OUTPUTS:
             raise UsageError(f"the model has {count} outputs, and the limit is {_MOST_OUTPUTS}")
-        return _Plan(handle, tape, list(tensors), kept)
+        return _Plan(handle, tape, list(tensors), [_output_of(tensor) for tensor in kept])
 
-    def run(self, inputs: list[_Input | None]) -> list[NDArray[Any]]:
-        key = tuple(x and (x.values.shape, x.values.dtype, x.is_bool) for x in inputs)
+    def _read(self, tape: int, output: _Output, to_gpu: bool) -> NDArray[Any] | GpuArray:
+        if to_gpu:
+            memory = allocate(self._context, self._gpu, 4 * math.prod(output.shape))
+            lib.dc_read_to_device(tape, output.tensor, memory, STREAM)
+            return GpuArray(memory, 0, self._gpu, output.shape, output.dtype)
+        array = np.empty(output.shape, output.dtype)
+        lib.dc_read(tape, output.tensor, address(array))
+        return array
+
+    def run(self, inputs: list[_Input | None]) -> list[NDArray[Any] | GpuArray]:
+        key = tuple(x and (x.values.shape, x.is_float, x.is_bool) for x in inputs)
         plan = self._plans.pop(key, None) or self._record(inputs)
         for tensor, given in zip(plan.inputs, inputs, strict=True):
             if given:
-                lib.dc_write(plan.tape, tensor, address(given.values))
+                _write(plan.tape, tensor, given.values)
         lib.dc_plan_run(plan.handle)
-        arrays = []
-        for tensor in plan.outputs:
-            shape = [lib.dc_tensor_dim(tensor, axis) for axis in range(lib.dc_tensor_rank(tensor))]
-            dtype = np.int32 if lib.dc_tensor_dtype(tensor) == _I32 else np.float32
-            arrays.append(np.empty(shape, dtype))
-            lib.dc_read(plan.tape, tensor, address(arrays[-1]))
+        to_gpu = any(x and isinstance(x.values, Borrowed) for x in inputs)
+        arrays = [self._read(plan.tape, output, to_gpu) for output in plan.outputs]
         self._context.check()
         self._plans[key] = plan
         if len(self._plans) > _MOST_PLANS:
@@ -118,24 +173,25 @@ class Script:
     def __init__(self, path: PathLike, gpu: int | None = None, *, precision: str = "fp32") -> None:
         if precision not in _PRECISIONS:
             raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
-        self._process = os.getpid()
+        self._gpu, self._process = gpu, os.getpid()
         # A device belongs to the thread that made it.
         self._worker = ThreadPoolExecutor(1, "detc-script")
         self._model: _Model | None = self._worker.submit(
             _Model, c_text(path), c_gpu(gpu), _PRECISIONS.index(precision)
         ).result()
 
-    def __call__(self, *inputs: ArrayLike | None) -> Any:
+    def __call__(self, *inputs: ArrayLike | OnDevice | None) -> Any:
         """Gives an array of float32 or int32, or a tuple of them if there are several outputs.
 
         The inputs are the arguments of `forward`, in PyTorch's shapes. None takes the default.
+        If any is on the script's GPU, it stays there, and the outputs are GpuArrays.
         """
         model = self._model
         if model is None:
             raise UsageError("the script is closed")
         if self._process != os.getpid():
             raise UsageError("this script was opened before a fork; open it in the child")
-        given = [None if value is None else _input_of(value) for value in inputs]
+        given = [None if value is None else _input_of(value, self._gpu) for value in inputs]
         outputs = self._worker.submit(model.run, given).result()
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

@@ -13,9 +13,7 @@ from ._images import Pixels, address, copied
 from ._library import lib
 from ._result import Result
 
-# As in `detc detect --track`.
-WEAKEST_TRACKED = 0.1
-_LEAST_GAP = 30
+WEAKEST_TRACKED: float = lib.dc_tracker_weakest_score()
 
 
 class Video:
@@ -45,24 +43,23 @@ class Tracker:
     def __init__(self, rate: float) -> None:
         self._context = Context()
         self._handle = self._context.own(
-            lib.dc_tracker_new(self._context, 1, max(round(rate), _LEAST_GAP)), lib.dc_tracker_free
+            lib.dc_tracker_new_at_rate(self._context, rate), lib.dc_tracker_free
         )
 
     def follow(self, found: Result, least_score: float) -> Result:
         """The objects that score enough, with their tracks. Weaker ones keep a track alive."""
         height, width, _ = found.image.shape
-        # In shares of the frame, so that tracks outlast a change of its size.
-        boxes = found.boxes / np.array([width, height] * 2, np.float32)
-        shown = found.scores.astype(np.float64) >= least_score
-        scores = shown.astype(np.float32)
+        shown = int(np.count_nonzero(found.scores.astype(np.float64) >= least_score))
         found.tracks = np.zeros(len(found), np.int64)
-        lib.dc_tracker_update(
+        lib.dc_tracker_update_frame(
             self._handle,
-            address(boxes),
-            address(scores),
+            width,
+            height,
+            address(found.boxes),
             address(found.labels),
             len(found),
+            shown,
             address(found.tracks),
         )
         self._context.check()
-        return found[shown]
+        return found[:shown]

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "cvops/preprocess/pixels.h"
+#include "device/memory.h"
 #include "engine/infer/inference.h"
 
 enum { MOST_IN_A_BATCH = 1024 };
@@ -19,6 +21,8 @@ typedef struct {
     int32_t *labels;
     dc_mask_grid grids; /* the cells, if any, are in that allocation too */
     int32_t size[2];
+    bool has_copy;
+    dc_buffer copy; /* of the allocation, on the device. Its memory serves later calls too */
 } found;
 
 struct dc_predictor {
@@ -34,6 +38,7 @@ struct dc_predictor {
 };
 
 static void stop(dc_predictor *p) {
+    for (size_t i = 0; i < p->found_capacity; i++) dc_buffer_free(&p->found[i].copy);
     dc_inference_free(p->inference);
     dc_device_close(p->setup.device);
     p->inference = NULL;
@@ -125,6 +130,43 @@ dc_status dc_predictor_add_pixels(dc_predictor *predictor, const void *pixels, i
     return dc_ctx_status(ctx);
 }
 
+/* The offset of the farthest byte in one direction. False if it is beyond any memory. */
+static bool reach_of(const dc_device_pixels *p, int direction, ptrdiff_t *reach) {
+    const ptrdiff_t strides[] = {p->row_stride, p->pixel_stride, p->colour_stride};
+    const int steps[] = {p->height - 1, p->width - 1, 2};
+    *reach = 0;
+    for (int i = 0; i < DC_COUNT(steps); i++) {
+        if (!steps[i] || (strides[i] > 0) != (direction > 0)) continue;
+        const ptrdiff_t most = PTRDIFF_MAX / 4 / steps[i];
+        if (strides[i] > most || strides[i] < -most) return false;
+        *reach += strides[i] * steps[i];
+    }
+    return true;
+}
+
+dc_status dc_predictor_add_device_pixels(dc_predictor *predictor, const void *red, int width,
+                                         int height, ptrdiff_t row_stride, ptrdiff_t pixel_stride,
+                                         ptrdiff_t colour_stride, void *stream) {
+    if (!predictor) return DC_ERR_USAGE;
+    dc_ctx *ctx = predictor->setup.ctx;
+    const dc_device_pixels pixels = {red,          width,         height, row_stride,
+                                     pixel_stride, colour_stride, stream};
+    dc_image *image = DC_GIVEN(ctx, red) ? next_image(predictor) : NULL;
+    if (!image || !dc_image_reserve(ctx, image, __func__, width, height)) return dc_ctx_status(ctx);
+    dc_device_scope scope = enter_scope(predictor);
+    for (int direction = -1; direction <= 1; direction += 2) {
+        ptrdiff_t reach;
+        if (reach_of(&pixels, direction, &reach))
+            dc_expect_memory_on(ctx, scope.gpu, pixels.red + reach, __func__);
+        else
+            dc_fail(ctx, DC_ERR_USAGE, "%s: a stride reaches beyond any memory", __func__);
+    }
+    dc_device_scope_leave(scope);
+    if (keep_image(predictor) == DC_OK)
+        predictor->waiting[predictor->waiting_count - 1].on_device = pixels;
+    return dc_ctx_status(ctx);
+}
+
 static dc_status keep_decoded(dc_predictor *p, const char *name, const dc_image_info *info) {
     if (!p->has_noted_blank)
         p->has_noted_blank =
@@ -156,36 +198,69 @@ dc_status dc_predictor_add_file(dc_predictor *predictor, const char *path) {
 
 /* Detecting */
 
-static void keep_found(dc_predictor *p, dc_predictions batch) {
+static size_t cells_in(dc_mask_grid grid) {
+    return (size_t)grid.rows * grid.columns;
+}
+
+/* Gives f's copy room for its allocation, and returns the 4-byte words of that. */
+static size_t reserve_copy(dc_device *device, found *f) {
+    const size_t words = f->count * (4 + 1 + 1 + cells_in(f->grids));
+    if (words > (size_t)f->copy.spec.dim[0]) {
+        dc_buffer_free(&f->copy);
+        f->copy = dc_buffer_new(device, DC_SPEC(DC_F32, (int)DC_MIN(2 * words, INT32_MAX)));
+    }
+    if (words > INT32_MAX) dc_fail(device->ctx, DC_ERR_MEMORY, "an image's results pass 8 GiB");
+    f->has_copy = true;
+    return words;
+}
+
+/* The next batch overwrites these tensors. */
+static void keep_copy(dc_device *device, found *f, dc_boxes from, size_t first) {
+    const dc_tensor *parts[] = {from.xyxy, from.score, from.label, from.mask};
+    const size_t words[] = {4, 1, 1, cells_in(f->grids)};
+    if (!reserve_copy(device, f) || !dc_ok(device->ctx)) return;
+    float *to = f->copy.data;
+    for (int i = 0; i < DC_COUNT(parts) && parts[i]; to += words[i++] * f->count)
+        dc_device_copy(device, to, (const float *)parts[i]->storage->data + first * words[i],
+                       sizeof(float) * words[i] * f->count);
+}
+
+static void keep_found(dc_predictor *p, dc_predictions batch, bool keeps_copies) {
     for (int image = 0; image < batch.images; image++) {
         int count = batch.count[image], first = image * batch.capacity;
-        size_t cells = (size_t)batch.grids.rows * batch.grids.columns;
+        size_t cells = cells_in(batch.grids);
         float *all =
             dc_alloc(p->setup.ctx, count, sizeof(float) * (4 + 1 + cells) + sizeof(int32_t));
         if (!all) return;
-        found f = {count,           all,
-                   all + 4 * count, (void *)(all + 5 * count),
-                   batch.grids,     {batch.size[2 * image], batch.size[2 * image + 1]}};
-        memcpy(f.boxes, batch.xyxy + 4 * first, sizeof(float[4]) * count);
-        memcpy(f.scores, batch.score + first, sizeof(float) * count);
-        memcpy(f.labels, batch.label + first, sizeof(int32_t) * count);
+        found *f = &p->found[p->found_count++];
+        *f = (found){count,           all,
+                     all + 4 * count, (void *)(all + 5 * count),
+                     batch.grids,     {batch.size[2 * image], batch.size[2 * image + 1]},
+                     .copy = f->copy};
+        memcpy(f->boxes, batch.xyxy + 4 * first, sizeof(float[4]) * count);
+        memcpy(f->scores, batch.score + first, sizeof(float) * count);
+        memcpy(f->labels, batch.label + first, sizeof(int32_t) * count);
         if (cells)
-            f.grids.cells = memcpy(all + 6 * count, batch.grids.cells + first * cells,
-                                   sizeof(float) * cells * count);
-        p->found[p->found_count++] = f;
+            f->grids.cells = memcpy(all + 6 * count, batch.grids.cells + first * cells,
+                                    sizeof(float) * cells * count);
+        if (keeps_copies && batch.on_device.xyxy)
+            keep_copy(p->setup.device, f, batch.on_device, first);
     }
 }
 
+/* Images on the device have no upload to hide, so their batches go one at a time. */
 static void detect(dc_predictor *p, dc_batch all) {
     dc_ctx *ctx = p->setup.ctx;
     if (!dc_grow(ctx, &p->found, &p->found_capacity, all.count, sizeof *p->found)) return;
+    bool on_device = false;
+    for (int i = 0; i < all.count; i++) on_device |= all.samples[i].on_device.red != NULL;
     for (int queued = 0; p->found_count < all.count && dc_ok(ctx);) {
         int count = DC_MIN(p->setup.settings.test.batch_size, all.count - queued);
-        if (count && dc_inference_waiting(p->inference) < DC_INFERENCE_DEPTH) {
+        if (count && dc_inference_waiting(p->inference) < (on_device ? 1 : DC_INFERENCE_DEPTH)) {
             dc_inference_queue(p->inference, (dc_batch){all.samples + queued, count});
             queued += count;
         } else {
-            keep_found(p, dc_inference_take(p->inference));
+            keep_found(p, dc_inference_take(p->inference), on_device);
         }
     }
 }
@@ -244,7 +319,7 @@ dc_predictions dc_found_predictions(const dc_predictor *predictor, int image) {
     if (image < 0 || image >= predictor->found_count) return (dc_predictions){0};
     const found *f = &predictor->found[image];
     return (dc_predictions){1,        f->count,  &f->count, f->labels,
-                            f->boxes, f->scores, f->grids,  f->size};
+                            f->boxes, f->scores, f->grids,  .size = f->size};
 }
 
 dc_status dc_found_mask(const dc_predictor *predictor, int image, int object, uint8_t *pixels,
@@ -268,6 +343,43 @@ dc_status dc_found_mask(const dc_predictor *predictor, int image, int object, ui
     return dc_ctx_status(ctx);
 }
 
+static void copy_out(dc_device *device, found *f, int count, void *const to[4], void *stream) {
+    if (!f->has_copy) {
+        const size_t words = reserve_copy(device, f);
+        dc_device_copy(device, f->copy.data, f->boxes, sizeof(float) * words);
+    }
+    dc_device_follow(device, stream);
+    if (!dc_ok(device->ctx)) return;
+    const float *boxes = f->copy.data, *from = boxes;
+    for (int i = 0, words = 4; i < 3; i++, from += words * f->count, words = 1)
+        if (to[i]) dc_device_copy(device, to[i], from, sizeof(float) * words * count);
+    dc_mask_grid grids = f->grids;
+    grids.cells = from;
+    if (to[3]) dc_paste_masks(device, to[3], count, f->size[0], f->size[1], grids, boxes);
+    dc_device_wait(device);
+}
+
+dc_status dc_found_copy_to_device(dc_predictor *predictor, int image, int count, float *boxes,
+                                  float *scores, int32_t *labels, uint8_t *masks, void *stream) {
+    if (!predictor) return DC_ERR_USAGE;
+    dc_ctx *ctx = predictor->setup.ctx;
+    if (masks && !predictor->setup.model->facts.masks)
+        return dc_fail(ctx, DC_ERR_USAGE, "%s: this detector finds no masks", __func__);
+    if (count < 0 || count > dc_found_count(predictor, image))
+        return dc_fail(ctx, DC_ERR_USAGE, "%s: image %d has %d objects, not %d", __func__, image,
+                       dc_found_count(predictor, image), count);
+    if (!count) return dc_ctx_status(ctx);
+    void *const to[] = {boxes, scores, labels, masks};
+    dc_device_scope scope = enter_scope(predictor);
+    for (int i = 0; i < DC_COUNT(to); i++) dc_expect_memory_on(ctx, scope.gpu, to[i], __func__);
+    if (dc_ok(ctx)) {
+        copy_out(predictor->setup.device, &predictor->found[image], count, to, stream);
+        predictor->found[image].has_copy = dc_ok(ctx);
+    }
+    dc_device_scope_leave(scope);
+    return dc_ctx_status(ctx);
+}
+
 int dc_found_image_width(const dc_predictor *predictor, int image) {
     return found_in(predictor, image).size[0];
 }
@@ -278,5 +390,6 @@ int dc_found_image_height(const dc_predictor *predictor, int image) {
 
 const uint8_t *dc_found_image_pixels(const dc_predictor *predictor, int image) {
     bool exists = dc_found_image_width(predictor, image) && predictor->has_pixels;
-    return exists ? predictor->waiting[image].image.pixels : NULL;
+    const dc_sample *s = exists ? &predictor->waiting[image] : NULL;
+    return s && !s->on_device.red ? s->image.pixels : NULL;
 }

@@ -1,8 +1,10 @@
 /* Tensors as programs see them: making them from host values, and getting values back. */
 #include <math.h>
 
+#include "autograd/convert_kernels.h"
 #include "autograd/core/tape_internal.h"
 #include "autograd/ops/ops.h"
+#include "device/memory.h"
 
 dc_device *dc_device_new(dc_ctx *ctx, int gpu) {
     return dc_device_new_at(ctx, gpu, DC_PRECISION_FP32);
@@ -12,7 +14,8 @@ dc_device *dc_device_new_at(dc_ctx *ctx, int gpu, dc_precision precision) {
     if ((unsigned)precision > DC_PRECISION_FP16)
         dc_fail(ctx, DC_ERR_USAGE, "device_new_at: there is no precision %d", precision);
     dc_device *device;
-    dc_device_options options = {.gpu = gpu, .precision = precision, .emulates_precision = true};
+    dc_device_options options = {
+        .gpu = gpu, .precision = precision, .emulates_precision = true, .hosted = true};
     return ctx && dc_device_open(ctx, &device, options) == DC_OK ? device : NULL;
 }
 
@@ -104,26 +107,86 @@ dc_tensor *dc_require_grad(dc_tape *t, dc_tensor *x) {
     return x;
 }
 
-dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values) {
-    static const dc_op op = {.name = "read"};
-    if (!dc_expect_tensor(t, &op, x) || !dc_expect(t, &op, values, "`values` is NULL") ||
+/* Both run the ops that have not run. */
+
+static bool expect_readable(dc_tape *t, const dc_op *op, const dc_tensor *x, const void *values) {
+    if (!dc_expect_tensor(t, op, x) || !dc_expect(t, op, values, "`values` is NULL") ||
         dc_tape_run(t) != DC_OK)
-        return dc_tape_status(t);
+        return false;
     const dc_tensor *storage = x->storage;
     if (t->planned && !storage->buffer && !(storage->kept && t->device->arena_user == t))
-        return dc_fail(t->device->ctx, DC_ERR_USAGE,
-                       "to read a tensor of a plan, call dc_keep before planning, and run the plan "
-                       "after any other");
-    return dc_buffer_read(&(dc_buffer){t->device, x->spec, .data = storage->data}, values);
+        dc_fail(t->device->ctx, DC_ERR_USAGE,
+                "to read a tensor of a plan, call dc_keep before planning, and run the plan "
+                "after any other");
+    return dc_tape_ok(t);
+}
+
+static bool expect_writable(dc_tape *t, const dc_op *op, const dc_tensor *x) {
+    return dc_expect_tensor(t, op, x) &&
+           dc_expect(t, op, x->buffer, "the result of an op cannot be written") &&
+           dc_tape_run(t) == DC_OK;
+}
+
+dc_status dc_read(dc_tape *t, const dc_tensor *x, void *values) {
+    static const dc_op op = {.name = "read"};
+    if (!expect_readable(t, &op, x, values)) return dc_tape_status(t);
+    return dc_buffer_read(&(dc_buffer){t->device, x->spec, .data = x->storage->data}, values);
 }
 
 dc_status dc_write(dc_tape *t, dc_tensor *x, const void *values) {
     static const dc_op op = {.name = "write"};
-    if (dc_expect_tensor(t, &op, x) &&
-        dc_expect(t, &op, x->buffer, "the result of an op cannot be written") &&
-        dc_tape_run(t) == DC_OK)
-        fill(t, &op, x, values);
+    if (expect_writable(t, &op, x)) fill(t, &op, x, values);
     return dc_tape_status(t);
+}
+
+/* From and to a program's memory on the device */
+
+DC_DEFINE_EACH(dc_convert_values, dc_conversion);
+
+static void convert(dc_device *device, void *to, dc_spec spec, const void *from, dc_value_type type,
+                    const int64_t *strides) {
+    static const dc_op op = {.name = "convert_values", DC_KERNELS(dc_convert_values)};
+    dc_conversion c = {type, spec, {0}};
+    for (int64_t axis = spec.rank - 1, dense = 1; axis >= 0; dense *= spec.dim[axis--])
+        c.stride[axis] = strides ? strides[axis] : dense;
+    dc_launch_op(&op,
+                 &(dc_launch){device, {from}, {to}, .count = dc_spec_count(spec), .attrs = &c});
+}
+
+static bool expect_values(dc_tape *t, const dc_op *op, const void *values, dc_value_type type) {
+    static const size_t sizes[] = {4, 2, 2, 4, 8, 8, 1};
+    return dc_expect(t, op, values, "`values` is NULL") &&
+           dc_expect(t, op, (unsigned)type < DC_COUNT(sizes), "%d is no dc_value_type",
+                     (int)type) &&
+           dc_expect(t, op, (uintptr_t)values % sizes[type] == 0,
+                     "the values' address is not a multiple of their size") &&
+           dc_expect_memory_on(t->device->ctx, t->device->options.gpu, values, op->name);
+}
+
+dc_status dc_write_from_device(dc_tape *t, dc_tensor *x, const void *values, dc_value_type type,
+                               const int64_t *strides, void *stream) {
+    static const dc_op op = {.name = "write_from_device"};
+    if (!expect_writable(t, &op, x) || !expect_values(t, &op, values, type) ||
+        !dc_expect(t, &op, !x->classes, "labels are checked on the host, so use dc_write"))
+        return dc_tape_status(t);
+    dc_device_follow(t->device, stream);
+    const dc_buffer *buffers[] = {x->buffer, x->compute};
+    for (int i = 0; i < DC_COUNT(buffers) && buffers[i]; i++) {
+        dc_buffer_touch(buffers[i]);
+        convert(t->device, buffers[i]->data, buffers[i]->spec, values, type, strides);
+    }
+    return dc_device_wait(t->device);
+}
+
+dc_status dc_read_to_device(dc_tape *t, const dc_tensor *x, void *values, void *stream) {
+    static const dc_op op = {.name = "read_to_device"};
+    if (!expect_readable(t, &op, x, values) || !expect_values(t, &op, values, DC_VALUES_F32) ||
+        !dc_expect_numbers(t, &op, x))
+        return dc_tape_status(t);
+    dc_device_follow(t->device, stream);
+    convert(t->device, values, dc_spec_as(x->spec, x->spec.dtype == DC_I32 ? DC_I32 : DC_F32),
+            x->storage->data, (dc_value_type)x->spec.dtype, NULL);
+    return dc_device_wait(t->device);
 }
 
 float dc_item(dc_tape *t, const dc_tensor *x) {

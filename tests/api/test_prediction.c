@@ -1,5 +1,6 @@
 /* The public functions that detect. cli/library has the threads and the leaks. */
 #include "engine/tiny.h"
+#include "support/tensors.h"
 
 #include <detc/detc.h>
 #include <malloc.h>
@@ -360,6 +361,70 @@ START_TEST(masks_are_those_that_the_tester_finds) {
 }
 END_TEST
 
+static const void *read_back(const void *memory, size_t size) {
+    void *copy = test_alloc(size, 1);
+    dc_memory_read(test_ctx(), test_on_gpu ? 0 : DC_CPU, memory, size, copy);
+    test_expect_ok();
+    return copy;
+}
+
+/* All but the last object. A GPU may round a mask's edge otherwise. */
+static void expect_copies(dc_device *device, dc_predictor *p, int image) {
+    const size_t count = dc_found_count(p, image) - 1, pixels = (size_t)WIDTH * HEIGHT;
+    float *boxes = test_buffer(device, DC_SPEC(DC_F32, (int)(count * (6 + pixels))), NULL)->data;
+    float *scores = boxes + 4 * count, *labels = scores + count, *masks = labels + count;
+    dc_found_copy_to_device(p, image, (int)count, boxes, scores, (void *)labels, (void *)masks,
+                            NULL);
+    ck_assert(!memcmp(read_back(boxes, 16 * count), dc_found_boxes(p, image), 16 * count));
+    ck_assert(!memcmp(read_back(scores, 4 * count), dc_found_scores(p, image), 4 * count));
+    ck_assert(!memcmp(read_back(labels, 4 * count), dc_found_labels(p, image), 4 * count));
+    const uint8_t *pasted = read_back(masks, count * pixels);
+    uint8_t *mask = test_alloc(pixels, 1);
+    int area = 0, wrong = 0;
+    for (size_t i = 0; i < count * pixels; i++) {
+        if (i % pixels == 0) dc_found_mask(p, image, (int)(i / pixels), mask, pixels);
+        area += mask[i % pixels];
+        wrong += mask[i % pixels] != pasted[i];
+    }
+    ck_assert_int_lt(1000 * wrong, area);
+}
+
+START_TEST(pixels_and_results_may_stay_on_the_device) {
+    enum { PLANE = WIDTH * HEIGHT };
+    const uint8_t *rgb = noise(3 * PLANE, 1), *other = noise(3 * PLANE, 2);
+    uint8_t *planes = test_alloc(3, PLANE); /* blue, green and red */
+    for (int i = 0; i < 3 * PLANE; i++) planes[(2 - i % 3) * PLANE + i / 3] = rgb[i];
+    for (int tiled = 0; tiled < 2; tiled++) {
+        const dc_setup *setup = save_model(tiny_setup(
+            KEEP_ALL, "data.test_transforms.img_scale=[40, 30]",
+            tiled ? "data.tile_size=[32, 32]" : "seed=0",
+            "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
+            "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}"));
+        const uint8_t *blue = test_buffer(setup->device, DC_SPEC(DC_U8, 3 * PLANE), planes)->data;
+        dc_predictor *p = open_predictor(2), *plain = open_predictor(2);
+        for (int i = 0; i < 3; i++) {
+            dc_predictor_add_pixels(plain, i == 1 ? other : rgb, WIDTH, HEIGHT, 0, DC_PIXELS_RGB);
+            if (i == 1)
+                dc_predictor_add_pixels(p, other, WIDTH, HEIGHT, 0, DC_PIXELS_RGB);
+            else
+                dc_predictor_add_device_pixels(p, blue + 2 * PLANE, WIDTH, HEIGHT, WIDTH, 1, -PLANE,
+                                               NULL);
+        }
+        ck_assert(dc_predict(p) == DC_OK && dc_predict(plain) == DC_OK);
+        for (int i = 0; i < 3; i++) {
+            ck_assert(agree(p, i, plain, i));
+            expect_copies(setup->device, p, i);
+        }
+        expect_copies(setup->device, plain, 1);
+        ck_assert(!dc_found_image_pixels(p, 0) && dc_found_image_pixels(p, 1));
+        dc_found_copy_to_device(p, 3, 1, NULL, NULL, NULL, NULL, NULL);
+        test_expect_error("image 3 has 0 objects, not 1");
+        dc_predictor_add_device_pixels(p, blue, WIDTH, HEIGHT, PTRDIFF_MIN, 1, 0, NULL);
+        test_expect_error("a stride reaches beyond any memory");
+    }
+}
+END_TEST
+
 START_TEST(a_detector_of_boxes_says_that_it_has_no_masks) {
     save_model(tiny_setup(KEEP_ALL));
     dc_detector *detector = open_detector(NULL);
@@ -529,9 +594,9 @@ TEST_SUITE(
     a_mask_is_encoded_down_its_columns_if_there_is_room,
     a_set_must_have_the_detectors_classes_and_checked_images,
     exported_weights_detect_alike_and_replace_no_input, masks_are_those_that_the_tester_finds,
-    a_detector_of_boxes_says_that_it_has_no_masks, it_finds_what_the_tester_does,
-    a_batch_keeps_the_order_of_its_images, every_layout_of_an_image_gives_the_same,
-    bytes_decode_as_a_file_does_and_as_the_config_says,
+    pixels_and_results_may_stay_on_the_device, a_detector_of_boxes_says_that_it_has_no_masks,
+    it_finds_what_the_tester_does, a_batch_keeps_the_order_of_its_images,
+    every_layout_of_an_image_gives_the_same, bytes_decode_as_a_file_does_and_as_the_config_says,
     a_detector_names_its_classes_and_takes_overrides, calls_on_what_failed_to_open_keep_its_error,
     a_bad_image_costs_no_other, it_works_again_after_a_failure_in_the_middle,
     images_that_keep_growing_are_seldom_planned_again,

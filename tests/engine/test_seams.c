@@ -29,8 +29,14 @@ static void put(tile_results *r, dc_box box, int label, float score) {
 }
 
 static void add(dc_sightings *s, int tile, const tile_results *r) {
-    const dc_predictions p = {
-        1, MOST, &r->count, r->label, *r->xyxy, r->score, {*r->cells, SIDE, SIDE, 0.5f}, r->size};
+    const dc_predictions p = {1,
+                              MOST,
+                              &r->count,
+                              r->label,
+                              *r->xyxy,
+                              r->score,
+                              {*r->cells, SIDE, SIDE, 0.5f},
+                              .size = r->size};
     dc_sightings_add(test_ctx(), s, tile, &p, 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "data/augment/mosaic.h"
 #include "data/dataset/dataset.h"
+#include "data/image/device_pixels.h"
 #include "data/image/image.h"
 
 /* What a sample has if it is a mosaic. */
@@ -24,6 +25,8 @@ typedef struct {
     uint64_t key;     /* dc_random_key(the loader's key, its position) */
     dc_bitmaps masks; /* of the targets; empty if the set has none */
     dc_sample_mosaic mosaic;
+    /* If there are any, they take the place of the image's own pixels, shrunk to its size. */
+    dc_device_pixels on_device;
 } dc_sample;
 
 static inline int dc_sample_image_count(const dc_sample *sample) {

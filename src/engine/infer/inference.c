@@ -77,8 +77,8 @@ static dc_predictions start_batch(dc_inference *p, dc_batch batch, int slot) {
         &p->downloads[slot],
         (dc_tensor *[]){found.count, found.label, found.xyxy, found.score, found.mask},
         found.mask ? 5 : 4, host);
-    dc_predictions results = {batch.count, found.xyxy->spec.dim[1], host[0], host[1],
-                              host[2],     .score = host[3]};
+    dc_predictions results = {batch.count, found.xyxy->spec.dim[1], host[0],           host[1],
+                              host[2],     .score = host[3],        .on_device = found};
     if (found.mask)
         results.grids = (dc_mask_grid){host[4], found.mask->spec.dim[1], found.mask->spec.dim[2],
                                        p->setup->model->facts.mask_threshold};

@@ -19,6 +19,9 @@ typedef struct {
     const float *xyxy, *score;
     dc_mask_grid grids;  /* one after the other; `cells` is NULL from a model without masks */
     const int32_t *size; /* [images,2]: each source image's width and height */
+    /* The tensors that they were copied from, until the next batch is queued. Tiles' results are
+     * joined on the host, and have none. */
+    dc_boxes on_device;
 } dc_predictions;
 
 /* `image_bytes` is as in dc_runner_options. The caller owns the result, NULL on failure. */

@@ -53,36 +53,56 @@ static void queue_views(dc_tiler *t, int count) {
     dc_inference_queue(t->inference, (dc_batch){t->views, count});
 }
 
+/* A view of pixels on the device is only described here, and made when it is sent. */
+static void describe_view(dc_tiler *t, dc_sample *view, dc_device_pixels pixels, int width,
+                          int height) {
+    if (dc_image_reserve(t->ctx, &view->image, "a tile", width, height)) view->on_device = pixels;
+}
+
+static void crop(dc_tiler *t, dc_sample *view, const dc_sample *whole, int left, int top, int width,
+                 int height) {
+    view->on_device.red = NULL;
+    if (whole->on_device.red)
+        describe_view(t, view, dc_device_pixels_crop(whole->on_device, left, top, width, height),
+                      width, height);
+    else
+        dc_image_crop(t->ctx, &view->image, &whole->image, left, top, width, height);
+}
+
 /* Each returns how many views it queued. */
 
-static int queue_tiles(dc_tiler *t, const dc_image *image, dc_tile_grid g, int first) {
+static int queue_tiles(dc_tiler *t, const dc_sample *whole, dc_tile_grid g, int first) {
     const int count = DC_MIN(t->setup.settings.test.batch_size, dc_tile_count(g) - first);
     for (int i = 0; i < count; i++)
-        dc_image_crop(t->ctx, &t->views[i].image, image,
-                      dc_tile_start(g.across, (first + i) % g.across.count),
-                      dc_tile_start(g.down, (first + i) / g.across.count), g.across.side,
-                      g.down.side);
+        crop(t, &t->views[i], whole, dc_tile_start(g.across, (first + i) % g.across.count),
+             dc_tile_start(g.down, (first + i) / g.across.count), g.across.side, g.down.side);
     queue_views(t, count);
     return count;
 }
 
-/* It is shrunk here, since the device need not have room for it. */
-static int queue_whole(dc_tiler *t, const dc_image *image) {
+/* It is shrunk first, since the device need not have room for it. */
+static int queue_whole(dc_tiler *t, const dc_sample *whole) {
+    const dc_image *image = &whole->image;
     const dc_geometry g = geometry_of(t, image);
-    dc_image_shrink(t->ctx, &t->views->image, image, DC_MIN(g.resized_width, image->width),
-                    DC_MIN(g.resized_height, image->height));
+    const int width = DC_MIN(g.resized_width, image->width);
+    const int height = DC_MIN(g.resized_height, image->height);
+    t->views->on_device.red = NULL;
+    if (whole->on_device.red)
+        describe_view(t, t->views, whole->on_device, width, height);
+    else
+        dc_image_shrink(t->ctx, &t->views->image, image, width, height);
     queue_views(t, 1);
     return 1;
 }
 
-static void detect(dc_tiler *t, const dc_image *image, dc_sightings *found) {
-    found->tiles = dc_tile_grid_of(&t->tiling, image->width, image->height);
+static void detect(dc_tiler *t, const dc_sample *whole, dc_sightings *found) {
+    found->tiles = dc_tile_grid_of(&t->tiling, whole->image.width, whole->image.height);
     const int tiles = dc_tile_count(found->tiles);
     const int views = tiles + (tiles > 1 && t->tiling.whole_image);
     for (int queued = 0, taken = 0; taken < views && dc_ok(t->ctx);) {
         if (queued < views && dc_inference_waiting(t->inference) < DC_INFERENCE_DEPTH) {
-            queued += queued < tiles ? queue_tiles(t, image, found->tiles, queued)
-                                     : queue_whole(t, image);
+            queued += queued < tiles ? queue_tiles(t, whole, found->tiles, queued)
+                                     : queue_whole(t, whole);
             continue;
         }
         const dc_predictions p = dc_inference_take(t->inference);
@@ -122,7 +142,7 @@ static dc_predictions pack(dc_tiler *t, const dc_sightings *found, int images, i
 dc_predictions dc_tiler_detect(dc_tiler *tiler, dc_batch batch, int slot) {
     dc_sightings *found = dc_alloc(tiler->ctx, batch.count, sizeof *found);
     if (!found) return (dc_predictions){0};
-    for (int i = 0; i < batch.count; i++) detect(tiler, &batch.samples[i].image, &found[i]);
+    for (int i = 0; i < batch.count; i++) detect(tiler, &batch.samples[i], &found[i]);
     dc_predictions p = {0};
     if (dc_ok(tiler->ctx)) p = pack(tiler, found, batch.count, slot);
     for (int i = 0; i < batch.count; i++) dc_sightings_release(&found[i]);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cvops/preprocess/pixels.h"
+
 dc_feed *dc_batch_feed_new(dc_device *device, dc_batch_room room) {
     int n = room.batch_size, boxes = DC_MAX(room.max_targets, 1);
     size_t bytes = DC_MAX(room.image_bytes, 1) * n;
@@ -106,13 +108,22 @@ static void write_images(uint8_t *to, dc_frame *frame, const dc_sample *s) {
 void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batch,
                    const dc_colour_jitter *jitter) {
     dc_frame *frames = dc_feed_next(feed, DC_INPUT_FRAMES);
-    size_t used = 0;
+    size_t used = 0, sent = 0;
     for (int i = 0; i < room.batch_size; i++) {
         const dc_sample *s = &batch.samples[DC_MIN(i, batch.count - 1)];
         frames[i] = frame_of(s, used, jitter);
         write_truth(ctx, feed, room.max_targets, i, s);
-        write_images((uint8_t *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, &frames[i], s);
+        if (!s->on_device.red)
+            write_images((uint8_t *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, &frames[i], s);
         used = write_masks(feed, &frames[i], &s->masks, used + bytes_of(s));
+        if (!s->on_device.red) sent = used;
     }
-    dc_feed_send(feed, used);
+    dc_feed_send(feed, sent);
+    const dc_buffer *pixels = dc_feed_buffer(feed, DC_INPUT_PIXELS);
+    for (int i = 0; i < room.batch_size; i++) {
+        const dc_sample *s = &batch.samples[DC_MIN(i, batch.count - 1)];
+        if (s->on_device.red)
+            dc_gather_pixels(pixels->device, (uint8_t *)pixels->data + frames[i].offset,
+                             s->image.width, s->image.height, &s->on_device);
+    }
 }

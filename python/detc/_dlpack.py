@@ -1,0 +1,196 @@
+"""Arrays in a GPU's memory, which come from other libraries and go to them through DLPack."""
+
+import ctypes
+import math
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._errors import UsageError
+from ._handles import Context, Handle
+from ._library import lib
+
+_CUDA, _CUDA_MANAGED = 2, 13  # of DLDeviceType
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}  # by DLDataTypeCode
+_BOOL = 6
+# A library that is asked for an array on this stream, CUDA's default, makes it wait for the work
+# that writes the array. libdetc's work then follows it.
+STREAM = 1
+
+
+class OnDevice(Protocol):
+    """Such as PyTorch's tensors, and CuPy's and JAX's arrays."""
+
+    def __dlpack_device__(self) -> Any: ...
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+_pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _tensor_in(capsule: object) -> _DLTensor:
+    return _DLTensor.from_address(_pointer_in(capsule, b"dltensor"))
+
+
+def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class Borrowed(NamedTuple):
+    """Another library's array. Its memory lasts as long as the capsule."""
+
+    capsule: object
+    gpu: int
+    address: int
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in items
+
+    def expect_on(self, gpu: int | None, what: str, model: str) -> None:
+        if self.gpu != gpu:
+            raise UsageError(
+                f"{what} is on GPU {self.gpu}, and the {model} on "
+                f"{'the CPU' if gpu is None else f'GPU {gpu}'}; move it there, or open the "
+                f"{model} with gpu={self.gpu}"
+            )
+
+    def read_bytes(self) -> NDArray[np.uint8]:
+        """A copy on the host, of one that holds bytes."""
+        steps = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        before = -sum(step for step in steps if step < 0)
+        span = np.empty(sum(map(abs, steps)) + 1, np.uint8)
+        _read(self.gpu, self.address - before, span)
+        return np.ndarray(self.shape, np.uint8, span.data, before, self.strides)
+
+
+def borrow(value: Any) -> Borrowed | None:
+    """None unless the value is on a GPU."""
+    if not hasattr(type(value), "__dlpack_device__"):
+        return None
+    kind, gpu = value.__dlpack_device__()
+    if kind not in (_CUDA, _CUDA_MANAGED):
+        return None
+    try:
+        capsule = value.__dlpack__(stream=STREAM)
+    except (BufferError, RuntimeError) as error:
+        raise UsageError(f"this {type(value).__name__} cannot be shared: {error}") from error
+    tensor = _tensor_in(capsule)
+    code, rank, strides = tensor.code, tensor.ndim, tensor.strides
+    dtype = "bool" if code == _BOOL else f"{_KINDS.get(code, 'special')}{tensor.bits}"
+    shape = tuple(tensor.shape[:rank]) if rank else ()
+    return Borrowed(
+        capsule,
+        gpu,
+        (tensor.data or 0) + tensor.byte_offset,
+        dtype if tensor.lanes == 1 else f"{dtype}x{tensor.lanes}",
+        shape,
+        tuple(strides[:rank]) if strides else _dense_strides(shape),
+    )
+
+
+def _read(gpu: int, address: int, to: NDArray[Any]) -> None:
+    context = Context()
+    lib.dc_memory_read(context, gpu, address, to.nbytes, to.ctypes.data)
+    context.check()
+
+
+def allocate(context: Context, gpu: int, size: int) -> Handle:
+    memory = Handle(lib.dc_memory_new(context, gpu, size), partial(lib.dc_memory_free, gpu))
+    if not memory.pointer:
+        context.check()
+    return memory
+
+
+class _StandIn(np.ndarray[Any, np.dtype[Any]]):
+    array: "GpuArray"
+
+
+class GpuArray:
+    """Values in a GPU's memory, without gaps.
+
+    `torch.from_dlpack`, `cupy.from_dlpack` and their like share that memory, and keep it alive.
+    `numpy.asarray` copies it to the host.
+    """
+
+    __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape")
+
+    def __init__(
+        self, memory: Handle, offset: int, gpu: int, shape: tuple[int, ...], dtype: DTypeLike
+    ) -> None:
+        self._memory, self._address = memory, memory.pointer + offset
+        self._gpu, self._shape, self._dtype = gpu, shape, dtype
+
+    @property
+    def gpu(self) -> int:
+        return self._gpu
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self._dtype)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<GpuArray: {self.dtype} {list(self.shape)} on GPU {self.gpu}>"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise UsageError("the array is on a GPU, so NumPy must copy it")
+        array = np.empty(self.shape, self.dtype)
+        _read(self.gpu, self._address, array)
+        return array if dtype is None else array.astype(dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CUDA, self.gpu
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: object = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """The values are complete, so no stream has to wait for them."""
+        if copy or (dl_device and tuple(dl_device) != self.__dlpack_device__()):
+            raise BufferError(f"the array can only be shared, on GPU {self.gpu}; copy it then")
+        # A capsule needs a destructor and a deleter in C, which may run in any thread or while an
+        # exception is raised. So NumPy makes it, for a stand-in that keeps this array alive.
+        is_bool, rank = self.dtype == np.bool_, len(self.shape)
+        stand_in = _StandIn(
+            self.shape, np.uint8 if is_bool else self.dtype, bytearray(8), 0, (0,) * rank
+        )
+        stand_in.array = self
+        capsule = stand_in.__dlpack__()
+        tensor = _tensor_in(capsule)
+        tensor.data, tensor.byte_offset = self._address, 0
+        tensor.device_type, tensor.device_id = self.__dlpack_device__()
+        if is_bool:
+            tensor.code = _BOOL
+        for axis, stride in enumerate(_dense_strides(self.shape) if tensor.strides else ()):
+            tensor.strides[axis] = stride
+        return capsule

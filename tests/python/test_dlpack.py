@@ -1,0 +1,175 @@
+"""An array on a GPU must give what the same values give from the host."""
+
+import gc
+import pickle
+
+import numpy as np
+import pytest
+from support import GPU, ROOT, assert_same
+
+import detc
+
+FIXTURES = ROOT / "tests/fixtures/script"
+
+
+class Torch:
+    def __init__(self):
+        self.lib = pytest.importorskip("torch")
+        if not self.lib.cuda.is_available():
+            pytest.skip("this PyTorch has no CUDA")
+
+    def to_gpu(self, array):
+        return self.lib.tensor(array, device="cuda")
+
+    def to_host(self, array):
+        shared = self.lib.from_dlpack(array)
+        assert shared.is_cuda
+        return shared.cpu().numpy()
+
+    def side_stream(self):
+        return self.lib.cuda.stream(self.lib.cuda.Stream())
+
+    def keep_busy(self):
+        self.lib.cuda._sleep(100_000_000)
+
+
+class CuPy:
+    def __init__(self):
+        self.lib = pytest.importorskip("cupy")
+
+    def to_gpu(self, array):
+        return self.lib.array(array)
+
+    def to_host(self, array):
+        return self.lib.from_dlpack(array).get()
+
+    def side_stream(self):
+        return self.lib.cuda.Stream(non_blocking=True)
+
+    def keep_busy(self):
+        code = "long long end = clock64() + 100000000; while (clock64() < end); y = 0"
+        self.lib.ElementwiseKernel("", "int32 y", code)(size=1)
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def other(request):
+    if GPU is None:
+        pytest.skip("this run has no GPU")
+    return request.param()
+
+
+def assert_same_on_gpu(other, result, expected):
+    assert len(result) == len(expected) > 0
+    assert result.names == expected.names
+    for field in ("boxes", "scores", "labels"):
+        np.testing.assert_array_equal(
+            other.to_host(getattr(result, field)), getattr(expected, field), strict=True
+        )
+
+
+def test_images_of_any_layout(other, detector, rgb):
+    image = other.to_gpu(rgb)
+    planes = other.to_gpu(rgb.transpose(2, 0, 1).copy())
+    for ours, same, bgr in [
+        (image, rgb, False),
+        (image, rgb, True),
+        (image[3::2, 5:], rgb[3::2, 5:], False),
+        (image[:, :, 1], rgb[:, :, 1], False),
+        (other.lib.moveaxis(planes, 0, 2), rgb, False),
+        (other.to_gpu(np.dstack([rgb, rgb[:, :, :1]])), rgb, True),
+    ]:
+        result, expected = detector(ours, bgr=bgr), detector(same, bgr=bgr)
+        assert_same_on_gpu(other, result, expected)
+        assert_same(result.cpu(), expected)
+        np.testing.assert_array_equal(result.cpu().image, expected.image)
+    assert other.to_host(detector(image, score=1).boxes).shape == (0, 4)
+
+
+def test_batches_and_tiles(other, checkpoint, rgb):
+    images = [rgb, rgb[::-1].copy(), rgb[:, ::-1].copy(), rgb // 2, rgb[10:]]
+    mixed = [image if i == 1 else other.to_gpu(image) for i, image in enumerate(images)]
+    for options in [{}, {"tile": (80, 64)}]:
+        detector = detc.Detector(checkpoint, GPU, score=0, batch_size=2, **options)
+        results, expected = detector(mixed), detector(images)
+        assert_same(results.pop(1), expected.pop(1))
+        for result, same in zip(results, expected, strict=True):
+            assert_same_on_gpu(other, result, same)
+
+
+def test_masks(other, mask_checkpoint, rgb):
+    detector = detc.Detector(mask_checkpoint, GPU, score=0)
+    masks, expected = other.to_host(detector(other.to_gpu(rgb)).masks), detector(rgb).masks
+    assert (masks.dtype, masks.shape) == (expected.dtype, expected.shape)
+    assert (masks != expected).sum() < expected.sum() / 1000  # a GPU rounds otherwise
+
+
+def test_waits_for_the_stream_that_writes_an_input(other, detector, rgb):
+    script, wide = (
+        detc.Script(FIXTURES / "control_scripted.pt", GPU),
+        np.load(FIXTURES / "wide0.npy"),
+    )
+    expected = detector(rgb)
+    for _ in range(4):  # the first calls wait for the whole GPU, as they allocate
+        for model, values in [(detector, rgb), (script, wide)]:
+            given, blank = other.to_gpu(values), other.to_gpu(values * 0)
+            model(blank)
+            with other.side_stream():
+                other.keep_busy()
+                blank[...] = given
+                result = model(blank)
+            if model is script:
+                np.testing.assert_array_equal(result[0], np.load(FIXTURES / "wide1.npy"))
+            else:
+                assert_same_on_gpu(other, result, expected)
+
+
+def test_shared_results_outlast_all_else(other, checkpoint, rgb):
+    with detc.Detector(checkpoint, GPU, score=0) as detector:
+        expected, result = detector(rgb), detector(other.to_gpu(rgb))
+        shared, again = other.lib.from_dlpack(result.boxes), other.lib.from_dlpack(result.boxes)
+        with pytest.raises(TypeError, match="cannot be pickled"):
+            pickle.dumps(result.boxes)
+        del result
+        gc.collect()
+        detector([other.to_gpu(rgb // 2)] * 3)
+    shared += 1
+    np.testing.assert_array_equal(other.to_host(again), expected.boxes + 1)
+
+
+def test_wrong_images(other, checkpoint, detector, rgb):
+    for image, text in [
+        (rgb.astype(np.float32), "uint8.*float32"),
+        (rgb.transpose(2, 0, 1).copy(), r"permute\(1, 2, 0\)"),
+        (rgb[None], r"list\(batch\)"),
+        (rgb[:0], r"not \(0, "),
+    ]:
+        with pytest.raises(detc.UsageError, match=text):
+            detector(other.to_gpu(image))
+    with pytest.raises(detc.UsageError, match="on GPU 0, and the detector on the CPU"):
+        detc.Detector(checkpoint)(other.to_gpu(rgb))
+
+
+def test_a_script(other):
+    script = detc.Script(FIXTURES / "encoder_scripted.pt", GPU)
+    sequences, padding = np.load(FIXTURES / "sequences.npy"), np.load(FIXTURES / "padding.npy")
+    for dtype in (np.float16, np.float32, np.float64):
+        given = sequences.astype(dtype)
+        turned = other.lib.moveaxis(other.to_gpu(given.transpose(2, 0, 1).copy()), 0, 2)
+        expected = script(given, None, padding)
+        for mask in (padding, other.to_gpu(padding)):
+            np.testing.assert_array_equal(other.to_host(script(turned, None, mask)), expected)
+    with pytest.raises(detc.UsageError, match="not complex64"):
+        script(other.to_gpu(sequences.astype(np.complex64)))
+    with pytest.raises(detc.UsageError, match="on GPU 0, and the script on the CPU"):
+        detc.Script(FIXTURES / "encoder_scripted.pt")(other.to_gpu(sequences))
+
+
+def test_the_hosts_arrays_need_only_dlpack(detector, rgb):
+    class Bare:
+        def __dlpack__(self, **options):
+            return rgb.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return rgb.__dlpack_device__()
+
+    assert_same(detector(Bare()), detector(rgb))
