@@ -78,7 +78,7 @@ dc_backbone dc_build_backbone(dc_builder b, dc_pyramid_spec *spec) {
     dc_mutex_lock(&backbones_lock);
     c.is = choose(b, &backbones, &c.self);
     dc_mutex_unlock(&backbones_lock);
-    const char *pretrained = c.is && c.is->brings_weights
+    const char *pretrained = c.self && c.is->brings_weights
                                  ? dc_config_string_or(b.config, "pretrained", "None")
                                  : dc_config_string(b.config, "pretrained");
     b.facts->pretrained = strcmp(pretrained, "None") == 0 ? NULL : pretrained;

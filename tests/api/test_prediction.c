@@ -18,6 +18,9 @@
 
 enum { WIDTH = 53, HEIGHT = 37, GAP = 5 };
 
+static const char mask_head[] =
+    "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
+    "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}";
 static const char *const classes[] = {"blue", "green", "red"};
 
 /* With drawn weights, which find plenty. It is saved as "model.pt". */
@@ -319,9 +322,7 @@ START_TEST(a_registered_backbone_detects_too) {
 END_TEST
 
 START_TEST(masks_are_those_that_the_tester_finds) {
-    dc_setup *setup = save_model(tiny_setup(
-        KEEP_ALL, "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
-                  "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}"));
+    dc_setup *setup = save_model(tiny_setup(KEEP_ALL, mask_head));
     dc_dataset *set = dc_test_open(setup, test_path("model.pt"));
     dc_results tested = {0};
     dc_test(setup, set, &tested, NULL, NULL);
@@ -395,11 +396,9 @@ START_TEST(pixels_and_results_may_stay_on_the_device) {
     uint8_t *planes = test_alloc(3, PLANE); /* blue, green and red */
     for (int i = 0; i < 3 * PLANE; i++) planes[(2 - i % 3) * PLANE + i / 3] = rgb[i];
     for (int tiled = 0; tiled < 2; tiled++) {
-        const dc_setup *setup = save_model(tiny_setup(
-            KEEP_ALL, "data.test_transforms.img_scale=[40, 30]",
-            tiled ? "data.tile_size=[32, 32]" : "seed=0",
-            "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
-            "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}"));
+        const dc_setup *setup =
+            save_model(tiny_setup(KEEP_ALL, "data.test_transforms.img_scale=[40, 30]",
+                                  tiled ? "data.tile_size=[32, 32]" : "seed=0", mask_head));
         const uint8_t *blue = test_buffer(setup->device, DC_SPEC(DC_U8, 3 * PLANE), planes)->data;
         dc_predictor *p = open_predictor(2), *plain = open_predictor(2);
         for (int i = 0; i < 3; i++) {
@@ -450,9 +449,7 @@ static void expect_same_file(const char *a, const char *b) {
 
 START_TEST(the_test_split_gives_the_testers_results_by_either_way) {
     dc_ctx *ctx = test_ctx();
-    dc_setup *setup = save_model(tiny_setup(
-        KEEP_ALL, "model.rcnn_head.mask_head={\"conv_out_channels\": 8, \"roi_extractor_opts\": "
-                  "{\"output_size\": [3, 4], \"featmap_strides\": [4]}}"));
+    dc_setup *setup = save_model(tiny_setup(KEEP_ALL, mask_head));
     dc_dataset *own = dc_test_open(setup, test_path("model.pt"));
     dc_results tested = {0};
     dc_test(setup, own, &tested, NULL, NULL);

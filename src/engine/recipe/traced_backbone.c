@@ -35,9 +35,9 @@ static int measure(dc_ctx *ctx, const char *path, int strides[MOST_MAPS]) {
 
 void dc_draft_traced_backbone(dc_draft *d, const char *path) {
     enum { FINEST_CELLS = 14 }; /* a box of twice that many goes to the second level */
-    int strides[MOST_MAPS + 1];
+    int strides[MOST_MAPS + 1] = {0};
     const int count = measure(d->ctx, path, strides);
-    if (!dc_ok(d->ctx)) return;
+    if (count < 1 || !dc_ok(d->ctx)) return;
     strides[count] = 2 * strides[count - 1];
     dc_draft_set(d, "model.backbone",
                  "{\"type\": \"torchscript\", \"pretrained\": null, \"frozen_stages\": null}");
