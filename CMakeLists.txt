@@ -5,6 +5,7 @@ set(DETC_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if th
 set(DETC_MPI AUTO CACHE STRING "Support mpirun and srun: ON, OFF, or AUTO if there is an MPI")
 set(DETC_WEBP AUTO CACHE STRING "Read WebP images: ON, OFF, or AUTO if there is a libwebp")
 set(DETC_TIFF AUTO CACHE STRING "Read TIFF images: ON, OFF, or AUTO if there is a libtiff")
+set(DETC_ZIP AUTO CACHE STRING "Run TorchScript files: ON, OFF, or AUTO if there is a libzip")
 set(DETC_CURL AUTO CACHE STRING "Download models by name: ON, OFF, or AUTO if there is a libcurl")
 set(DETC_VIDEO AUTO CACHE STRING "Read and write video: ON, OFF, or AUTO if there is an FFmpeg")
 set(DETC_FONTS AUTO CACHE STRING "Draw with system fonts: ON, OFF, or AUTO if there is a FreeType")

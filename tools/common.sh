@@ -51,7 +51,7 @@ build_project() {
     if pkg-config --exists libcurl 2>/dev/null; then curl=(); fi
     install_packages gcc g++ make cmake pkg-config check libcjson-dev libjpeg-dev libpng-dev \
         libutf8proc-dev libxml2-dev libyaml-dev libopenblas-openmp-dev zlib1g-dev \
-        libtiff-dev libwebp-dev \
+        libtiff-dev libwebp-dev libzip-dev \
         "${curl[@]}" libssl-dev ca-certificates \
         libavformat-dev libavdevice-dev libswscale-dev \
         libfreetype-dev libharfbuzz-dev libfontconfig-dev libfribidi-dev \

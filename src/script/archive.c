@@ -21,18 +21,19 @@ static bool is_code(const char *record) {
     return dc_starts_with(record, "code/") && strcmp(record + strlen(record) - 3, ".py") == 0;
 }
 
+/* The other records beside the code are large, and serve only PyTorch's messages. */
+static bool is_needed(const char *record) {
+    return is_code(record) || !dc_starts_with(record, "code/");
+}
+
 static void read_code(dc_script_archive *a, const dc_zip *zip) {
-    uint64_t total = 0;
-    for (const dc_zip_name *n = zip->names; n && dc_ok(a->source.ctx); n = n->next) {
-        if (!is_code(n->name)) continue;
-        if (n->size > MAX_CODE_SIZE - total) {
+    size_t total = 0;
+    for (const dc_zip_unpacked *r = zip->unpacked; r && dc_ok(a->source.ctx); r = r->next) {
+        if (!is_code(r->name)) continue;
+        if ((total += r->size) > MAX_CODE_SIZE)
             dc_source_fail(&a->source, "its code passes the limit of %d MiB", MAX_CODE_SIZE >> 20);
-            return;
-        }
-        total += n->size;
-        char *text = dc_zip_read_text(zip, n->name);
-        if (text) dc_script_parse(&a->source, &a->code, n->name, text);
-        free(text);
+        else
+            dc_script_parse(&a->source, &a->code, r->name, r->text);
     }
 }
 
@@ -199,27 +200,26 @@ static void read_tensors(dc_script_archive *a, dc_module *module, const dc_torch
     dc_memo_release(&w.seen);
 }
 
-static void read_all(dc_script_archive *a, dc_module *module) {
+static void read_all(dc_script_archive *a, dc_module *module, dc_zip *zip) {
     static const char advice[] = "save the result of torch.jit.trace or torch.jit.script";
     dc_weight_source *source = &a->source;
     dc_torch_data data = {.source = source}, constants = {.source = source};
-    dc_zip zip;
     if (!dc_source_has(source, 0, ZIP_LOCAL_HEADER)) {
         dc_source_fail(source, "this is not a TorchScript file; %s", advice);
         return;
     }
     if (!dc_zip_has_end(source)) dc_source_cut_short(source, 0);
-    if (!dc_ok(source->ctx) || !dc_zip_open(&zip, source)) return;
-    if (!dc_zip_has(&zip, "constants.pkl")) {
+    if (!dc_ok(source->ctx) || !dc_zip_unpack(zip, source, is_needed)) return;
+    if (!dc_zip_has(zip, "constants.pkl")) {
         dc_source_fail(source,
                        "this file has no TorchScript code, as when torch.save or "
                        "torch.export wrote it; %s",
                        advice);
         return;
     }
-    read_code(a, &zip);
-    a->root = dc_torch_zip_pickle(&data, &zip, "data");
-    a->constants = dc_torch_zip_pickle(&constants, &zip, "constants");
+    read_code(a, zip);
+    a->root = dc_torch_zip_pickle(&data, zip, "data");
+    a->constants = dc_torch_zip_pickle(&constants, zip, "constants");
     a->forward = dc_script_method(a, a->root, "forward");
     if (!a->forward || !a->forward->parameters->count)
         dc_source_fail(source, "its module has no forward method");
@@ -230,7 +230,9 @@ void dc_script_archive_read(dc_script_archive *a, dc_module *module, const char 
                             const void *bytes, size_t size) {
     *a = (dc_script_archive){.source = {dc_module_ctx(module), .bytes = bytes, .size = size}};
     a->source.name = dc_source_text(&a->source, name, strlen(name));
-    if (dc_module_ok(module)) read_all(a, module);
+    dc_zip zip = {0};
+    if (dc_module_ok(module)) read_all(a, module, &zip);
+    dc_zip_release(&zip);
     a->source.bytes = NULL;
     a->source.size = 0;
 }

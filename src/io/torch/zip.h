@@ -1,4 +1,4 @@
-/* The zip files that PyTorch writes: the format's constants, a reader and a writer. */
+/* The zip files that PyTorch writes: the format's constants, two readers and a writer. */
 #ifndef DC_IO_TORCH_ZIP_H
 #define DC_IO_TORCH_ZIP_H
 
@@ -25,23 +25,25 @@ enum {
     ZIP64_EXTRA_ID = 1
 };
 
-/* Finds the records of a zip file in place. PyTorch compresses none that holds weights. */
+/* dc_zip_open finds the records in place, as PyTorch compresses none that holds weights.
+ * dc_zip_unpack copies them out with libzip, which TorchScript's compressed code needs. */
 
-typedef struct dc_zip_name {
+typedef struct dc_zip_unpacked {
     const char *name;
-    uint64_t size; /* of its contents, once they are inflated */
-    const struct dc_zip_name *next;
-} dc_zip_name;
+    char *text; /* its contents, and a final NUL */
+    size_t size;
+    const struct dc_zip_unpacked *next;
+} dc_zip_unpacked;
 
 typedef struct {
     dc_weight_source *source;
-    dc_name_map entries;      /* by name, without the top folder that all of PyTorch's share */
-    const dc_zip_name *names; /* of all records, the last first */
+    dc_name_map entries;             /* by name, without the top folder */
+    const dc_zip_unpacked *unpacked; /* the last first; NULL if the records are found in place */
 } dc_zip;
 
 typedef struct {
     dc_cursor data;
-    uint32_t crc;
+    uint32_t crc; /* 0 if there is nothing left to check */
 } dc_zip_record;
 
 /* Whether the file has the record that closes a zip, which one that is cut short lacks. */
@@ -49,13 +51,18 @@ bool dc_zip_has_end(const dc_weight_source *source);
 /* The first record's name and everything after its header: all there is to know without an end. */
 dc_cursor dc_zip_first_record(dc_weight_source *source, const char **name);
 
+/* All of PyTorch's records are in one folder, which has the file's first name. */
+const char *dc_zip_without_top_folder(const char *path);
+
 DC_MUST_CHECK bool dc_zip_open(dc_zip *zip, dc_weight_source *source);
+/* The zip then has only the records that are wanted. Release it, even after a failure. */
+DC_MUST_CHECK bool dc_zip_unpack(dc_zip *zip, dc_weight_source *source,
+                                 bool (*is_wanted)(const char *name));
+void dc_zip_release(dc_zip *zip);
+
 bool dc_zip_has(const dc_zip *zip, const char *name);
-/* Fails if the record is missing or compressed. Its data is not touched. */
+/* Fails if the record is missing, or still compressed. Its data is not touched. */
 DC_MUST_CHECK bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record);
-/* A record's contents and a final NUL, for free(); or NULL with an error. It may be compressed, as
- * TorchScript's code is, so check its size first. */
-char *dc_zip_read_text(const dc_zip *zip, const char *name);
 
 /* Writes a zip file to a stream in one pass: uncompressed, undated, and aligned as PyTorch's are.
  * Errors go to the context or stay in the stream, so the caller checks once, at the end. */

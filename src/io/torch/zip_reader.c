@@ -1,9 +1,6 @@
 #include "io/torch/zip.h"
 
-#include <stdlib.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 /* What the central directory says of a record. Local headers may hold zeros instead. */
 typedef struct {
@@ -11,7 +8,6 @@ typedef struct {
     uint64_t size, stored_size, header_offset;
     uint32_t crc;
     bool compressed;
-    dc_zip_name listed;
 } entry;
 
 static bool take_signature(dc_cursor *in, const char *signature) {
@@ -79,7 +75,7 @@ static bool read_entry(dc_weight_source *source, dc_cursor *in, entry *e) {
     return e->path && !in->overrun;
 }
 
-static const char *without_top_folder(const char *path) {
+const char *dc_zip_without_top_folder(const char *path) {
     const char *slash = strchr(path, '/');
     return slash ? slash + 1 : path;
 }
@@ -93,11 +89,8 @@ bool dc_zip_open(dc_zip *zip, dc_weight_source *source) {
             dc_source_damaged(source, "its zip directory cannot be read");
             return false;
         }
-        const char *name = without_top_folder(e->path);
-        if (dc_zip_has(zip, name)) continue;
-        dc_name_map_add(source, &zip->entries, name, e);
-        e->listed = (dc_zip_name){name, e->size, zip->names};
-        zip->names = &e->listed;
+        const char *name = dc_zip_without_top_folder(e->path);
+        if (!dc_zip_has(zip, name)) dc_name_map_add(source, &zip->entries, name, e);
     } while (dc_source_step(source) && in.left > 0);
     return dc_ok(source->ctx);
 }
@@ -120,59 +113,35 @@ static dc_cursor read_local_header(dc_cursor *in) {
 dc_cursor dc_zip_first_record(dc_weight_source *source, const char **name) {
     dc_cursor in = dc_source_cursor(source, 0), path = read_local_header(&in);
     const char *text = dc_source_text(source, path.at, path.left);
-    *name = text ? without_top_folder(text) : "";
+    *name = text ? dc_zip_without_top_folder(text) : "";
     return in;
 }
 
-static const entry *find_entry(const dc_zip *zip, const char *name) {
-    const entry *e = dc_name_map_find(&zip->entries, name);
-    if (!e) dc_source_damaged(zip->source, "it lacks the record %s", name);
-    return e;
-}
-
-/* The record's bytes as they are stored. */
-static bool locate(const dc_zip *zip, const entry *e, dc_zip_record *record) {
-    dc_cursor in = dc_source_cursor(zip->source, e->header_offset), path = read_local_header(&in);
-    *record = (dc_zip_record){dc_cursor_split(&in, e->stored_size), e->crc};
-    if (!in.overrun && (e->compressed || e->size == e->stored_size) &&
-        path.left == strlen(e->path) && memcmp(path.at, e->path, path.left) == 0)
-        return true;
-    dc_source_damaged(zip->source, "the record %s is not where its directory says", e->listed.name);
-    return false;
-}
-
-bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record) {
-    const entry *e = find_entry(zip, name);
-    if (e && e->compressed) {
+static bool locate(const dc_zip *zip, const char *name, const entry *e, dc_zip_record *record) {
+    if (e->compressed) {
         dc_source_fail(zip->source,
                        "the record %s is compressed, which PyTorch does not do; load "
                        "the file there and save it again",
                        name);
         return false;
     }
-    return e && locate(zip, e, record);
+    dc_cursor in = dc_source_cursor(zip->source, e->header_offset), path = read_local_header(&in);
+    *record = (dc_zip_record){dc_cursor_split(&in, e->stored_size), e->crc};
+    if (!in.overrun && e->size == e->stored_size && path.left == strlen(e->path) &&
+        memcmp(path.at, e->path, path.left) == 0)
+        return true;
+    dc_source_damaged(zip->source, "the record %s is not where its directory says", name);
+    return false;
 }
 
-static bool inflate_all(dc_cursor in, uint8_t *out, size_t size) {
-    z_stream z = {.next_in = in.at, .avail_in = in.left, .next_out = out, .avail_out = size};
-    if (inflateInit2(&z, -MAX_WBITS) != Z_OK) return false;
-    const bool is_whole = inflate(&z, Z_FINISH) == Z_STREAM_END && z.total_out == size;
-    inflateEnd(&z);
-    return is_whole;
-}
-
-char *dc_zip_read_text(const dc_zip *zip, const char *name) {
-    dc_ctx *ctx = zip->source->ctx;
-    const entry *e = find_entry(zip, name);
-    dc_zip_record record;
-    uint8_t *text = e && locate(zip, e, &record) ? dc_alloc(ctx, e->size + 1, 1) : NULL;
-    if (!text) return NULL;
-    if (!e->compressed)
-        memcpy(text, record.data.at, e->size);
-    else if (!inflate_all(record.data, text, e->size))
-        dc_source_damaged(zip->source, "the record %s cannot be inflated", name);
-    if (dc_ok(ctx) && dc_source_verify(zip->source, name, text, e->size, e->crc))
-        return (char *)text;
-    free(text);
-    return NULL;
+bool dc_zip_find(const dc_zip *zip, const char *name, dc_zip_record *record) {
+    const void *found = dc_name_map_find(&zip->entries, name);
+    if (!found) {
+        dc_source_damaged(zip->source, "it lacks the record %s", name);
+        return false;
+    }
+    if (!zip->unpacked) return locate(zip, name, found, record);
+    const dc_zip_unpacked *whole = found;
+    *record = (dc_zip_record){.data = {.at = (const uint8_t *)whole->text, .left = whole->size}};
+    return true;
 }
