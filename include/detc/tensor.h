@@ -5,7 +5,7 @@
  *
  * The first error sticks to the device's context. Later calls do nothing, and ops return a
  * placeholder, never NULL, so a program checks once a step. A device, and all that is made with it,
- * belongs to the thread that made it. */
+ * belongs to the thread that made it, but see dc_device_enter. */
 #ifndef DETC_TENSOR_H
 #define DETC_TENSOR_H
 
@@ -55,6 +55,10 @@ DC_API dc_device *dc_device_new_at(dc_ctx *ctx, int gpu, dc_precision precision)
 DC_API void dc_device_close(dc_device *device);
 /* Waits for the work that has been queued. */
 DC_API dc_status dc_device_wait(dc_device *device);
+/* Between these two, the calling thread may use the device in place of its owner. Entering makes
+ * its GPU the thread's current one, and leaving puts back the one before. They do not nest. */
+DC_API void dc_device_enter(dc_device *device);
+DC_API void dc_device_leave(dc_device *device);
 
 /* Tapes */
 

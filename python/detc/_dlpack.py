@@ -3,7 +3,7 @@
 import ctypes
 import math
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -55,6 +55,12 @@ def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+@cache
+def _dtype_name(code: int, bits: int, lanes: int) -> str:
+    name = "bool" if code == _BOOL else f"{_KINDS.get(code, 'special')}{bits}"
+    return name if lanes == 1 else f"{name}x{lanes}"
+
+
 class Borrowed(NamedTuple):
     """Another library's array. Its memory lasts as long as the capsule."""
 
@@ -94,14 +100,13 @@ def borrow(value: Any) -> Borrowed | None:
     except (BufferError, RuntimeError) as error:
         raise UsageError(f"this {type(value).__name__} cannot be shared: {error}") from error
     tensor = _tensor_in(capsule)
-    code, rank, strides = tensor.code, tensor.ndim, tensor.strides
-    dtype = "bool" if code == _BOOL else f"{_KINDS.get(code, 'special')}{tensor.bits}"
+    rank, strides = tensor.ndim, tensor.strides
     shape = tuple(tensor.shape[:rank]) if rank else ()
     return Borrowed(
         capsule,
         gpu,
         (tensor.data or 0) + tensor.byte_offset,
-        dtype if tensor.lanes == 1 else f"{dtype}x{tensor.lanes}",
+        _dtype_name(tensor.code, tensor.bits, tensor.lanes),
         shape,
         tuple(strides[:rank]) if strides else _dense_strides(shape),
     )
@@ -113,11 +118,36 @@ def _read(gpu: int, address: int, to: NDArray[Any]) -> None:
     context.check()
 
 
-def allocate(context: Context, gpu: int, size: int) -> Handle:
-    memory = Handle(lib.dc_memory_new(context, gpu, size), partial(lib.dc_memory_free, gpu))
-    if not memory.pointer:
-        context.check()
-    return memory
+class Allocator:
+    """Cuts small results from a larger block, since a GPU is slow to allocate and to free.
+
+    No part is used twice, so none has to wait for its last reader. A block is freed with the last
+    array in it.
+    """
+
+    _BLOCK, ALIGNMENT = 128 << 10, 256  # as DLPack asks
+
+    def __init__(self, context: Context, gpu: int) -> None:
+        self._context, self._gpu = context, gpu
+        self._block: Handle | None = None
+        self._used = 0
+
+    def _new(self, size: int) -> Handle:
+        pointer = lib.dc_memory_new(self._context, self._gpu, size)
+        if not pointer:
+            self._context.check()
+        return Handle(pointer, partial(lib.dc_memory_free, self._gpu))
+
+    def take(self, size: int) -> tuple[Handle, int]:
+        """What keeps the memory alive, and its address."""
+        if size > self._BLOCK // 2:
+            memory = self._new(size)
+            return memory, memory.pointer
+        if self._block is None or self._used + size >= self._BLOCK:
+            self._block, self._used = self._new(self._BLOCK), 0
+        address = self._block.pointer + self._used
+        self._used += size + -size % self.ALIGNMENT
+        return self._block, address
 
 
 class _StandIn(np.ndarray[Any, np.dtype[Any]]):
@@ -134,9 +164,9 @@ class GpuArray:
     __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape")
 
     def __init__(
-        self, memory: Handle, offset: int, gpu: int, shape: tuple[int, ...], dtype: DTypeLike
+        self, memory: Handle, address: int, gpu: int, shape: tuple[int, ...], dtype: DTypeLike
     ) -> None:
-        self._memory, self._address = memory, memory.pointer + offset
+        self._memory, self._address = memory, address
         self._gpu, self._shape, self._dtype = gpu, shape, dtype
 
     @property

@@ -85,6 +85,8 @@ def gpu_pixels_of(image: Borrowed, bgr: bool) -> Borrowed:
     if len(shape) == 2:
         shape, strides = (*shape, 1), (*strides, 0)
     height, width, channels = _checked(shape)
+    if channels == 3 and not bgr:
+        return image
     row, pixel, colour = strides
     if channels == 1:
         colour = 0

@@ -118,6 +118,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "dc_evaluation_text": (_text, _pointer),
     "dc_device_new_at": (_pointer, _pointer, c_int, c_int),
     "dc_device_close": (None, _pointer),
+    "dc_device_enter": (None, _pointer),
+    "dc_device_leave": (None, _pointer),
     "dc_tape_new": (_pointer, _pointer),
     "dc_tensor_new_as": (_pointer, _pointer, c_int, c_int, _pointer, _pointer),
     "dc_tensor_dtype": (c_int, _pointer),

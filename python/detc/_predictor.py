@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arguments import c_text
-from ._dlpack import STREAM, Borrowed, GpuArray, allocate, borrow
+from ._dlpack import STREAM, Allocator, Borrowed, GpuArray, borrow
 from ._handles import Context, Handle
 from ._images import Pixels, address, copied, gpu_pixels_of, pixels_of
 from ._library import lib
@@ -29,13 +29,13 @@ Source = File | bytes | Pixels | Borrowed
 def source_of(image: object, bgr: bool, gpu: int | None) -> Source:
     if isinstance(image, np.ndarray):
         return pixels_of(image, bgr)
+    if borrowed := borrow(image):
+        borrowed.expect_on(gpu, "the image", "detector")
+        return gpu_pixels_of(borrowed, bgr)
     if isinstance(image, str | os.PathLike):
         return File(c_text(image))
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
-    if borrowed := borrow(image):
-        borrowed.expect_on(gpu, "the image", "detector")
-        return gpu_pixels_of(borrowed, bgr)
     return pixels_of(image, bgr)
 
 
@@ -49,6 +49,7 @@ class Predictor:
         self._handle = self._context.own(
             lib.dc_predictor_new(self._context, detector, batch_size), lib.dc_predictor_free
         )
+        self._allocator: Allocator | None = None
 
     def detect(self, sources: Sequence[Source], least_score: float) -> list[Result | GpuResult]:
         """After a detc.Error it works again. Any other exception may leave images waiting."""
@@ -86,11 +87,10 @@ class Predictor:
 
     def _gpu_result(self, index: int, image: Borrowed, names: list[str]) -> GpuResult:
         count, (height, width, _), gpu = len(names), image.shape, image.gpu
-        # Each array starts at a multiple of 256 bytes, as DLPack asks.
-        room = (4 * count + 255) // 256 * 256
-        size = 6 * room + self._has_masks * count * height * width
-        memory = allocate(self._context, gpu, size)
-        at = memory.pointer
+        if self._allocator is None:
+            self._allocator = Allocator(self._context, gpu)
+        room = 4 * count + -4 * count % Allocator.ALIGNMENT
+        memory, at = self._allocator.take(6 * room + self._has_masks * count * height * width)
         masks = at + 6 * room if self._has_masks else None
         self._context.check_after(
             lib.dc_found_copy_to_device(
@@ -98,11 +98,11 @@ class Predictor:
             )
         )
         return GpuResult(
-            GpuArray(memory, 0, gpu, (count, 4), np.float32),
-            GpuArray(memory, 4 * room, gpu, (count,), np.float32),
-            GpuArray(memory, 5 * room, gpu, (count,), np.int32),
+            GpuArray(memory, at, gpu, (count, 4), np.float32),
+            GpuArray(memory, at + 4 * room, gpu, (count,), np.float32),
+            GpuArray(memory, at + 5 * room, gpu, (count,), np.int32),
             names,
-            GpuArray(memory, 6 * room, gpu, (count, height, width), np.bool_) if masks else None,
+            GpuArray(memory, masks, gpu, (count, height, width), np.bool_) if masks else None,
             image,
         )
 

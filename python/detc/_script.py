@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int, c_int64, c_void_p
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import PathLike, c_gpu, c_text
-from ._dlpack import STREAM, Borrowed, GpuArray, OnDevice, allocate, borrow
+from ._dlpack import STREAM, Allocator, Borrowed, GpuArray, OnDevice, borrow
 from ._errors import UsageError
 from ._handles import Context, Handle
 from ._images import address, host_array
@@ -56,7 +57,7 @@ def _gpu_input_of(array: Borrowed, gpu: int | None) -> _Input:
 
 
 def _input_of(value: ArrayLike | OnDevice, gpu: int | None) -> _Input:
-    if borrowed := borrow(value):
+    if not isinstance(value, np.ndarray) and (borrowed := borrow(value)):
         return _gpu_input_of(borrowed, gpu)
     array = host_array(value)
     if array.dtype.kind not in "fiub":
@@ -109,6 +110,8 @@ class _Model:
             lib.dc_script_open(self._device, path), lib.dc_script_free, self._device
         )
         self._plans: dict[object, _Plan] = {}
+        self._allocator = Allocator(context, gpu)
+        self._lock = threading.Lock()
 
     def _record(self, inputs: list[_Input | None]) -> _Plan:
         tape = lib.dc_tape_new(self._device)
@@ -136,21 +139,29 @@ class _Model:
 
     def _read(self, tape: int, output: _Output, to_gpu: bool) -> NDArray[Any] | GpuArray:
         if to_gpu:
-            memory = allocate(self._context, self._gpu, 4 * math.prod(output.shape))
-            lib.dc_read_to_device(tape, output.tensor, memory, STREAM)
-            return GpuArray(memory, 0, self._gpu, output.shape, output.dtype)
+            memory, at = self._allocator.take(4 * math.prod(output.shape))
+            lib.dc_read_to_device(tape, output.tensor, at, STREAM)
+            return GpuArray(memory, at, self._gpu, output.shape, output.dtype)
         array = np.empty(output.shape, output.dtype)
         lib.dc_read(tape, output.tensor, address(array))
         return array
 
     def run(self, inputs: list[_Input | None]) -> list[NDArray[Any] | GpuArray]:
-        key = tuple(x and (x.values.shape, x.is_float, x.is_bool) for x in inputs)
-        plan = self._plans.pop(key, None) or self._record(inputs)
+        with self._lock:
+            try:
+                lib.dc_device_enter(self._device.pointer)
+                return self._run(inputs)
+            finally:
+                lib.dc_device_leave(self._device.pointer)
+
+    def _run(self, inputs: list[_Input | None]) -> list[NDArray[Any] | GpuArray]:
+        key = tuple([x and (x.values.shape, x.is_float, x.is_bool) for x in inputs])
+        plan, to_gpu = self._plans.pop(key, None) or self._record(inputs), False
         for tensor, given in zip(plan.inputs, inputs, strict=True):
             if given:
                 _write(plan.tape, tensor, given.values)
-        lib.dc_plan_run(plan.handle)
-        to_gpu = any(x and isinstance(x.values, Borrowed) for x in inputs)
+                to_gpu |= isinstance(given.values, Borrowed)
+        lib.dc_plan_run(plan.handle.pointer)
         arrays = [self._read(plan.tape, output, to_gpu) for output in plan.outputs]
         self._context.check()
         self._plans[key] = plan
@@ -174,11 +185,11 @@ class Script:
         if precision not in _PRECISIONS:
             raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
         self._gpu, self._process = gpu, os.getpid()
-        # A device belongs to the thread that made it.
-        self._worker = ThreadPoolExecutor(1, "detc-script")
-        self._model: _Model | None = self._worker.submit(
-            _Model, c_text(path), c_gpu(gpu), _PRECISIONS.index(precision)
-        ).result()
+        # Opening a device makes its GPU the thread's current one, so the caller's does not do it.
+        with ThreadPoolExecutor(1) as opener:
+            self._model: _Model | None = opener.submit(
+                _Model, c_text(path), c_gpu(gpu), _PRECISIONS.index(precision)
+            ).result()
 
     def __call__(self, *inputs: ArrayLike | OnDevice | None) -> Any:
         """Gives an array of float32 or int32, or a tuple of them if there are several outputs.
@@ -192,7 +203,7 @@ class Script:
         if self._process != os.getpid():
             raise UsageError("this script was opened before a fork; open it in the child")
         given = [None if value is None else _input_of(value, self._gpu) for value in inputs]
-        outputs = self._worker.submit(model.run, given).result()
+        outputs = model.run(given)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def close(self) -> None:

@@ -71,6 +71,16 @@ void dc_device_scope_leave(dc_device_scope scope) {
 #endif
 }
 
+void dc_device_enter(dc_device *device) {
+    if (device) device->scope = dc_device_scope_enter(device->options.gpu);
+}
+
+void dc_device_leave(dc_device *device) {
+    if (!device || !device->scope.threads) return;
+    dc_device_scope_leave(device->scope);
+    device->scope = (dc_device_scope){0};
+}
+
 static double mebibytes(size_t bytes) {
     return (double)bytes / (1 << 20);
 }

@@ -32,6 +32,14 @@ typedef struct {
     void *user;
 } dc_profiler;
 
+/* Encloses our work on a host program's thread. CUDA calls go to the GPU that is current there, so
+ * entering makes `gpu` current, unless that is DC_CPU. Leaving puts back the GPU that the host had,
+ * and the host's OpenMP thread count, which OpenBLAS lowers to the most that it was built for. */
+typedef struct {
+    int gpu, threads;
+    void *before;
+} dc_device_scope;
+
 struct dc_device {
     dc_ctx *ctx;
     const struct dc_backend *backend;
@@ -49,18 +57,12 @@ struct dc_device {
     dc_profiler profiler;       /* the owner sets it, or leaves it zero */
     dc_ranks *ranks;            /* borrowed; NULL for a process that is alone */
     struct dc_nccl *nccl;       /* among those ranks' GPUs, from its first use */
+    dc_device_scope scope;      /* between dc_device_enter and dc_device_leave */
 };
 
 /* The caller owns *out, which is NULL on failure. */
 DC_MUST_CHECK dc_status dc_device_open(dc_ctx *ctx, dc_device **out, dc_device_options options);
 
-/* Encloses our work on a host program's thread. CUDA calls go to the GPU that is current there, so
- * entering makes `gpu` current, unless that is DC_CPU. Leaving puts back the GPU that the host had,
- * and the host's OpenMP thread count, which OpenBLAS lowers to the most that it was built for. */
-typedef struct {
-    int gpu, threads;
-    void *before;
-} dc_device_scope;
 dc_device_scope dc_device_scope_enter(int gpu);
 void dc_device_scope_leave(dc_device_scope scope);
 

@@ -5,12 +5,18 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 BUILD = Path(os.environ["DETC_BUILD_DIR"])
 ROOT = Path(__file__).resolve().parents[2]
 TINY = ROOT / "tests/engine/tiny.json"
 MASKS = ROOT / "tests/engine/tiny_masks.json"
 GPU = 0 if os.environ.get("DETC_TEST_DEVICE") == "0" else None
+
+needs_libzip = pytest.mark.skipif(
+    "DETC_ZIP_CODEC_FOUND:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text(),
+    reason="this build has no libzip",
+)
 
 
 def run(*command, **environment):

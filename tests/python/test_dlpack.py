@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import GPU, ROOT, assert_same
+from support import GPU, ROOT, assert_same, needs_libzip
 
 import detc
 
@@ -103,6 +103,7 @@ def test_masks(other, mask_checkpoint, rgb):
     assert (masks != expected).sum() < expected.sum() / 1000  # a GPU rounds otherwise
 
 
+@needs_libzip
 def test_waits_for_the_stream_that_writes_an_input(other, detector, rgb):
     script, wide = (
         detc.Script(FIXTURES / "control_scripted.pt", GPU),
@@ -136,6 +137,14 @@ def test_shared_results_outlast_all_else(other, checkpoint, rgb):
     np.testing.assert_array_equal(other.to_host(again), expected.boxes + 1)
 
 
+def test_later_results_overwrite_none_that_is_kept(other, detector, rgb):
+    images = [rgb, rgb[::-1].copy(), rgb // 2]
+    given, expected = [other.to_gpu(image) for image in images], detector(images)
+    results = [detector(given[i % 3]) for i in range(200)]  # which fill several blocks
+    for i, result in enumerate(results):
+        assert_same_on_gpu(other, result, expected[i % 3])
+
+
 def test_wrong_images(other, checkpoint, detector, rgb):
     for image, text in [
         (rgb.astype(np.float32), "uint8.*float32"),
@@ -149,6 +158,7 @@ def test_wrong_images(other, checkpoint, detector, rgb):
         detc.Detector(checkpoint)(other.to_gpu(rgb))
 
 
+@needs_libzip
 def test_a_script(other):
     script = detc.Script(FIXTURES / "encoder_scripted.pt", GPU)
     sequences, padding = np.load(FIXTURES / "sequences.npy"), np.load(FIXTURES / "padding.npy")
