@@ -40,8 +40,6 @@ def trace(name: str, path: Path) -> None:
 
 
 def under_torch(path: Path, x: Tensor, precision: str) -> Call:
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
     model, x = torch.jit.load(path, x.device).to(PRECISIONS[precision]), x.to(PRECISIONS[precision])
 
     def call() -> Any:
@@ -82,10 +80,13 @@ def main() -> None:
     print("| Model | Precision | torch.jit, ms | detc, ms | Ratio | Relative difference |")
     print("|---|---|---|---|---|---|")
     for name in [word for word in sys.argv[1:] if word != "--cpu"] or MODELS:
-        with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-            path = Path(folder) / "model.pt"
-            trace(name, path)
-            for precision in PRECISIONS if on_gpu else ["fp32"]:
+        for precision in PRECISIONS if on_gpu else ["fp32"]:
+            # A trace keeps the convolutions' setting, whatever is set when it runs.
+            torch.backends.cudnn.allow_tf32 = precision == "tf32"
+            torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+            with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+                path = Path(folder) / "model.pt"
+                trace(name, path)
                 theirs, ours = under_torch(path, x, precision), under_detc(path, x, precision)
                 print_row(name, precision, theirs, ours, on_gpu)
 
