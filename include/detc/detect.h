@@ -68,6 +68,10 @@ DC_API int dc_found_count(const dc_predictor *predictor, int image);
 DC_API const float *dc_found_boxes(const dc_predictor *predictor, int image);
 DC_API const float *dc_found_scores(const dc_predictor *predictor, int image);
 DC_API const int32_t *dc_found_labels(const dc_predictor *predictor, int image);
+/* Returns how many objects score at least `least_score`, and copies the first `capacity` of them to
+ * your arrays, any of which may be NULL. It saves a binding several calls. */
+DC_API int dc_found_copy(const dc_predictor *predictor, int image, double least_score, int capacity,
+                         float *boxes, float *scores, int32_t *labels);
 /* The image's size, once upright. */
 DC_API int dc_found_image_width(const dc_predictor *predictor, int image);
 DC_API int dc_found_image_height(const dc_predictor *predictor, int image);

@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from ctypes import c_char
+from ctypes import addressof, c_char
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from ._errors import UsageError
 
 Pixels = NDArray[np.uint8]
 
+_BYTES = np.dtype(np.uint8)
 _Memory = c_char * 2**40  # longer than any array
 _LONGEST_SIDE = 65500  # libdetc's too, but ctypes would cut a far longer one short
 
@@ -55,6 +56,8 @@ def _from_pil(image: Any) -> Pixels:
 
 
 def host_array(value: Any) -> NDArray[Any]:
+    if type(value) is np.ndarray:
+        return value
     only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
     return np.from_dlpack(value) if only_dlpack else np.asarray(value)
 
@@ -107,7 +110,7 @@ def pixels_of(image: object, bgr: bool) -> Pixels:
                 f"not {type(image).__name__}"
             )
     array = host_array(image)
-    if array.dtype != np.uint8:
+    if array.dtype is not _BYTES and array.dtype != _BYTES:
         raise _not_bytes(array.dtype)
     if array.ndim == 2:
         array = array[:, :, None]
@@ -121,7 +124,10 @@ def pixels_of(image: object, bgr: bool) -> Pixels:
 
 def address(array: NDArray[Any]) -> int:
     """Of its first item. The caller keeps the array alive."""
-    return int(array.ctypes.data)
+    try:
+        return addressof(c_char.from_buffer(array.data))
+    except (TypeError, ValueError):  # the quick way takes no gaps, and nothing read-only or empty
+        return int(array.ctypes.data)
 
 
 def copied(pointer: int | None, count: int, dtype: DTypeLike) -> NDArray[Any]:

@@ -1,9 +1,7 @@
 """A dc_predictor: images go in, and results come out."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Sequence
-from operator import neg
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +37,18 @@ def source_of(image: object, bgr: bool, gpu: int | None) -> Source:
     return pixels_of(image, bgr)
 
 
+class _Room:
+    """Where C leaves an image's objects. It serves every call, as making arrays takes long."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.boxes = np.empty((capacity, 4), np.float32)
+        self.scores = np.empty(capacity, np.float32)
+        self.labels = np.empty(capacity, np.int32)
+        self.label_numbers = self.labels.data
+        self.for_c = capacity, address(self.boxes), address(self.scores), address(self.labels)
+
+
 class Predictor:
     """One thread uses it at a time."""
 
@@ -49,6 +59,7 @@ class Predictor:
         self._handle = self._context.own(
             lib.dc_predictor_new(self._context, detector, batch_size), lib.dc_predictor_free
         )
+        self._room = _Room(1)
         self._allocator: Allocator | None = None
 
     def detect(self, sources: Sequence[Source], least_score: float) -> list[Result | GpuResult]:
@@ -107,14 +118,15 @@ class Predictor:
         )
 
     def _result(self, index: int, source: Source, least_score: float) -> Result | GpuResult:
-        found, classes = (self._handle.pointer, index), self._classes
-        scores = copied(lib.dc_found_scores(*found), lib.dc_found_count(*found), np.float32)
-        count = bisect_right(scores.data, -least_score, key=neg)  # they descend
-        labels = copied(lib.dc_found_labels(*found), count, np.int32)
-        names = [classes[label] for label in labels.tolist()]
+        found, classes, room = (self._handle.pointer, index), self._classes, self._room
+        count = lib.dc_found_copy(*found, least_score, *room.for_c)
+        if count > room.capacity:
+            self._room = _Room(2 * count)
+            return self._result(index, source, least_score)
+        names = [classes[label] for label in room.label_numbers[:count]]
         if isinstance(source, Borrowed):
             return self._gpu_result(index, source, names)
-        boxes = copied(lib.dc_found_boxes(*found), 4 * count, np.float32).reshape(count, 4)
+        boxes, scores = room.boxes[:count].copy(), room.scores[:count].copy()
         image = source if isinstance(source, np.ndarray) else self._decoded(index)
         masks = None
         if self._has_masks:
@@ -123,4 +135,4 @@ class Predictor:
                 lib.dc_found_mask(*found, i, address(mask), mask.size)
             self._context.check()
         path = os.fsdecode(os.path.abspath(source.path)) if isinstance(source, File) else None
-        return Result(boxes, scores[:count], labels, names, masks, image, path)
+        return Result(boxes, scores, room.labels[:count].copy(), names, masks, image, path)

@@ -315,6 +315,19 @@ const int32_t *dc_found_labels(const dc_predictor *predictor, int image) {
     return found_in(predictor, image).labels;
 }
 
+int dc_found_copy(const dc_predictor *predictor, int image, double least_score, int capacity,
+                  float *boxes, float *scores, int32_t *labels) {
+    const found f = found_in(predictor, image);
+    int count = 0;
+    while (count < f.count && f.scores[count] >= least_score) count++;
+    const int copied = DC_MIN(count, capacity);
+    if (copied <= 0) return count;
+    if (boxes) memcpy(boxes, f.boxes, sizeof(float[4]) * copied);
+    if (scores) memcpy(scores, f.scores, sizeof *scores * copied);
+    if (labels) memcpy(labels, f.labels, sizeof *labels * copied);
+    return count;
+}
+
 dc_predictions dc_found_predictions(const dc_predictor *predictor, int image) {
     if (image < 0 || image >= predictor->found_count) return (dc_predictions){0};
     const found *f = &predictor->found[image];

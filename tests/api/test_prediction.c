@@ -424,6 +424,23 @@ START_TEST(pixels_and_results_may_stay_on_the_device) {
 }
 END_TEST
 
+START_TEST(a_copy_has_the_objects_that_score_enough_and_fit) {
+    save_model(tiny_setup(KEEP_ALL));
+    dc_predictor *p = open_predictor(1);
+    dc_predictor_add_pixels(p, noise(3 * WIDTH * HEIGHT, 1), WIDTH, HEIGHT, 0, DC_PIXELS_RGB);
+    ck_assert(dc_predict(p) == DC_OK && dc_found_count(p, 0) > 3);
+    const float *all = dc_found_scores(p, 0);
+    ck_assert(all[2] > all[3]);
+    float boxes[2][4], scores[3] = {-1, -1, -1};
+    int32_t labels[2];
+    ck_assert_int_eq(dc_found_copy(p, 0, all[2], 2, *boxes, scores, labels), 3);
+    ck_assert(boxes[1][3] == dc_found_boxes(p, 0)[7] && labels[1] == dc_found_labels(p, 0)[1]);
+    ck_assert(scores[1] == all[1] && scores[2] == -1);
+    ck_assert_int_eq(dc_found_copy(p, 0, 0, 9, NULL, NULL, NULL), dc_found_count(p, 0));
+    ck_assert_int_eq(dc_found_copy(p, 1, 0, 2, *boxes, scores, labels), 0);
+}
+END_TEST
+
 START_TEST(a_detector_of_boxes_says_that_it_has_no_masks) {
     save_model(tiny_setup(KEEP_ALL));
     dc_detector *detector = open_detector(NULL);
@@ -592,8 +609,9 @@ TEST_SUITE(
     a_set_must_have_the_detectors_classes_and_checked_images,
     exported_weights_detect_alike_and_replace_no_input, masks_are_those_that_the_tester_finds,
     pixels_and_results_may_stay_on_the_device, a_detector_of_boxes_says_that_it_has_no_masks,
-    it_finds_what_the_tester_does, a_batch_keeps_the_order_of_its_images,
-    every_layout_of_an_image_gives_the_same, bytes_decode_as_a_file_does_and_as_the_config_says,
+    a_copy_has_the_objects_that_score_enough_and_fit, it_finds_what_the_tester_does,
+    a_batch_keeps_the_order_of_its_images, every_layout_of_an_image_gives_the_same,
+    bytes_decode_as_a_file_does_and_as_the_config_says,
     a_detector_names_its_classes_and_takes_overrides, calls_on_what_failed_to_open_keep_its_error,
     a_bad_image_costs_no_other, it_works_again_after_a_failure_in_the_middle,
     images_that_keep_growing_are_seldom_planned_again,

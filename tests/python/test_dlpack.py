@@ -183,3 +183,19 @@ def test_the_hosts_arrays_need_only_dlpack(detector, rgb):
             return rgb.__dlpack_device__()
 
     assert_same(detector(Bare()), detector(rgb))
+
+
+def test_a_devices_results_where_the_device_is_the_cpu(checkpoint, rgb):
+    """The C functions take the CPU's memory too, so this much needs no GPU."""
+
+    class OnDevice:
+        def __dlpack__(self, stream):
+            return rgb.__dlpack__()
+
+        def __dlpack_device__(self):
+            return 2, -1
+
+    detector = detc.Detector(checkpoint, score=0)
+    expected, detector._gpu = detector(rgb), -1
+    for result in [detector(OnDevice()) for _ in range(100)]:
+        assert_same(result.cpu(), expected)
