@@ -1,10 +1,11 @@
 """Times one detection on the CPU in detc, ONNX Runtime and OpenVINO, from RGB pixels to boxes.
 
-cpu_inference.py BUILD CKPT IMAGE --size WxH [--threads N] [--rounds N]
+cpu_inference.py BUILD CKPT IMAGE --size WxH [--threads N] [--rounds N] [--bf16]
 
 BUILD is the folder of `detc` and `libdetc.so`. Both runtimes get both forms of `detc export`.
 --size is the static one's, and must be what detc resizes the image to. All compute in fp32, and
 take turns. One thread is timed by the process's CPU time, and several by the wall clock.
+--bf16 adds OpenVINO in bf16, which is its default on a processor that has that type.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +33,14 @@ def contenders(args: argparse.Namespace, folder: Path) -> dict[str, Scores]:
     """Each detects in the image, and gives the scores."""
     os.environ |= {"DETC_BUILD_DIR": str(args.build), "OMP_NUM_THREADS": str(args.threads)}
     from onnx_results import read_rgb
-    from onnx_runtimes import Detector
+    from onnx_runtimes import RUNTIMES, Detector, in_openvino
 
     import detc  # which reads those
 
+    runtimes = ["onnxruntime", "openvino"]
+    if args.bf16:
+        runtimes.append("openvino bf16")
+        RUNTIMES["openvino bf16"] = partial(in_openvino, precision="bf16")
     rgb = read_rgb(args.image)
     ours = detc.Detector(args.checkpoint, score=0)
     found: dict[str, Scores] = {"detc": lambda: ours(rgb).scores}
@@ -42,7 +48,7 @@ def contenders(args: argparse.Namespace, folder: Path) -> dict[str, Scores]:
         path = folder / "model.onnx"
         export = [args.build / "detc", "export", args.checkpoint, "--onnx", path, *options]
         subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
-        for runtime in ("onnxruntime", "openvino"):
+        for runtime in runtimes:
             peer = Detector(path, runtime, args.threads)
             found[f"{runtime}, {form}"] = lambda peer=peer: peer([rgb])[0][1]  # type: ignore[misc]
     return found
@@ -55,6 +61,7 @@ def main() -> None:
     parser.add_argument("--size", required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--bf16", action="store_true")
     args = parser.parse_args()
     clock = time.process_time if args.threads == 1 else time.perf_counter
     with tempfile.TemporaryDirectory() as folder:
@@ -69,11 +76,11 @@ def main() -> None:
             scores[name] = detect()
             times[name].append(1000 * (clock() - start))
 
-    print(f"{'':22} {'median ms':>9} {'least':>7} {'most':>7} {'objects':>7} {'sum of scores':>13}")
+    print(f"{'':23} {'median ms':>9} {'least':>7} {'most':>7} {'objects':>7} {'sum of scores':>13}")
     for name, taken in times.items():
         timed = taken[WARM_UP:]
         print(
-            f"{name:22} {statistics.median(timed):9.1f} {min(timed):7.1f} {max(timed):7.1f} "
+            f"{name:23} {statistics.median(timed):9.1f} {min(timed):7.1f} {max(timed):7.1f} "
             f"{len(scores[name]):7} {sum(scores[name]):13.4f}"
         )
 

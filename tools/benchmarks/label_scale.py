@@ -3,7 +3,8 @@
 label_scale.py DETC [--times 1 10] [--formats csv cvat ...] [--folder DIR]
 
 Ten times COCO takes up to 3 GB of temporary files in a format of one file, and millions of files in
-the others. docs/formats.md has the results.
+the others. Small files cost about three times as much from a disk as from the page cache, so
+compare sizes with --folder on a RAM disk. docs/formats.md has the results.
 """
 
 import argparse
@@ -80,7 +81,8 @@ def measure(title: str, *command: str | Path) -> None:
     if status:
         sys.exit(f"{title} failed")
     seconds, mebibytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    print(f"{title:30} {seconds:7.2f} s {mebibytes:6.0f} MiB", flush=True)
+    from_disk = f"{usage.ru_inblock / 2048:.0f} MiB from the disk"  # blocks of 512 bytes
+    print(f"{title:30} {seconds:7.2f} s {mebibytes:6.0f} MiB, and {from_disk}", flush=True)
 
 
 def run(detc: str, folder: Path, name: str, times: float) -> None:

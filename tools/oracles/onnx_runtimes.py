@@ -23,12 +23,12 @@ def in_onnxruntime(path: Path, outputs: list[str], threads: int = 1) -> Run:
     return lambda image: list(session.run(outputs, {"image": image}))
 
 
-def in_openvino(path: Path, outputs: list[str], threads: int = 1) -> Run:
+def in_openvino(path: Path, outputs: list[str], threads: int = 1, precision: str = "f32") -> Run:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so it reports nothing
     import openvino
 
     # Left to itself, it computes in bf16 on a CPU that has that.
-    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    options = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads}
     request = openvino.Core().compile_model(path, "CPU", options).create_infer_request()
 
     def run(image: Array) -> list[Array]:
