@@ -14,9 +14,23 @@ else()
   set(system_folder ${PROJECT_SOURCE_DIR}/src/base/os/posix)
   list(FILTER sources EXCLUDE REGEX "/src/base/os/windows/")
 endif()
+set(hopper_sources ${sources})
+list(FILTER hopper_sources INCLUDE REGEX "/hopper/[^/]+\\.cu$")
+list(FILTER sources EXCLUDE REGEX "/hopper/[^/]+\\.cu$")
 set_property(SOURCE src/base/context.c PROPERTY COMPILE_DEFINITIONS DC_VERSION="${PROJECT_VERSION}")
 
-add_library(detc_static STATIC ${sources})
+# Hopper's own instructions exist for sm_90a alone, whichever architectures the rest is for.
+set(hopper_objects "")
+if(hopper_sources)
+  add_library(detc_hopper OBJECT ${hopper_sources})
+  target_include_directories(detc_hopper PRIVATE include src)
+  target_compile_options(detc_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+  set_target_properties(detc_hopper PROPERTIES CUDA_ARCHITECTURES OFF
+                        POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
+  set(hopper_objects $<TARGET_OBJECTS:detc_hopper>)
+endif()
+
+add_library(detc_static STATIC ${sources} ${hopper_objects})
 target_include_directories(detc_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        PRIVATE src)
 target_link_libraries(detc_static PRIVATE "$<BUILD_INTERFACE:${dependencies}>")
@@ -27,7 +41,7 @@ set_target_properties(detc_static PROPERTIES
 # The interface only ever grows, so the soname never changes. The script hides the CUDA runtime and
 # C++'s symbols too. The library is never unloaded, as OpenMP's idle threads outlast it.
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-add_library(detc_shared SHARED $<TARGET_OBJECTS:detc_static>)
+add_library(detc_shared SHARED $<TARGET_OBJECTS:detc_static> ${hopper_objects})
 add_dependencies(detc_shared detc_static)
 target_include_directories(detc_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detc_shared PRIVATE ${dependencies})

@@ -88,6 +88,7 @@ static void open_gpu(dc_device *device) {
     device->stream = stream;
     device->channel_multiple = 8; /* 16 bytes of bf16 or fp16 */
     device->architecture = card.code;
+    device->is_hopper = card.major == 9 && card.minor == 0;
     snprintf(gpu->card, sizeof gpu->card, "%s", card.name);
     snprintf(device->name, sizeof device->name, "GPU %d (%s)", index, gpu->card);
     choose_precision(device, &card);

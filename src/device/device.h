@@ -19,6 +19,7 @@ typedef struct {
     dc_precision precision;  /* for GPUs, see dc_card_precision */
     bool emulates_precision; /* or the CPU takes fp32, whatever is asked */
     bool timed_search;   /* time the libraries' algorithms, rather than take their first choice */
+    bool library_convs;  /* leave all convolutions to the libraries, even where ours are faster */
     size_t memory_limit; /* bytes; 0 for all there is */
     size_t workspace_limit; /* bytes for any one convolution or product; 0 for the default */
     size_t graph_limit;     /* bytes for the graphs of one kind of step, over all image sizes */
@@ -48,6 +49,7 @@ struct dc_device {
     int channel_multiple; /* kernels want feature maps whose channels are a multiple of this */
     int processors;       /* a GPU's multiprocessors, or the CPU's threads */
     int architecture;     /* of the code that a GPU runs, as 75 for sm_75; 0 on the CPU */
+    bool is_hopper;       /* of compute capability 9.0, which has convolution kernels of its own */
     size_t allocated, peak;
     char *arena; /* where plans take turns to keep their tensors */
     size_t arena_size;

@@ -39,10 +39,10 @@ void dc_column_sums_cpu(const dc_launch *k) {
 }
 
 /* Where the type stays, dy becomes the values in place, and so stays in the cache. */
-static const dc_op in_place_op = {
+const dc_op dc_relu_backward_op = {
     .name = "relu_backward", DC_WIDENED_KERNELS(dc_relu_backward), .carries = 1};
 static const dc_op cast_op = {.name = "relu_backward", DC_WIDENED_KERNELS(dc_relu_backward)};
-static const dc_op slices_op = {.name = "slice_sums", DC_WIDENED_KERNELS(dc_slice_sums)};
+const dc_op dc_slice_sums_op = {.name = "slice_sums", DC_WIDENED_KERNELS(dc_slice_sums)};
 static const dc_op sums_op = {.name = "column_sums", DC_KERNELS(dc_column_sums)};
 
 /* Enough slices to fill a large GPU, each with enough to do. The shape alone decides, so the order
@@ -58,13 +58,13 @@ dc_relu_grads dc_relu_backward(dc_tape *t, dc_tensor *dy, dc_tensor *y, dc_dtype
     dc_spec sliced = DC_SPEC(DC_F32, slice_count(dy->spec), columns);
     dc_tensor *values = dy, *slices;
     if (y || dtype != dy->spec.dtype) {
-        const dc_node *node = dc_record_many(t, dtype == dy->spec.dtype ? &in_place_op : &cast_op,
-                                             DC_OUTPUTS(dc_spec_as(dy->spec, dtype), sliced),
-                                             DC_INPUTS(dy, y), DC_NO_ATTRS);
+        const dc_node *node = dc_record_many(
+            t, dtype == dy->spec.dtype ? &dc_relu_backward_op : &cast_op,
+            DC_OUTPUTS(dc_spec_as(dy->spec, dtype), sliced), DC_INPUTS(dy, y), DC_NO_ATTRS);
         values = node->out[0];
         slices = node->out[1];
     } else {
-        slices = dc_record(t, &slices_op, sliced, DC_INPUTS(dy), DC_NO_ATTRS);
+        slices = dc_record(t, &dc_slice_sums_op, sliced, DC_INPUTS(dy), DC_NO_ATTRS);
     }
     return (dc_relu_grads){
         values, dc_record(t, &sums_op, DC_SPEC(DC_F32, columns), DC_INPUTS(slices), DC_NO_ATTRS)};

@@ -3,8 +3,7 @@
 #ifndef DC_NN_RELU_BACKWARD_H
 #define DC_NN_RELU_BACKWARD_H
 
-#include "autograd/core/launch.h"
-#include "autograd/core/tape.h"
+#include "autograd/core/op.h"
 
 typedef struct {
     dc_tensor *values;      /* dy where y > 0, and 0 elsewhere, as `dtype` */
@@ -13,6 +12,9 @@ typedef struct {
 
 /* dy is [..., C]. Without a y, all of dy passes. */
 dc_relu_grads dc_relu_backward(dc_tape *t, dc_tensor *dy, dc_tensor *y, dc_dtype dtype);
+
+/* The first step where the type stays: with a y, and without one. */
+extern const dc_op dc_relu_backward_op, dc_slice_sums_op;
 
 /* A GPU block sums this many columns, or all there are. */
 enum { DC_SUMMED_COLUMNS = 256 };

@@ -8,6 +8,7 @@
 #include "autograd/core/tape.h"
 
 typedef struct dc_exporter dc_exporter;
+typedef struct dc_lowering dc_lowering;
 
 typedef struct {
     const char *name;
@@ -23,6 +24,9 @@ typedef struct {
     void (*backward_many)(dc_tape *t, const dc_node *node);
     /* Optional. Restates the node in ONNX operators: see exporter.h. */
     void (*onnx)(dc_exporter *e, const dc_node *node);
+    /* Optional. May give a plan's nodes to kernels that only this device has: see lowering.h. It is
+     * called once for a plan, however many of its ops name it, and tells if it changed anything. */
+    bool (*lower)(dc_lowering *l);
     /* For each i below this, out[i] starts with the values of in[i], unless that is NULL. The
      * planner gives both one address where nothing reads the input later, and otherwise copies. */
     int carries;

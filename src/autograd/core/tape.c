@@ -103,7 +103,7 @@ const dc_node *dc_tape_node(const dc_tape *t, int index) {
     return index < t->node_count ? t->nodes[index] : NULL;
 }
 
-static dc_tensor *new_tensor(dc_tape *t, dc_spec spec) {
+dc_tensor *dc_tape_add_tensor(dc_tape *t, dc_spec spec) {
     dc_ctx *ctx = t->device->ctx;
     if (t->planned) dc_fail(ctx, DC_ERR_USAGE, "a tape that has a plan takes no more tensors");
     dc_tensor *x = dc_ok(ctx) ? dc_pool_alloc(ctx, &t->pool, 1, sizeof *x) : NULL;
@@ -118,7 +118,7 @@ dc_tensor *dc_input(dc_tape *t, const dc_buffer *buffer) {
     const uintptr_t key = (uintptr_t)buffer;
     const int *id = dc_memo_find(&t->leaves, &key, sizeof key);
     if (id) return t->tensors[*id];
-    dc_tensor *x = new_tensor(t, buffer->spec);
+    dc_tensor *x = dc_tape_add_tensor(t, buffer->spec);
     if (dc_tape_ok(t)) {
         x->buffer = buffer;
         x->data = buffer->data;
@@ -165,7 +165,7 @@ const dc_node *dc_record_many(dc_tape *t, const dc_op *op, dc_specs out, dc_tens
     if (!node) return &t->placeholder_node;
     node->out_count = out.count;
     for (int i = 0; i < out.count; i++) {
-        node->out[i] = new_tensor(t, out.items[i]);
+        node->out[i] = dc_tape_add_tensor(t, out.items[i]);
         if (dc_tape_ok(t)) node->out[i]->maker = node;
     }
     bool needs_grad = false;

@@ -35,6 +35,9 @@ static inline bool dc_is_view(const dc_node *node) {
     return !node->op->cpu && !node->op->cuda;
 }
 
+/* A tensor that no node writes yet; the placeholder after an error. */
+dc_tensor *dc_tape_add_tensor(dc_tape *t, dc_spec spec);
+
 /* Device memory that lasts until the tape is flushed or freed; NULL after an error. */
 void *dc_tape_memory(dc_tape *t, size_t size);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/core/tape_internal.h"
+#include "autograd/plan/lowering.h"
 #include "autograd/plan/memory_plan.h"
 #include "autograd/plan/rewrite.h"
 #include "device/backend.h"
@@ -46,17 +47,30 @@ static bool is_needed(const dc_plan *plan, const dc_node *node) {
     return false;
 }
 
-static void choose_steps(dc_plan *plan) {
-    const dc_tape *t = plan->tape;
-    for (int n = t->node_count - 1; n >= 0; n--) {
-        const dc_node *node = t->nodes[n];
+/* Leaves in the list only the nodes that some result needs. */
+static void prune(dc_plan *plan, dc_lowering *list) {
+    dc_tape *t = plan->tape;
+    plan->uses = dc_pool_alloc(t->device->ctx, &t->pool, t->tensor_count, sizeof(tensor_use));
+    int count = 0;
+    for (int n = list->count - 1; n >= 0 && plan->uses; n--) {
+        const dc_node *node = list->nodes[n];
         if (!is_needed(plan, node)) continue;
         for (int i = 0; i < node->in_count; i++)
             if (node->in[i]) use_of(plan, node->in[i])->needed = true;
     }
-    for (int n = 0; n < t->node_count; n++) {
-        const dc_node *node = t->nodes[n];
-        if (!is_needed(plan, node)) continue;
+    for (int n = 0; n < list->count && plan->uses; n++)
+        if (is_needed(plan, list->nodes[n])) list->nodes[count++] = list->nodes[n];
+    list->count = count;
+}
+
+static void choose_steps(dc_plan *plan) {
+    dc_tape *t = plan->tape;
+    dc_lowering list = dc_lowering_of(t);
+    prune(plan, &list);
+    if (dc_lower(&list)) prune(plan, &list);
+    if (!dc_tape_ok(t)) return;
+    for (int n = 0; n < list.count; n++) {
+        const dc_node *node = list.nodes[n];
         for (int i = 0; i < node->in_count; i++)
             if (node->in[i]) use_of(plan, node->in[i])->last_read = plan->step_count;
         plan->steps[plan->step_count++].node = node;
@@ -142,11 +156,10 @@ static void build(dc_plan *plan) {
         dc_derive_weights(t, &plan->derived);
     }
     plan->steps = dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(step));
-    plan->uses = dc_pool_alloc(ctx, &t->pool, t->tensor_count, sizeof(tensor_use));
+    if (dc_ok(ctx)) choose_steps(plan);
     plan->blocks = dc_pool_alloc(ctx, &t->pool, t->node_count + t->tensor_count, sizeof(dc_block));
     if (!dc_ok(ctx)) return;
     t->planned = true;
-    choose_steps(plan);
     find_host_nodes(plan);
     make_blocks(plan);
     if (t->device->backend->capture) leave_room_for_overlap(plan);

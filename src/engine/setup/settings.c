@@ -145,9 +145,10 @@ static void read_gpu(dc_settings *s, dc_config *c) {
     dc_device_options *o = &s->device;
     o->timed_search =
         dc_config_choice(c, "search", (const char *[]){"heuristic", "timed", NULL}, 0);
+    o->library_convs = !dc_config_bool_or(c, "own_kernels", true);
     o->memory_limit = (size_t)dc_config_int_or(c, "memory_limit_mib", 1, MOST_MIB, 0) << 20;
     o->workspace_limit = (size_t)dc_config_int_or(c, "workspace_limit_mib", 1, MOST_MIB, 0) << 20;
-    o->graph_limit = (size_t)dc_config_int_or(c, "graph_limit_mib", 0, MOST_MIB, 96) << 20;
+    o->graph_limit = (size_t)dc_config_int_or(c, "graph_limit_mib", 0, MOST_MIB, 384) << 20;
     s->bucket_size = (size_t)(dc_config_number_or(c, "bucket_mib", 0, MOST_MIB, 25) * (1 << 20));
 }
 

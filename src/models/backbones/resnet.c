@@ -109,15 +109,15 @@ static dc_pyramid_spec init(void *self, dc_builder b, const void *variant) {
     return out;
 }
 
+/* The shortcut comes late, so that a convolution adds the last term to the gradient of x, and can
+ * go on to the ReLU before it. */
 static dc_tensor *forward_block(const block *m, dc_tape *t, dc_tensor *x) {
-    dc_tensor *shortcut =
-        m->shortcut ? dc_conv(t, m->shortcut, x, (dc_conv_options){.stride = m->block_stride}) : x;
-    for (int i = 0; i < m->depth; i++) {
-        dc_conv_options options = {.stride = m->stride[i], .relu = true};
-        if (i == m->depth - 1) options.residual = shortcut;
-        x = dc_conv(t, m->conv[i], x, options);
-    }
-    return x;
+    const int last = m->depth - 1;
+    dc_tensor *y = x;
+    for (int i = 0; i < last; i++)
+        y = dc_conv(t, m->conv[i], y, (dc_conv_options){.stride = m->stride[i], .relu = true});
+    if (m->shortcut) x = dc_conv(t, m->shortcut, x, (dc_conv_options){.stride = m->block_stride});
+    return dc_conv(t, m->conv[last], y, (dc_conv_options){.residual = x, .relu = true});
 }
 
 static dc_tensor *stem(dc_tape *t, const dc_layer *layer, dc_tensor *images) {

@@ -23,7 +23,9 @@ static void run_on_cpu(const dc_launch *k) {
                    p->pass != DC_CONV_FORWARD && p->has_addend);
 }
 
-#define KERNELS .cpu = run_on_cpu, .cuda = DC_IF_CUDA(dc_conv_cuda), .prepare = prepare
+#define KERNELS                                                                                    \
+    .cpu = run_on_cpu, .cuda = DC_IF_CUDA(dc_conv_cuda), .prepare = prepare,                       \
+    .lower = DC_IF_CUDA(dc_conv_lower_cuda)
 
 static const dc_op input_grad_op = {.name = "conv_input_grad", KERNELS, .carries = 1};
 static const dc_op weight_grad_op = {.name = "conv_weight_grad", KERNELS, .carries = 1};

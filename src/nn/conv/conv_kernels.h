@@ -35,9 +35,11 @@ static inline bool dc_conv_is_depthwise(const dc_conv_problem *p) {
 DC_DECLARE_KERNELS(dc_conv);
 /* Applies a forward pass's bias, residual and ReLU to out[0], after a bare convolution. */
 DC_DECLARE_KERNELS(dc_conv_epilogue);
+struct dc_lowering;
 DC_BEGIN_C
 size_t dc_conv_prepare_cpu(dc_launch *k);
 size_t dc_conv_prepare_cuda(dc_launch *k);
+bool dc_conv_lower_cuda(struct dc_lowering *l);
 size_t dc_grouped_conv_prepare_cpu(dc_launch *k);
 void dc_grouped_conv_cpu(const dc_launch *k);
 size_t dc_depthwise_prepare_cuda(const dc_launch *k);

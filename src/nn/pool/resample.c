@@ -107,16 +107,18 @@ static void add_upsampled_onnx(dc_exporter *e, const dc_node *node) {
     dc_export_resampled(e, node, y);
 }
 
+const dc_op dc_add_upsampled_op = {.name = "add_upsampled",
+                                   DC_WIDENED_KERNELS(dc_add_upsampled),
+                                   .backward = add_upsampled_backward,
+                                   .onnx = add_upsampled_onnx,
+                                   .carries = 1};
+
 dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse) {
-    static const dc_op op = {.name = "add_upsampled",
-                             DC_WIDENED_KERNELS(dc_add_upsampled),
-                             .backward = add_upsampled_backward,
-                             .onnx = add_upsampled_onnx,
-                             .carries = 1};
+    const dc_op *op = &dc_add_upsampled_op;
     dc_spec expected = fine->spec;
     expected.dim[1] = coarse->spec.dim[1];
     expected.dim[2] = coarse->spec.dim[2];
-    expect_padded(t, &op, fine);
-    dc_expect_spec(t, &op, coarse, expected);
-    return dc_record(t, &op, fine->spec, DC_INPUTS(fine, coarse), DC_NO_ATTRS);
+    expect_padded(t, op, fine);
+    dc_expect_spec(t, op, coarse, expected);
+    return dc_record(t, op, fine->spec, DC_INPUTS(fine, coarse), DC_NO_ATTRS);
 }

@@ -13,6 +13,7 @@ dc_tensor *dc_subsample(dc_tape *t, dc_tensor *x, int stride);
 extern const dc_op dc_subsample_op;
 /* fine + coarse, the latter enlarged to the former's size by nearest neighbour. */
 dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse);
+extern const dc_op dc_add_upsampled_op;
 
 /* What pooling x gives. If x cannot be pooled so, it fails the context and returns false. */
 bool dc_expect_pooling(dc_tape *t, const dc_op *op, const dc_tensor *x, int size, int stride,

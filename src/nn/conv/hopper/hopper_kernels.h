@@ -1,0 +1,80 @@
+/* Our own convolution for Hopper GPUs: an implicit GEMM whose rows are the result's pixels and
+ * whose columns are its channels. It exists for what it can do on the way out, which the libraries
+ * need further passes over memory for:
+ *
+ *     y       = relu(x * weight + bias + shortcut x * its weight + its bias + addend), masked
+ *     sums    = the sums of y's columns
+ *     chained = relu(y * a 1x1 weight + its bias)
+ *
+ * All but the first term may be absent. Channels come in multiples of DC_HOPPER_CHUNK. */
+#ifndef DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
+#define DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
+
+#include "nn/matmul/matmul_kernels.h"
+
+enum { DC_HOPPER_CHUNK = 64, DC_HOPPER_CHAINED_IN = 256, DC_HOPPER_MOST_CHAINED = 128 };
+
+/* The inputs after a product's four. */
+enum {
+    DC_HOPPER_SHORTCUT_X = DC_PRODUCT_BIAS + 1,
+    DC_HOPPER_SHORTCUT_WEIGHT,
+    DC_HOPPER_SHORTCUT_BIAS,
+    DC_HOPPER_CHAINED_WEIGHT,
+    DC_HOPPER_CHAINED_BIAS,
+    DC_HOPPER_MASK, /* signs: y is 0 where they are clear */
+    DC_HOPPER_INPUTS
+};
+
+/* The outputs, any of which may be NULL. Signs are a bit for each value, set if it is positive, in
+ * an order of the kernel's own. The sums are f32 [slices, C]. Only `chained` may be f32, and then
+ * its channels may be any multiple of 8. */
+enum {
+    DC_HOPPER_Y,
+    DC_HOPPER_SIGNS,
+    DC_HOPPER_SUMS,
+    DC_HOPPER_CHAINED,
+    DC_HOPPER_CHAINED_SIGNS,
+    DC_HOPPER_OUTPUTS
+};
+
+/* A map, and the square window that slides over it. */
+typedef struct {
+    int height, width, channels;
+    int kernel, stride, pad, dilation;
+} dc_hopper_source;
+
+/* How the result is shared out. It changes no value but the sums. */
+typedef struct {
+    int rows, columns; /* of a tile: 64 or 128, by 64, 128 or 256 */
+    int stages;        /* of operands in shared memory */
+    int slots;         /* chunks of results there: 1, 2 or 4, and a whole tile for an addend */
+    int cluster;       /* 2 if pairs of blocks share the loading of their weights, or 1 */
+    int blocks;        /* a multiple of the cluster times the tiles in a row */
+} dc_hopper_tiling;
+
+typedef struct {
+    int images, height, width, out; /* of y */
+    dc_hopper_source source, shortcut;
+    int addend_height, addend_width; /* a smaller addend is enlarged by nearest neighbour */
+    dc_dtype dtype;
+    bool transposed; /* an input's gradient: the weight is the forward pass's */
+    bool relu, chained_relu;
+    bool backwards; /* from the last row to the first */
+    dc_hopper_tiling tiling;
+} dc_hopper_problem;
+
+static inline int dc_hopper_rows(const dc_hopper_problem *p) {
+    return p->images * p->height * p->width;
+}
+
+/* A chunk of one row takes 128 bytes. The tail holds the barriers and the biases. */
+static inline int dc_hopper_shared_bytes(const dc_hopper_tiling *t) {
+    return 128 * (t->stages * (t->rows + t->columns) + t->slots * t->rows) + 128 +
+           4 * (t->columns + DC_HOPPER_MOST_CHAINED * (t->columns == DC_HOPPER_CHAINED_IN));
+}
+
+DC_BEGIN_C
+void dc_hopper_conv_cuda(const dc_launch *k);
+DC_END_C
+
+#endif

@@ -1,0 +1,194 @@
+/* The PTX instructions of sm_90a that the convolution uses. Shared memory has 32-bit addresses. */
+#ifndef DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
+#define DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
+
+#include <cuda.h>
+#include <type_traits>
+
+#include "autograd/core/kernel.cuh"
+
+#define DC_METHOD __device__ __forceinline__
+#define DC_INLINE static DC_METHOD
+#define DC_PTX(text, ...) asm volatile(text : : __VA_ARGS__ : "memory")
+
+/* True in one lane of a whole warp, always the same. The compiler then knows that it runs alone. */
+DC_INLINE bool elected() {
+    int chosen;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }"
+                 : "=r"(chosen));
+    return chosen;
+}
+
+/* Barriers in shared memory */
+
+DC_INLINE void barrier_init(unsigned barrier, int arrivals) {
+    DC_PTX("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(barrier), "r"(arrivals));
+}
+
+/* Arrives, and makes the phase wait for so many bytes of copies too. */
+DC_INLINE void barrier_expect(unsigned barrier, int bytes) {
+    DC_PTX("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(barrier), "r"(bytes));
+}
+
+/* Arrives at the barrier that has this address in the cluster's block `rank`. */
+DC_INLINE void barrier_arrive(unsigned barrier, int rank) {
+    DC_PTX("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
+           "mbarrier.arrive.shared::cluster.b64 _, [there]; }",
+           "r"(barrier), "r"(rank));
+}
+
+DC_INLINE void barrier_wait(unsigned barrier, int parity) {
+    DC_PTX("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+           "@!done bra again; }",
+           "r"(barrier), "r"(parity));
+}
+
+/* For the cluster's threads that have not exited. */
+DC_INLINE void cluster_sync() {
+    DC_PTX("barrier.cluster.arrive; barrier.cluster.wait;");
+}
+
+/* The tensor memory accelerator. Coordinates start with the innermost. */
+
+#define TENSOR_LOAD(axes, mode)                                                                    \
+    "cp.async.bulk.tensor." axes ".shared::cluster.global" mode ".mbarrier::complete_tx::bytes"
+
+DC_INLINE void prefetch_map(const CUtensorMap &map) {
+    DC_PTX("prefetch.tensormap [%0];", "l"(&map));
+}
+
+DC_INLINE void load_box(unsigned to, const CUtensorMap &map, unsigned barrier, int x, int y) {
+    DC_PTX(TENSOR_LOAD("2d", "") " [%0], [%1, {%3, %4}], [%2];", "r"(to), "l"(&map), "r"(barrier),
+           "r"(x), "r"(y));
+}
+
+/* The same, into both blocks of a cluster. */
+DC_INLINE void load_box_twice(unsigned to, const CUtensorMap &map, unsigned barrier, int x, int y) {
+    DC_PTX(TENSOR_LOAD("2d", "") ".multicast::cluster [%0], [%1, {%3, %4}], [%2], %5;", "r"(to),
+           "l"(&map), "r"(barrier), "r"(x), "r"(y), "h"((uint16_t)3));
+}
+
+/* The pixel at (right, down) in each of a run of windows, of which the first is at `corner`. */
+DC_INLINE void load_windows(unsigned to, const CUtensorMap &map, unsigned barrier, int channel,
+                            int3 corner, uint16_t right, uint16_t down) {
+    DC_PTX(TENSOR_LOAD("4d", ".im2col") " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};", "r"(to),
+           "l"(&map), "r"(barrier), "r"(channel), "r"(corner.x), "r"(corner.y), "r"(corner.z),
+           "h"(right), "h"(down));
+}
+
+/* Each thread that wrote the box calls this before the store. */
+DC_INLINE void fence_for_store() {
+    DC_PTX("fence.proxy.async.shared::cta;");
+}
+
+DC_INLINE void store_box(const CUtensorMap &map, unsigned from, int x, int y) {
+    DC_PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%2, %3}], [%1];"
+           "cp.async.bulk.commit_group;",
+           "l"(&map), "r"(from), "r"(x), "r"(y));
+}
+
+/* Until all but the last few of this thread's stores have read their boxes. */
+template <int PENDING> DC_INLINE void wait_for_stores() {
+    DC_PTX("cp.async.bulk.wait_group.read %0;", "n"(PENDING));
+}
+
+/* Ordinary shared memory */
+
+/* 16 bytes, or zeros if they are not `wanted`. */
+DC_INLINE void copy_async(unsigned to, const void *from, bool wanted) {
+    DC_PTX("cp.async.cg.shared.global [%0], [%1], 16, %2;", "r"(to), "l"(from),
+           "r"(wanted ? 16 : 0));
+}
+
+DC_INLINE void wait_for_copies() {
+    DC_PTX("cp.async.wait_all;");
+}
+
+/* Four 8 x 8 matrices, of which each lane names a row and holds two neighbours in each. */
+DC_INLINE void load_matrices(unsigned *pairs, unsigned row) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                 : "r"(row)
+                 : "memory");
+}
+
+DC_INLINE void store_matrices(unsigned row, const unsigned *pairs) {
+    DC_PTX("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};", "r"(row),
+           "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]));
+}
+
+/* A warpgroup's products */
+
+/* Describes rows of 128 bytes with the 128-byte swizzle, in boxes of 64 rows. Adding n to it moves
+ * its start by 16 n bytes. */
+DC_INLINE uint64_t matrix_at(unsigned address) {
+    constexpr uint64_t swizzle = 1, eight_rows = 1024 / 16, box = 8192 / 16;
+    return swizzle << 62 | eight_rows << 32 | box << 16 | (address & 0x3FFFF) >> 4;
+}
+
+DC_INLINE void begin_products() {
+    DC_PTX("wgmma.fence.sync.aligned;");
+}
+
+DC_INLINE void commit_products() {
+    DC_PTX("wgmma.commit_group.sync.aligned;");
+}
+
+template <int PENDING> DC_INLINE void wait_for_products() {
+    DC_PTX("wgmma.wait_group.sync.aligned %0;", "n"(PENDING));
+}
+
+/* Keeps the compiler from moving the sums' uses across the wait before it. */
+template <int COUNT> DC_INLINE void pin(float (&sums)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(sums[i]) : : "memory");
+}
+
+#define TEN(n)                                                                                     \
+    "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7,%" #n "8,%" #n "9,"
+#define FIRST_30 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9," TEN(1) TEN(2)
+#define FIRST_60 FIRST_30 TEN(3) TEN(4) TEN(5)
+#define FIRST_120 FIRST_60 TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
+#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define WGMMA_OF(type, columns, adds, operands, ...)                                               \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, " adds ", 0;"                                     \
+                 "wgmma.mma_async.sync.aligned.m64n" columns "k16.f32." type "." type " " operands \
+                 "; }"                                                                             \
+                 : __VA_ARGS__)
+#define WGMMA(...)                                                                                 \
+    do {                                                                                           \
+        if constexpr (std::is_same_v<T, __half>)                                                   \
+            WGMMA_OF("f16", __VA_ARGS__);                                                          \
+        else                                                                                       \
+            WGMMA_OF("bf16", __VA_ARGS__);                                                         \
+    } while (0)
+#define SHARED_OPERANDS "l"(a), "l"(b), "r"(adds), "n"((int)TRANSPOSED)
+
+/* Queues sums = a b, or sums += a b, for a [64,16]. The rows of b in memory are the result's
+ * columns, unless it is transposed. */
+template <typename T, bool TRANSPOSED, int COUNT>
+DC_INLINE void multiply(float (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
+    if constexpr (COUNT == 32)
+        WGMMA("64", "%34", FIRST_30 "%30,%31}, %32, %33, p, 1, 1, 0, %35", SUMS_32(0)
+              : SHARED_OPERANDS);
+    else if constexpr (COUNT == 64)
+        WGMMA("128", "%66", FIRST_60 "%60,%61,%62,%63}, %64, %65, p, 1, 1, 0, %67", SUMS_64(0)
+              : SHARED_OPERANDS);
+    else
+        WGMMA("256", "%130",
+              FIRST_120 "%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, p, 1, 1, 0, %131",
+              SUMS_64(0), SUMS_64(64)
+              : SHARED_OPERANDS);
+}
+
+/* The same, with a in four registers that lie as store_matrices takes them. */
+template <typename T>
+DC_INLINE void multiply_held(float (&sums)[32], const unsigned *a, uint64_t b, int adds) {
+    WGMMA("64", "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0", SUMS_32(0)
+          : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds));
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* Which convolutions our Hopper kernel takes, and how it shares them out. */
+#ifndef DC_NN_CONV_HOPPER_TILING_H
+#define DC_NN_CONV_HOPPER_TILING_H
+
+#include "nn/conv/hopper/hopper_kernels.h"
+
+/* Whether it beats the libraries, with the passes that it saves. */
+bool dc_hopper_is_faster(const dc_hopper_problem *p);
+
+dc_hopper_tiling dc_hopper_tiling_for(const dc_hopper_problem *p, bool chained, int processors);
+
+#endif

@@ -1,0 +1,86 @@
+/* The planner lets an op replace nodes. Here, a chain of increments becomes one addition. */
+#include "support/tensors.h"
+
+#include "autograd/ops/ops.h"
+#include "autograd/plan/lowering.h"
+#include "autograd/plan/plan.h"
+
+static int launches, lowerings;
+
+static void add_amount(const dc_launch *k) {
+    launches++;
+    *(float *)k->out[0] = *(const float *)k->in[0] + DC_ATTRS_AS(float, k);
+}
+
+static bool join_chains(dc_lowering *l) {
+    lowerings++;
+    for (int at = 0; at < l->count; at++) {
+        dc_node *node = l->nodes[at];
+        const int from = node->op->cpu == add_amount ? dc_producer(l, node->in[0]) : -1;
+        if (from < 0 || l->nodes[from]->op != node->op || dc_only_reader(l, node->in[0]) != at ||
+            !dc_can_move_read(l, l->nodes[from]->in[0], from, at))
+            continue;
+        const float both = DC_ATTRS_AS(float, node) + DC_ATTRS_AS(float, l->nodes[from]);
+        node->attrs = dc_lowering_attrs(l, DC_ATTRS(both));
+        node->in[0] = l->nodes[from]->in[0];
+        dc_drop_node(l, from);
+    }
+    return true;
+}
+
+static dc_tensor *plus(dc_tape *t, dc_tensor *x, float amount) {
+    static const dc_op op = {.name = "plus", .cpu = add_amount, .lower = join_chains};
+    return dc_record(t, &op, x->spec, DC_INPUTS(x), DC_ATTRS(amount));
+}
+
+static dc_tensor *leaf_of_100(dc_tape **t) {
+    dc_device *device = test_device(DC_F32);
+    *t = dc_tape_new(device);
+    return dc_input(*t, test_buffer(device, DC_SPEC(DC_F32, 1), (float[]){100}));
+}
+
+static void expect_run(dc_tape *t, dc_tensor *y, float value, int launch_count) {
+    dc_plan *plan;
+    launches = lowerings = 0;
+    dc_keep(y);
+    ck_assert(dc_plan_new(&plan, t) == DC_OK);
+    dc_plan_run(plan);
+    ck_assert_float_eq(*test_read(t, y), value);
+    ck_assert_int_eq(launches, launch_count);
+    ck_assert_int_eq(lowerings, 1);
+    dc_plan_free(plan);
+}
+
+START_TEST(a_chain_becomes_one_node_though_a_needless_node_reads_its_middle) {
+    dc_tape *t;
+    dc_tensor *x = leaf_of_100(&t), *middle = plus(t, plus(t, x, 1), 2);
+    plus(t, middle, 50);
+    expect_run(t, plus(t, middle, 4), 107, 1);
+}
+END_TEST
+
+START_TEST(a_kept_tensor_is_still_made) {
+    dc_tape *t;
+    dc_tensor *x = leaf_of_100(&t);
+    expect_run(t, plus(t, dc_keep(plus(t, x, 1)), 2), 103, 2);
+}
+END_TEST
+
+START_TEST(a_tensor_that_is_also_read_through_a_view_is_still_made) {
+    dc_tape *t;
+    dc_tensor *x = leaf_of_100(&t), *middle = plus(t, x, 1), *end = plus(t, middle, 2);
+    expect_run(t, dc_add(t, end, dc_reshape_to(t, middle, DC_SPEC(DC_F32, 1, 1))), 204, 2);
+}
+END_TEST
+
+START_TEST(a_read_does_not_move_past_a_write) {
+    dc_tape *t;
+    dc_tensor *x = leaf_of_100(&t), *before = plus(t, x, 1);
+    dc_assign(t, x, dc_full(t, x->spec, 0));
+    expect_run(t, plus(t, before, 2), 103, 2);
+}
+END_TEST
+
+TEST_SUITE(lowering, a_chain_becomes_one_node_though_a_needless_node_reads_its_middle,
+           a_kept_tensor_is_still_made, a_tensor_that_is_also_read_through_a_view_is_still_made,
+           a_read_does_not_move_past_a_write)
