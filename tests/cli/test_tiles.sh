@@ -98,3 +98,18 @@ init large/boxes.json
 init large/boxes.json --tile 512x256
 expect_text my.json '"tile_size": [512, 256]'
 ! grep tile_whole my.json || fail "boxes that outgrow the overlap need the whole image"
+
+echo "and gives tiles more steps"
+python3 - <<'EOF'
+import json, os
+for i in range(2, 60):
+    os.link("large/0.png", f"large/{i}.png")
+json.dump({"images": [{"id": i, "file_name": f"{i}.png"} for i in range(60)],
+           "categories": [{"id": 1, "name": "a"}],
+           "annotations": [{"image_id": i, "category_id": 1, "bbox": [x, 9, 200, 200]}
+                           for i in range(60) for x in (9, 1400, 2700)]}, open("large/many.json", "w"))
+EOF
+init large/many.json
+epochs=$(grep total_epochs my.json)
+init large/many.json --tile 1000x600
+expect_text my.json "$epochs"

@@ -113,6 +113,13 @@ static void set_optimizer(dc_draft *d, int batch_size) {
     if (dc_draft_get(d, "grad_accum")) dc_draft_set(d, "grad_accum", "1");
 }
 
+/* A tile shows only a part of its image, so tiles take more steps to show each object as often. */
+static int steps_for(int whole_steps, int samples, int images) {
+    enum { MOST_TIMES = 8 };
+    return (int)DC_MIN((int64_t)whole_steps * samples / DC_MAX(images, 1),
+                       (int64_t)MOST_TIMES * whole_steps);
+}
+
 static void set_schedule(dc_draft *d, int wanted_steps, int steps_per_epoch) {
     enum { MOST_WARMUP_STEPS = 500, LONGEST_LOG_PERIOD = 100 };
     const int enough =
@@ -158,7 +165,8 @@ dc_status dc_recipe_apply(const dc_recipe *recipe, dc_start *start) {
     set_masks(start, recipe);
 
     set_optimizer(d, full_batch);
-    set_schedule(d, start->steps, DC_MAX(DC_CEIL_DIV(samples, batch_size), 1));
+    set_schedule(d, steps_for(start->steps, samples, recipe->train_images),
+                 DC_MAX(DC_CEIL_DIV(samples, batch_size), 1));
     dc_draft_set(d, "seed", "%d", (int)recipe->seed);
     return dc_ctx_status(d->ctx);
 }
