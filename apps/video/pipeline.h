@@ -4,7 +4,7 @@
 
 #include "base/context.h"
 
-enum { CLI_MOST_SLOTS = 24 };
+enum { CLI_MOST_SLOTS = 32 };
 
 typedef struct {
     /* Works on the item in a slot. False ends the line there: the items before it still pass

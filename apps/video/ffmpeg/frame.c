@@ -58,7 +58,8 @@ static bool convert(dc_ctx *ctx, ff_scaler *s, const AVFrame *from, AVFrame *to)
     if (!s->context || memcmp(&a, &s->from, sizeof a) != 0 || memcmp(&b, &s->to, sizeof b) != 0) {
         sws_freeContext(s->context);
         /* Without these two flags, RGB comes out up to 3 levels too dark. */
-        int flags = SWS_BILINEAR | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT;
+        int flags = SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT;
+        flags |= b.format == AV_PIX_FMT_YUV420P ? SWS_AREA : SWS_BILINEAR; /* a quarter faster */
         *s = (ff_scaler){sws_getContext(a.width, a.height, a.format, b.width, b.height, b.format,
                                         flags, NULL, NULL, NULL),
                          a, b};
