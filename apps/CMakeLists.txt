@@ -1,7 +1,8 @@
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c video/*.c)
 add_library(detc_cli STATIC advice.c benchmark.c cli.c download.c findings.c interrupt.c job.c
                             lettering.c model_options.c preview.c progress.c spawn.c test_split.c
-                            found_labels.c npy.c ${commands} ${system_folder}/program.c)
+                            found_labels.c npy.c predictor_pool.c ${commands}
+                            ${system_folder}/program.c)
 target_include_directories(detc_cli PUBLIC .)
 target_link_libraries(detc_cli PUBLIC detc_core)
 

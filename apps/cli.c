@@ -180,3 +180,10 @@ int cli_run(const cli_command *command, const char *program, char **words) {
     if (status == DC_OK) return lost_output ? 128 + DC_SIGNAL_PIPE : 0;
     return status == DC_ERR_USAGE ? 2 : 1;
 }
+
+dc_ctx *cli_thread_context(dc_ctx *ctx) {
+    dc_ctx *own = dc_ctx_new();
+    if (!own) dc_fail(ctx, DC_ERR_MEMORY, "out of memory");
+    dc_ctx_on_note(own, cli_print_note, NULL);
+    return own;
+}

@@ -50,6 +50,8 @@ void cli_size(dc_ctx *ctx, const char *option, const char *text, int min, int ma
 DC_PRINTF(2) void cli_say(FILE *to, const char *format, ...);
 /* A dc_note_fn. */
 void cli_print_note(void *user, const char *text);
+/* A context for another thread, whose notes are printed. NULL with an error in `ctx`. */
+dc_ctx *cli_thread_context(dc_ctx *ctx);
 
 /* Call it first in main: it may start the program again, with the same arguments. Returns those, in
  * UTF-8. */

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "api/internal.h"
@@ -10,6 +11,7 @@
 #include "findings.h"
 #include "found_labels.h"
 #include "model_options.h"
+#include "predictor_pool.h"
 #include "video/sources.h"
 #include "video/watch.h"
 
@@ -23,6 +25,7 @@ typedef struct {
     cli_labels labels;
     dc_detector *detector;
     dc_predictor *predictor; /* for the images */
+    cli_pool *pool;          /* or this, for many */
     const dc_video_codec *codec;
     dc_image_files files;
     cli_videos videos;
@@ -33,19 +36,44 @@ typedef struct {
     bool interrupted;
 } job;
 
-static void detect_in(job *j, dc_image image, int index) {
+static void report(job *j, dc_image *image, int index, const cli_findings *found) {
+    cli_rows_print(&j->rows, j->files.paths[index], -1, found);
+    j->images_read++;
+    if (j->labels_folder)
+        cli_labels_add(j->ctx, &j->labels, j->files.paths[index], j->files.names[index], image,
+                       found);
+    if (j->pictures && cli_findings_draw(j->ctx, j->detector, found, image) == DC_OK &&
+        dc_make_folder_for(j->ctx, j->pictures[index]) == DC_OK)
+        dc_image_save(j->ctx, image, j->pictures[index]);
+}
+
+/* Reports the pool's results that are due, or all of them. */
+static void report_pool(job *j, bool all) {
+    cli_pool_result *r;
+    while (j->pool && (all || cli_pool_is_due(j->pool)) && (r = cli_pool_take(j->pool)))
+        report(j, &r->image, r->tag, &r->found);
+}
+
+static void detect_in(job *j, const dc_sample *sample, int index) {
+    dc_image image = sample->image;
     cli_findings found = {0};
-    if (cli_find(j->ctx, j->predictor, &image, j->least_score, j->least_score, &found) == DC_OK) {
-        cli_rows_print(&j->rows, j->files.paths[index], -1, &found);
-        j->images_read++;
-        if (j->labels_folder)
-            cli_labels_add(j->ctx, &j->labels, j->files.paths[index], j->files.names[index], &image,
-                           &found);
-        if (j->pictures && cli_findings_draw(j->ctx, j->detector, &found, &image) == DC_OK &&
-            dc_make_folder_for(j->ctx, j->pictures[index]) == DC_OK)
-            dc_image_save(j->ctx, &image, j->pictures[index]);
-    }
+    if (j->pool)
+        cli_pool_add(j->pool, sample, index);
+    else if (cli_find(j->ctx, j->predictor, &image, j->least_score, j->least_score, &found) ==
+             DC_OK)
+        report(j, &image, index, &found);
     cli_findings_release(&found);
+    report_pool(j, false);
+}
+
+/* A pool takes a while to start, and tiles keep a GPU busy by themselves. */
+static void start_predictors(job *j) {
+    enum { FILES_FOR_A_POOL = 200 };
+    if (j->gpu != DC_CPU && j->files.count >= FILES_FOR_A_POOL &&
+        !dc_has_tiles(&j->detector->restored.setup->settings.tiling))
+        j->pool = cli_pool_new(j->ctx, j->detector, j->least_score);
+    else
+        j->predictor = dc_predictor_new(j->ctx, j->detector, 1);
 }
 
 /* With nobody to read the rows, only pictures and labels are worth the work. */
@@ -78,6 +106,8 @@ static void detect_in_files(job *j) {
                                  .batch_size = 1,
                                  .workers = s->test.workers,
                                  .transform = s->test.transform};
+    if (j->pool && options.workers)
+        options.workers = DC_MAX(options.workers, DC_MIN(omp_get_num_procs() * 2 / 3, 12));
     if (dc_has_tiles(&s->tiling)) options.largest_image = largest_image(&j->files);
     bool has_noted_blank = false;
     dc_loader *loader;
@@ -91,13 +121,14 @@ static void detect_in_files(job *j) {
             if (!has_noted_blank)
                 has_noted_blank = dc_note_if_blank(j->ctx, j->files.paths[i], &batch.samples->info,
                                                    s->decoding.levels);
-            detect_in(j, batch.samples->image, i);
+            detect_in(j, batch.samples, i);
             continue;
         }
         fprintf(stderr, "error: %s\n", dc_error(j->ctx));
         dc_clear_error(j->ctx);
         j->failures++;
     }
+    report_pool(j, true);
     dc_loader_free(loader);
     free(set.images);
 }
@@ -221,12 +252,13 @@ static void run(dc_ctx *ctx, char **words) {
         !dc_has_tiles(&j.detector->restored.setup->settings.tiling))
         dc_fail(ctx, DC_ERR_USAGE,
                 "--tile-overlap needs --tile, since this model has no tiles of its own");
-    if (j.files.count) j.predictor = dc_predictor_new(ctx, j.detector, 1);
+    if (j.detector && j.files.count && dc_ok(ctx)) start_predictors(&j);
     if (j.detector && j.folder && dc_ok(ctx)) name_outputs(&j);
     if (j.labels_folder) check_labels_folder(&j);
     if (j.detector && dc_ok(ctx)) detect(&j);
     cli_labels_release(&j.labels);
     dc_predictor_free(j.predictor);
+    cli_pool_free(j.pool);
     dc_detector_close(j.detector);
     dc_image_files_release(&j.files);
     cli_videos_release(&j.videos);

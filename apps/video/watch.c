@@ -221,7 +221,7 @@ static void summarise(const video *v, bool is_written) {
 
 static void run_stages(video *v) {
     cli_watcher *w = v->watcher;
-    int converters = w->options.on_gpu ? DC_MIN(DC_CEIL_DIV(omp_get_num_procs(), 3), 6) : 1;
+    int converters = w->options.on_gpu ? DC_MIN(DC_CEIL_DIV(omp_get_num_procs(), 2), 8) : 1;
     const cli_stage stages[] = {{decode, 1}, {unpack, converters}, {detect, w->predictor_count},
                                 {report, 1}, {draw, converters},   {encode, 1}};
     if (w->options.rows->has_tracks) v->tracker = dc_tracker_new_at_rate(w->ctx, v->facts.rate);
@@ -259,22 +259,15 @@ bool cli_watch(cli_watcher *watcher, const dc_video_source *source, const char *
     return false;
 }
 
-static dc_ctx *thread_context(dc_ctx *ctx) {
-    dc_ctx *own = dc_ctx_new();
-    if (!own) dc_fail(ctx, DC_ERR_MEMORY, "out of memory");
-    dc_ctx_on_note(own, cli_print_note, NULL);
-    return own;
-}
-
 cli_watcher *cli_watcher_new(dc_ctx *ctx, const cli_watch_options *options) {
     cli_watcher *w = dc_alloc(ctx, 1, sizeof *w);
     if (!w) return NULL;
     *w = (cli_watcher){ctx, *options, options->on_gpu ? CLI_MOST_SLOTS : CPU_SLOTS,
                        .predictor_count = options->on_gpu ? GPU_PREDICTORS : 1};
     for (slot *s = w->slots; s < w->slots + w->slot_count; s++)
-        *s = (slot){thread_context(ctx), .frame = options->codec->frame_new(ctx)};
+        *s = (slot){cli_thread_context(ctx), .frame = options->codec->frame_new(ctx)};
     for (int i = 0; i < w->predictor_count && dc_ok(ctx); i++) {
-        w->predictor_ctx[i] = thread_context(ctx);
+        w->predictor_ctx[i] = cli_thread_context(ctx);
         w->predictors[i] = dc_predictor_new(w->predictor_ctx[i], options->detector, 1);
         pass_on_error(ctx, w->predictor_ctx[i]);
     }
