@@ -23,8 +23,9 @@ typedef struct {
     bool (*rebuild)(dc_gpu *gpu, const void *problem, const dc_choice *choice, dc_algorithm *out);
 } dc_algorithm_source;
 
-extern const dc_algorithm_source dc_cublas_algorithms; /* for a dc_matmul_problem */
-extern const dc_algorithm_source dc_cudnn_algorithms;  /* for a dc_conv_problem */
+extern const dc_algorithm_source dc_cublas_algorithms;   /* for a dc_matmul_problem */
+extern const dc_algorithm_source dc_cudnn_algorithms;    /* for a dc_conv_problem */
+extern const dc_algorithm_source dc_unfolded_algorithms; /* for one in strict fp32 */
 /* A bare forward pass, and then dc_conv_epilogue_cuda. */
 extern const dc_algorithm_source dc_cudnn_unfused_algorithms;
 

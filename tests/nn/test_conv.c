@@ -141,6 +141,12 @@ START_TEST(gradients_of_shared_arguments_add_up) {
 }
 END_TEST
 
+START_TEST(strict_fp32_works_in_bands_that_fit_the_workspace) {
+    test_device(DC_F32)->options.workspace_limit = 1 << 20;
+    for (int i = 0; i < DC_COUNT(shapes); i++) check_shape(i, DC_F32, 1 + i % 2);
+}
+END_TEST
+
 START_TEST(each_instruction_set_matches_the_definition) {
     for (int set = 1; dc_simd_available(set); set++) { /* the other tests have the first */
         setenv("DETC_SIMD", dc_simd_available(set)->name, 1);
@@ -257,4 +263,5 @@ TEST_SUITE(conv, values_and_gradients_match_the_definition, gradients_of_shared_
            a_mismatch_names_both_shapes,
            TEST_ONLY_IF(!test_on_gpu, each_instruction_set_matches_the_definition),
            TEST_ONLY_IF(!test_on_gpu, the_thread_count_changes_no_bit),
+           TEST_ONLY_IF(test_on_gpu, strict_fp32_works_in_bands_that_fit_the_workspace),
            TEST_ONLY_IF(test_on_gpu, an_engine_that_was_cached_can_be_excluded))

@@ -1,5 +1,5 @@
-/* A convolution on a GPU goes to cuBLASLt if it is a plain product, to our own kernels if it is
- * depthwise, and otherwise to cuDNN. */
+/* A convolution on a GPU goes to cuBLASLt if it is a plain product or in strict fp32, to our own
+ * kernels if it is depthwise, and otherwise to cuDNN. */
 #include "nn/algorithm.h"
 #include "nn/conv/conv_kernels.h"
 
@@ -7,17 +7,7 @@
 static dc_matmul_problem as_product(const dc_conv_problem *p) {
     const int sizes[][3] = {
         {p->images, p->out, p->in}, {p->images, p->in, p->out}, {p->out, p->in, p->images}};
-    return (dc_matmul_problem){.batches = 1,
-                               .rows = sizes[p->pass][0],
-                               .columns = sizes[p->pass][1],
-                               .depth = sizes[p->pass][2],
-                               .transpose_first = p->pass == DC_CONV_WEIGHT_GRAD,
-                               .transpose_second = p->pass == DC_CONV_FORWARD,
-                               .dtype = p->dtype,
-                               .result_dtype = p->result_dtype,
-                               .has_addend = p->has_addend,
-                               .has_bias = p->has_bias,
-                               .relu = p->relu};
+    return dc_conv_as_product(p, sizes[p->pass]);
 }
 
 static int offer(dc_gpu *gpu, const void *problem, int most, dc_algorithm *out) {
@@ -36,11 +26,13 @@ static bool has_own_kernels(const dc_conv_problem *p) {
 
 size_t dc_conv_prepare_cuda(dc_launch *k) {
     static const dc_algorithm_source products = {offer, rebuild};
-    static const dc_algorithm_source *const sources[] = {&products, &dc_cudnn_algorithms,
+    static const dc_algorithm_source *const sources[] = {&products, &dc_unfolded_algorithms,
+                                                         &dc_cudnn_algorithms,
                                                          &dc_cudnn_unfused_algorithms, NULL};
     const dc_conv_problem *p = k->attrs;
     if (has_own_kernels(p)) return dc_depthwise_prepare_cuda(k);
-    const dc_algorithm *algorithm = k->prepared = dc_algorithm_for(k, "conv", sizeof *p, sources);
+    const dc_algorithm *algorithm = k->prepared =
+        dc_algorithm_for(k, "convolution", sizeof *p, sources);
     if (algorithm) return algorithm->workspace;
     dc_fail(k->device->ctx, DC_ERR_DEVICE,
             "%s: cuDNN and cuBLASLt have no %s kernel for a %dx%d convolution from %d to %d "

@@ -27,8 +27,46 @@ static inline bool dc_conv_is_product(const dc_conv_problem *p) {
            p->pad == 0 && p->groups == 1;
 }
 
+/* The pass as a product with so many rows, columns and terms. */
+static inline dc_matmul_problem dc_conv_as_product(const dc_conv_problem *p, const int *size) {
+    dc_matmul_problem product = {1,
+                                 size[0],
+                                 size[1],
+                                 size[2],
+                                 p->pass == DC_CONV_WEIGHT_GRAD,
+                                 p->pass == DC_CONV_FORWARD,
+                                 p->dtype,
+                                 p->result_dtype,
+                                 p->has_addend,
+                                 p->has_bias,
+                                 p->relu};
+    return product;
+}
+
 static inline bool dc_conv_is_depthwise(const dc_conv_problem *p) {
     return p->groups == p->in && p->groups == p->out;
+}
+
+/* A map, and the square window that slides over it. */
+typedef struct {
+    int height, width, channels;
+    int kernel, stride, pad, dilation;
+} dc_conv_source;
+
+/* Whether each pixel of the result reads just the pixel of the same number. */
+DC_HOST_DEVICE bool dc_source_is_matrix(const dc_conv_source *s) {
+    return s->kernel == 1 && s->stride == 1 && s->pad == 0;
+}
+
+/* A convolution as our own kernels see it: a product whose rows are the result's pixels. */
+typedef struct {
+    int images, height, width, out; /* of the result */
+    dc_conv_source source;
+    int addend_height, addend_width; /* a smaller addend is enlarged by nearest neighbour */
+} dc_conv_shape;
+
+static inline int dc_conv_rows(const dc_conv_shape *s) {
+    return s->images * s->height * s->width;
 }
 
 /* The CPU's kernels take only f32, and dc_conv_cpu only one group. */
@@ -44,6 +82,10 @@ size_t dc_grouped_conv_prepare_cpu(dc_launch *k);
 void dc_grouped_conv_cpu(const dc_launch *k);
 size_t dc_depthwise_prepare_cuda(const dc_launch *k);
 void dc_depthwise_cuda(const dc_launch *k);
+/* Copies the f32 windows of `count` pixels from `first` on, each as a row of so many values. The
+ * map is x; or dy, for the input's gradient. */
+void dc_unfold_cuda(const dc_launch *k, void *windows, const void *map, int first, int count,
+                    int length);
 DC_END_C
 
 /* Moving a weight's values between [O,taps,stored] and the merged groups' [O,taps,merged]. */
