@@ -5,6 +5,8 @@
 
 #include "base/os/program.h"
 #include "cli.h"
+#include "engine/setup/quantized_layers.h"
+#include "nn/conv/quantized/quantized.h"
 
 enum { DEFAULT_TIMEOUT = 600 };
 
@@ -111,5 +113,7 @@ void cli_run_job(dc_ctx *ctx, const cli_job_options *options,
 
 void cli_print_job(const dc_setup *setup) {
     cli_print_device(setup->device);
+    if (dc_runs_quantized(setup))
+        printf(" and %s", dc_byte_format_names[setup->settings.quantization.format - DC_FP8]);
     if (setup->ranks) printf(", as one of %d ranks", dc_rank_count(setup->ranks));
 }

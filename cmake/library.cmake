@@ -19,6 +19,13 @@ list(FILTER hopper_sources INCLUDE REGEX "/hopper/[^/]+\\.cu$")
 list(FILTER sources EXCLUDE REGEX "/hopper/[^/]+\\.cu$")
 set_property(SOURCE src/base/context.c PROPERTY COMPILE_DEFINITIONS DC_VERSION="${PROJECT_VERSION}")
 
+# A card of sm_89 runs the code for sm_80, but that lacks fp8.
+if(DETC_WITH_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)8[06](-real)?(;|$)" AND
+   NOT CMAKE_CUDA_ARCHITECTURES MATCHES "89")
+  set_property(SOURCE src/nn/conv/quantized/quantized_cuda.cu src/cvops/roi/quantized_roi_cuda.cu
+               PROPERTY COMPILE_OPTIONS -gencode=arch=compute_89,code=sm_89)
+endif()
+
 # Hopper's own instructions exist for sm_90a alone, whichever architectures the rest is for.
 set(hopper_objects "")
 if(hopper_sources)

@@ -1,36 +1,11 @@
 #include <detc/export.h>
-#include <stdlib.h>
 
-#include "api/internal.h"
+#include "api/source.h"
 #include "base/advice.h"
 #include "base/os/file.h"
 #include "base/os/output.h"
-#include "engine/infer/calibration.h"
 #include "export/onnx.h"
 #include "nn/state/state.h"
-
-/* A checkpoint, open on the CPU, with a guard that keeps outputs off every file that is read. */
-typedef struct {
-    dc_guard *outer;
-    dc_device_scope scope;
-    dc_restored restored;
-} source;
-
-/* Close it even after a failure. */
-static bool open_source(dc_ctx *ctx, source *s, const char *checkpoint, const char *config,
-                        const char *const *overrides) {
-    s->outer = dc_ctx_set_guard(ctx, dc_guard_new(ctx));
-    s->scope = dc_device_scope_enter(DC_CPU);
-    return dc_restored_open(ctx, &s->restored, checkpoint,
-                            dc_setup_options_of(config, overrides, DC_CPU)) == DC_OK;
-}
-
-static dc_status close_source(dc_ctx *ctx, source *s) {
-    dc_restored_release(&s->restored);
-    dc_device_scope_leave(s->scope);
-    dc_guard_free(dc_ctx_set_guard(ctx, s->outer));
-    return dc_ctx_status(ctx);
-}
 
 static void check_form(dc_ctx *ctx, const dc_onnx_form *f) {
     if ((f->width || f->height) &&
@@ -42,20 +17,22 @@ static void check_form(dc_ctx *ctx, const dc_onnx_form *f) {
                 f->batch);
     if (f->batch > 1 && !f->width)
         dc_fail(ctx, DC_ERR_USAGE, DC_ADVICE_BATCH ", since its images must have one size");
-    if ((unsigned)f->precision > DC_EXPORT_INT8)
+    if (f->precision == DC_EXPORT_FP8)
+        dc_fail(ctx, DC_ERR_USAGE, "an ONNX file cannot be written in fp8");
+    if ((unsigned)f->precision > DC_EXPORT_FP8)
         dc_fail(ctx, DC_ERR_USAGE, "%d is no dc_export_precision", (int)f->precision);
 }
 
 static void write_onnx(const dc_restored *r, const char *path, dc_onnx_form form) {
     dc_ctx *ctx = r->setup->ctx;
     const dc_settings *s = &r->setup->settings;
-    if (form.precision == DC_EXPORT_INT8 && !s->int8_scales)
+    if (form.precision == DC_EXPORT_INT8 && s->quantization.format != DC_INT8)
         dc_fail(ctx, DC_ERR_CONFIG,
                 "%s has no scales for int8; measure them with " DC_ADVICE_QUANTIZE
-                ", and export the file that it writes, without another config",
+                ", and export the file that it writes",
                 r->setup->config_path);
     const dc_onnx_options options = {form, s->test.transform, s->test.normalisation, r->class_names,
-                                     s->int8_scales};
+                                     s->quantization.scales};
     if (dc_ok(ctx)) dc_export_onnx(r->setup->model, &options, path);
     if (dc_ok(ctx) && dc_has_tiles(&s->tiling))
         dc_note(ctx, "%s does not cut images into tiles, so give it tiles of %d x %d pixels", path,
@@ -92,10 +69,10 @@ static dc_status export(dc_ctx *ctx, const char *function, const char *checkpoin
                 function);
     check_form(ctx, &form);
     if (!dc_given(ctx, checkpoint, function, "checkpoint")) return dc_ctx_status(ctx);
-    source s;
-    if (open_source(ctx, &s, checkpoint, config, overrides))
+    dc_source s;
+    if (dc_source_open(ctx, &s, checkpoint, dc_setup_options_of(config, overrides, DC_CPU)))
         write_files(&s.restored, onnx, weights, form);
-    return close_source(ctx, &s);
+    return dc_source_close(ctx, &s);
 }
 
 dc_status dc_export_detector(dc_ctx *ctx, const char *checkpoint, const char *config,
@@ -111,31 +88,4 @@ dc_status dc_export_detector_as(dc_ctx *ctx, const char *checkpoint, const char 
                                 dc_export_precision precision) {
     return export(ctx, __func__, checkpoint, config, overrides, onnx_path, weights_path,
                   (dc_onnx_form){width, height, batch, precision});
-}
-
-static void quantize(const dc_restored *r, int images, const char *path) {
-    dc_ctx *ctx = r->setup->ctx;
-    const dc_setup *setup = r->setup;
-    dc_dataset *set = dc_setup_open_split(setup, &setup->settings.train,
-                                          r->meta.class_count ? r->class_names : NULL);
-    char *config = set && dc_output_check(ctx, path, DC_ADVICE_OUT_PATH) == DC_OK
-                       ? dc_calibrate(setup, set, images)
-                       : NULL;
-    dc_checkpoint_meta meta = r->meta;
-    meta.config = config;
-    if (config) dc_module_save(setup->model->root, NULL, path, meta);
-    free(config);
-    dc_dataset_free(set);
-}
-
-dc_status dc_quantize_detector(dc_ctx *ctx, const char *checkpoint, const char *config,
-                               const char *const *overrides, int images, const char *out_path) {
-    if (!ctx) return DC_ERR_USAGE;
-    if (images < 1)
-        dc_fail(ctx, DC_ERR_USAGE, "%s: `images` must be 1 or more, not %d", __func__, images);
-    if (!DC_GIVEN(ctx, checkpoint) || !DC_GIVEN(ctx, out_path)) return dc_ctx_status(ctx);
-    source s;
-    if (open_source(ctx, &s, checkpoint, config, overrides))
-        quantize(&s.restored, images, out_path);
-    return close_source(ctx, &s);
 }

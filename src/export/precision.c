@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/advice.h"
 #include "nn/conv/conv.h"
 #include "nn/matmul/matmul_kernels.h"
 
@@ -147,10 +146,7 @@ static const char *int8_weight(dc_onnx_graph *g, const dc_onnx_node *x, int axis
 
 static const char *int8_input(dc_onnx_graph *g, const char *x, dc_config *scales,
                               const char *name) {
-    if (!dc_config_has(scales, name))
-        dc_fail(g->ctx, DC_ERR_CONFIG,
-                "int8_scales lacks %s; measure them again with " DC_ADVICE_QUANTIZE, name);
-    const char *scale = dc_onnx(g, "%a", (float)dc_config_number(scales, name, 1e-30, 1e30));
+    const char *scale = dc_onnx(g, "%a", dc_read_scale(scales, name));
     const char *zero = dc_onnx_constant(g, DC_ONNX_I8, 0, NULL, NULL);
     return dc_onnx(g, "DequantizeLinear(QuantizeLinear(%s, %s, %s), %s, %s)", x, scale, zero, scale,
                    zero);
@@ -167,7 +163,8 @@ void dc_onnx_to_int8(dc_onnx_graph *g, const dc_model *model, const dc_tape *t,
         const dc_onnx_node *weight = dc_onnx_find(g, node->in[1]);
         const dc_parameter *p = dc_quantized_weight(model, t, node->origin, images);
         const bool is_matmul = dc_onnx_is(node, "MatMul") && weight->rank >= 2;
-        if (!is_float_constant(weight) || !(p || is_matmul)) continue;
+        if (!is_float_constant(weight) || !(p ? dc_config_has(scales, p->name) : is_matmul))
+            continue;
         if (!weights[weight->id])
             weights[weight->id] = int8_weight(g, weight, is_matmul ? weight->rank - 1 : 0);
         node->in[1] = weights[weight->id];

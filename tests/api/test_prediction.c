@@ -597,7 +597,7 @@ START_TEST(exported_weights_detect_alike_and_replace_no_input) {
     test_expect_error("the height must be from 1 to 16384, not 64 and 0");
     dc_export_detector_as(ctx, model, NULL, NULL, onnx, NULL, 0, 0, 0, DC_EXPORT_INT8);
     test_expect_error("measure them with dc_quantize_detector");
-    dc_quantize_detector(ctx, model, NULL, NULL, 0, weights);
+    dc_quantize_detector(ctx, model, NULL, NULL, DC_CPU, DC_EXPORT_INT8, 0, NULL, weights, NULL);
     test_expect_error("`images` must be 1 or more");
 }
 END_TEST

@@ -45,7 +45,7 @@ static void expect_run(dc_tape *t, dc_tensor *y, float value, int launch_count) 
     dc_keep(y);
     ck_assert(dc_plan_new(&plan, t) == DC_OK);
     dc_plan_run(plan);
-    ck_assert_float_eq(*test_read(t, y), value);
+    ck_assert_float_eq(*(float *)test_read(t, y), value);
     ck_assert_int_eq(launches, launch_count);
     ck_assert_int_eq(lowerings, 1);
     dc_plan_free(plan);

@@ -53,12 +53,13 @@ refuse 2 "--batch" $model --size 64x64 --batch 0
 refuse 2 "--size" $model --size 0x64
 refuse 2 "fp32, fp16 or int8" $model --precision bf16
 refuse 1 "measure them with detc quantize" $model --precision int8
-refuse 1 "int8_scales lacks" $model --precision int8 --set 'int8_scales={}'
+"$detc" quantize "$tiny" $model --precision fp8 --out fp8.pt --no-score
+refuse 1 "has no scales for int8" fp8.pt --precision int8
 refuse 1 "TensorRT can keep at most 3839" $model --size 256x256 --set model.rpn_head.test_opts.nms_pre=3840
 refuse 1 /dev/full $model --weights /dev/full
 refuse 2 "--weights would overwrite" $model --weights ./none.onnx
 expect_error 2 "are for --onnx" "$detc" export $model --weights none.pt --precision fp16
-expect_error 2 "only int8" "$detc" quantize "$tiny" $model --precision fp8 --out none.pt
+expect_error 2 "fp8 or int8" "$detc" quantize "$tiny" $model --precision fp16 --out none.pt
 expect_error 2 "--out would overwrite" "$detc" quantize "$tiny" $model --precision int8 --out $model
 
 # spoil BYTES: the first number of the first convolution's weight.

@@ -124,9 +124,11 @@ def test_exports_as_the_command_does(checkpoint, tmp_path):
 
 
 def test_quantizes_and_exports_a_static_file_as_the_commands_do(checkpoint, tmp_path):
-    detc.quantize(checkpoint, tmp_path / "a.pt", images=2)
+    before, _ = detc.quantize(checkpoint, tmp_path / "a.pt", images=2, keep=["neck.*"])
+    assert 0 <= before <= 1
     detc.export(tmp_path / "a.pt", tmp_path / "a.onnx", size=(64, 40), batch=3, precision="int8")
-    cli("quantize", TINY, checkpoint, "--precision=int8", "--images=2", "--out", tmp_path / "b.pt")
+    options = ["--precision=int8", "--images=2", "--keep=neck.*", "--no-score"]
+    cli("quantize", TINY, checkpoint, *options, "--out", tmp_path / "b.pt")
     form = ["--size=64x40", "--batch=3", "--precision=int8"]
     cli("export", tmp_path / "b.pt", "--onnx", tmp_path / "b.onnx", *form)
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()

@@ -55,13 +55,6 @@ def int8_error(x: Array, scale: float) -> float:
     return float(np.linalg.norm(np.clip(np.round(x / scale), -128, 127) * scale - x))
 
 
-def read_by(layer: Any, x: Array) -> Array:
-    """A strided 1x1 convolution skips cells."""
-    given = {attribute.name: list(attribute.ints) for attribute in layer.attribute}
-    step = given["strides"][0] if given.get("kernel_shape") == [1, 1] else 1
-    return x[..., ::step, ::step]
-
-
 def check_scales(model: Any, fp32: Path, images: list[Path]) -> None:
     """Each scale must suit what its layers take in, over all their uses. Values have the same
     names in the fp32 file."""
@@ -73,13 +66,9 @@ def check_scales(model: Any, fp32: Path, images: list[Path]) -> None:
     onnx.save(exact, fp32)
     batch = np.array([read_rgb(image) for image in images], np.float32).transpose(0, 3, 1, 2)
     values = dict(zip(names, in_onnxruntime(fp32, names)(batch), strict=True))
-    readers = {node.input[0]: node for node in model.graph.node}
     taken: dict[float, list[Array]] = {}
     for node in nodes:
-        layer = readers[readers[node.output[0]].output[0]]
-        taken.setdefault(float(constants[node.input[1]]), []).append(
-            read_by(layer, values[node.input[0]])
-        )
+        taken.setdefault(float(constants[node.input[1]]), []).append(values[node.input[0]])
     assert len(taken) > 5
     for scale, parts in taken.items():
         x = np.concatenate(parts, axis=None)
@@ -97,7 +86,7 @@ def main() -> None:
     expected = subject.test(keys)
     data = {"data.train_ann": str(folder / "labels.json"), "data.train_imgs": str(folder)}
     words = ["quantize", str(subject.config), str(subject.checkpoint), "--precision=int8"]
-    subject.run(keys | data, *words, "--out", folder / "int8.pt")
+    subject.run(keys | data, *words, "--no-score", "--out", folder / "int8.pt")
     subject = replace(subject, checkpoint=folder / "int8.pt")
     assert subject.test(keys) == expected, "quantize has changed the weights"
 

@@ -27,6 +27,7 @@ typedef struct {
     /* Optional. May give a plan's nodes to kernels that only this device has: see lowering.h. It is
      * called once for a plan, however many of its ops name it, and tells if it changed anything. */
     bool (*lower)(dc_lowering *l);
+    enum { DC_LOWER_LAST, DC_LOWER_BYTES, DC_LOWER_FIRST } lower_stage; /* they count down */
     /* For each i below this, out[i] starts with the values of in[i], unless that is NULL. The
      * planner gives both one address where nothing reads the input later, and otherwise copies. */
     int carries;

@@ -19,16 +19,19 @@ static void copy_nodes(dc_lowering *l) {
 
 bool dc_lower(dc_lowering *l) {
     enum { MOST_PASSES = 8 };
-    bool (*passes[MOST_PASSES])(dc_lowering *);
+    const dc_op *passes[MOST_PASSES];
     int count = 0;
     for (int at = 0; at < l->count && count < MOST_PASSES; at++) {
+        const dc_op *op = l->nodes[at]->op;
         int same = 0;
-        while (same < count && passes[same] != l->nodes[at]->op->lower) same++;
-        if (same == count && l->nodes[at]->op->lower) passes[count++] = l->nodes[at]->op->lower;
+        while (same < count && passes[same]->lower != op->lower) same++;
+        if (same == count && op->lower) passes[count++] = op;
     }
     if (count) copy_nodes(l);
     bool changed = false;
-    for (int i = 0; i < count && dc_tape_ok(l->tape); i++) changed |= passes[i](l);
+    for (int stage = DC_LOWER_FIRST; stage >= DC_LOWER_LAST; stage--)
+        for (int i = 0; i < count && dc_tape_ok(l->tape); i++)
+            if ((int)passes[i]->lower_stage == stage) changed |= passes[i]->lower(l);
     return changed;
 }
 

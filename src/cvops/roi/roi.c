@@ -134,8 +134,12 @@ static void onnx(dc_exporter *e, const dc_node *node) {
 }
 
 dc_tensor *dc_roi_align(dc_tape *t, dc_pyramid maps, dc_boxes rois, const dc_roi_options *options) {
-    static const dc_op op = {
-        .name = "roi_align", DC_KERNELS(dc_roi_align), .backward = backward, .onnx = onnx};
+    static const dc_op op = {.name = "roi_align",
+                             DC_KERNELS(dc_roi_align),
+                             .backward = backward,
+                             .onnx = onnx,
+                             .lower = dc_roi_align_lower,
+                             .lower_stage = DC_LOWER_FIRST};
     return record(t, &op, true, maps, rois, options);
 }
 

@@ -5,6 +5,7 @@
 
 #include "cvops/pyramid.h"
 #include "cvops/roi/roi.h"
+#include "nn/quantization.h"
 
 typedef struct {
     dc_pyramid_shape maps;
@@ -85,6 +86,15 @@ static inline dc_roi_footprints dc_roi_footprints_at(const void *memory, const d
  * RoIPool's has the winners: for each output, the dc_cell_offset of its maximum, or -1. */
 enum { DC_ROI_IN_FOOTPRINTS = DC_MAX_LEVELS, DC_ROI_IN_DY, DC_ROI_IN_WINNERS };
 
+typedef struct {
+    dc_roi_attrs roi;
+    dc_byte_format format;
+    float factor[DC_MAX_LEVELS]; /* each map's scale over the result's */
+} dc_quantized_roi_attrs;
+
+bool dc_roi_align_lower(dc_lowering *l);
+
+DC_DECLARE_KERNELS(dc_quantized_roi_align);
 DC_DECLARE_KERNELS(dc_roi_trace); /* in: boxes, count */
 DC_DECLARE_KERNELS(dc_roi_align);
 DC_DECLARE_KERNELS(dc_roi_align_grad);

@@ -58,6 +58,21 @@ static void take_input(follower *f, const dc_checkpoint_meta *meta, const cJSON 
     dc_setup_amend(setup, settings, f->count + 1);
 }
 
+/* The scales belong to the weights, whichever config describes the model. */
+static void take_quantization(const dc_setup *setup, const cJSON *then) {
+    const cJSON *section = dc_json_at(then, "quantization");
+    if (!section || setup->settings.quantization.format ||
+        cJSON_HasObjectItem(setup->overrides, "quantization"))
+        return;
+    dc_pool pool = {0};
+    char *text = cJSON_PrintUnformatted(section);
+    if (!text) dc_fail(setup->ctx, DC_ERR_MEMORY, "out of memory");
+    const char *setting = text ? dc_pool_format(setup->ctx, &pool, "quantization=%s", text) : NULL;
+    if (dc_ok(setup->ctx)) dc_setup_amend(setup, &setting, 1);
+    cJSON_free(text);
+    dc_pool_release(&pool);
+}
+
 /* Whoever overrides a threshold knows that it changes the detections. */
 static void note_change(void *user, const char *key, const char *was, const char *is) {
     const follower *f = user;
@@ -74,6 +89,7 @@ dc_status dc_follow_file(const dc_setup *setup, const dc_checkpoint_meta *meta, 
     follower f = {.setup = setup, .path = path, .use = use};
     cJSON *then = dc_ok(setup->ctx) ? dc_trained_as(setup->ctx, meta, path) : NULL;
     take_input(&f, meta, then);
+    if (use == DC_FOR_DETECTING) take_quantization(setup, then);
     if (dc_ok(setup->ctx)) each_change(&f, meta, then, use, note_change);
     cJSON_Delete(then);
     return dc_ctx_status(setup->ctx);

@@ -2,6 +2,7 @@
 
 #include "base/advice.h"
 #include "engine/checkpoint/follow.h"
+#include "engine/setup/quantized_layers.h"
 #include "engine/setup/weights.h"
 #include "io/zoo/zoo.h"
 
@@ -72,6 +73,7 @@ dc_status dc_restored_open(dc_ctx *ctx, dc_restored *restored, const char *check
             DC_OK &&
         dc_weights_load(restored->setup->model, file, checkpoint) == DC_OK)
         name_classes(restored, file, checkpoint);
+    if (dc_ok(ctx) && dc_runs_quantized(restored->setup)) dc_quantize_layers(restored->setup);
     dc_weight_file_free(file);
     return dc_ctx_status(ctx);
 }

@@ -3,35 +3,39 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/text/text.h"
 #include "data/dataset/tiles.h"
+#include "engine/infer/histogram_kernels.h"
 #include "engine/run/runner.h"
 #include "export/precision.h"
+#include "nn/conv/quantized/quantized.h"
 #include "nn/matmul/matmul_kernels.h"
+#include "nn/pool/resample.h"
 
-/* A value's bin is its exponent and the first five bits of its fraction, so one pass serves,
- * whatever the range turns out to be. Infinity and NaN have the bins from FINITE_BINS on. */
-enum { BIN_SHIFT = 18, BINS = 1 << (31 - BIN_SHIFT), FINITE_BINS = 0x7F800000 >> BIN_SHIFT };
-
-typedef struct {
-    int64_t counts[BINS];
-} histogram;
+/* Of the size of a layer's input. fp8's error is about 0.027, whatever the values are. */
+static const double most_error = 0.04;
 
 typedef struct {
     const dc_model *model;
-    histogram **inputs; /* by the place of a layer's weight among the parameters; or NULL */
-    dc_pool pool;
+    dc_histogram **inputs; /* on the device, by the place of a layer's weight; or NULL */
 } calibration;
 
-static void observe_cpu(const dc_launch *k) {
-    histogram *h = *(histogram *const *)k->attrs;
-    const float *x = k->in[0];
+void dc_count_magnitudes_cpu(const dc_launch *k) {
+    dc_histogram *h = *(dc_histogram *const *)k->attrs;
     for (int64_t i = dc_spec_count(k->in_spec[0]) - 1; i >= 0; i--)
-        h->counts[(dc_float_bits(x[i]) & INT32_MAX) >> BIN_SHIFT]++;
+        h->counts[dc_bin_of(dc_load_float(k->in[0], k->in_spec[0].dtype, i))]++;
+}
+
+/* A strided 1x1 layer is measured on the whole map, so that it can share the bytes of the others
+ * that read it. */
+static dc_tensor *input_of(const dc_node *conv) {
+    dc_tensor *x = conv->in[DC_PRODUCT_FIRST];
+    return x->maker && x->maker->op == &dc_subsample_op ? x->maker->in[0] : x;
 }
 
 /* A layer that serves several levels has one histogram for all. */
 static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor *rate) {
-    static const dc_op op = {.name = "observe", .cpu = observe_cpu};
+    static const dc_op op = {.name = "observe", DC_KERNELS(dc_count_magnitudes)};
     calibration *c = user;
     (void)rate;
     dc_enable_grad(t, false);
@@ -40,10 +44,11 @@ static dc_boxes record(void *user, dc_tape *t, const dc_scene *scene, dc_tensor 
     for (int i = 0; dc_tape_ok(t) && (node = dc_tape_node(t, i)); i++) {
         const dc_parameter *weight = dc_quantized_weight(c->model, t, node, scene->images);
         if (!weight) continue;
-        histogram **h = &c->inputs[weight - c->model->parameters.items];
-        if (!*h) *h = dc_pool_alloc(dc_tape_device(t)->ctx, &c->pool, 1, sizeof **h);
-        dc_keep(dc_record(t, &op, DC_SPEC(DC_F32, 1), DC_INPUTS(node->in[DC_PRODUCT_FIRST]),
-                          (dc_attrs){h, sizeof(histogram *)}));
+        dc_histogram **h = &c->inputs[weight - c->model->parameters.items];
+        if (!*h && (*h = dc_device_alloc(dc_tape_device(t), sizeof **h)))
+            dc_device_fill(dc_tape_device(t), *h, 0, sizeof **h);
+        dc_keep(dc_record(t, &op, DC_SPEC(DC_F32, 1), DC_INPUTS(input_of(node)),
+                          (dc_attrs){h, sizeof(dc_histogram *)}));
     }
     return (dc_boxes){0};
 }
@@ -89,63 +94,104 @@ static void observe_tiles(const dc_setup *setup, const dc_dataset *set, int most
 }
 
 static double bin_start(int bin) {
-    return dc_float_of_bits((uint32_t)bin << BIN_SHIFT);
+    return dc_float_of_bits((uint32_t)bin << DC_BIN_SHIFT);
 }
 
-/* The squared error that int8 makes, if it reaches up to the end of a bin. Larger values are cut,
- * and the smallest become 0. */
-static double error_up_to(const histogram *h, int last) {
+/* The error that int8 makes, over the size of the values, if it reaches up to the end of a bin.
+ * Larger values are cut, and the smallest become 0. */
+static double error_up_to(const dc_histogram *h, int last) {
     const double limit = bin_start(last + 1), step = limit / DC_INT8_MOST;
-    double sum = 0;
-    for (int bin = 1; bin < FINITE_BINS - 1; bin++) {
+    double misses = 0, sizes = 0;
+    for (int bin = 1; bin < DC_FINITE_BINS - 1; bin++) {
         if (!h->counts[bin]) continue;
         const double x = (bin_start(bin) + bin_start(bin + 1)) / 2;
         const double miss = bin > last ? x - limit : x < step / 2 ? x : step / sqrt(12);
-        sum += (double)h->counts[bin] * miss * miss;
+        misses += (double)h->counts[bin] * miss * miss;
+        sizes += (double)h->counts[bin] * x * x;
     }
-    return sum;
+    return sqrt(misses / sizes);
 }
 
-/* NaN if a value was not finite. A layer that saw only zeros may have any scale. */
-static double best_scale(const histogram *h) {
-    double scale = 1, least = INFINITY;
-    for (int bin = 1; bin < BINS; bin++) {
+typedef struct {
+    double scale; /* NaN if a value was not finite */
+    double error; /* 0 in fp8 */
+} choice;
+
+/* fp8 has range to spare, so it leaves room for values twice as large as any that were seen. A
+ * layer that saw only zeros may have any scale. */
+static choice best_scale(const dc_histogram *h, dc_byte_format format) {
+    choice best = {1, 0};
+    for (int bin = 1, tried = 0; bin < DC_BINS; bin++) {
         if (!h->counts[bin]) continue;
-        if (bin >= FINITE_BINS - 1) return NAN;
-        const double error = error_up_to(h, bin);
-        if (error < least) scale = bin_start(bin + 1) / DC_INT8_MOST;
-        least = fmin(least, error);
+        if (bin >= DC_FINITE_BINS - 1) return (choice){NAN, 0};
+        const choice c = format == DC_FP8
+                             ? (choice){2 * bin_start(bin + 1) / DC_FP8_MOST, 0}
+                             : (choice){bin_start(bin + 1) / DC_INT8_MOST, error_up_to(h, bin)};
+        if (!tried++ || c.error <= best.error) best = c;
     }
-    return fmin(fmax(scale, 1e-20), 1e20);
+    best.scale = fmin(fmax(best.scale, 1e-20), 1e20);
+    return best;
 }
 
-static char *config_with_scales(const dc_setup *setup, const calibration *c) {
+static bool is_kept(const char *const *patterns, const char *name) {
+    while (patterns && *patterns && !dc_wildcard_matches(*patterns, name)) patterns++;
+    return patterns && *patterns;
+}
+
+/* Returns false for want of memory. */
+static bool add_scales(const dc_setup *setup, const calibration *c, dc_calibration_options o,
+                       cJSON *scales) {
+    dc_ctx *ctx = setup->ctx;
+    dc_histogram *h = dc_alloc(ctx, 1, sizeof *h);
+    bool whole = scales && h;
+    for (int i = 0; whole && i < c->model->parameters.count; i++) {
+        const char *name = c->model->parameters.items[i].name;
+        if (!c->inputs[i] || is_kept(o.kept, name)) continue;
+        dc_device_copy(setup->device, h, c->inputs[i], sizeof *h);
+        dc_device_wait(setup->device);
+        const choice best = best_scale(h, o.format);
+        if (isnan(best.scale))
+            dc_fail(ctx, DC_ERR_DATA, "the input of %s is not finite, so it has no scale", name);
+        if (best.error <= most_error)
+            whole = cJSON_AddNumberToObject(scales, name, best.scale);
+        else
+            dc_note(ctx, "%s stays in floats, as int8 would change its input by %.1f%%", name,
+                    100 * best.error);
+    }
+    free(h);
+    return whole;
+}
+
+static char *config_with_scales(const dc_setup *setup, const calibration *c,
+                                dc_calibration_options o) {
     dc_ctx *ctx = setup->ctx;
     const char *text = dc_config_text(setup->config);
     cJSON *root = dc_json_parse(ctx, setup->config_path, text, strlen(text));
-    cJSON_DeleteItemFromObjectCaseSensitive(root, "int8_scales");
-    cJSON *scales = cJSON_AddObjectToObject(root, "int8_scales");
-    bool whole = scales;
-    for (int i = 0; whole && i < c->model->parameters.count; i++) {
-        if (!c->inputs[i]) continue;
-        const char *name = c->model->parameters.items[i].name;
-        const double scale = best_scale(c->inputs[i]);
-        if (isnan(scale))
-            dc_fail(ctx, DC_ERR_DATA, "the input of %s is not finite, so it has no scale", name);
-        whole = cJSON_AddNumberToObject(scales, name, scale);
-    }
+    cJSON_DeleteItemFromObjectCaseSensitive(root, "quantization");
+    cJSON *section = cJSON_AddObjectToObject(root, "quantization");
+    const bool whole =
+        cJSON_AddStringToObject(section, "precision", dc_byte_format_names[o.format - DC_FP8]) &&
+        add_scales(setup, c, o, cJSON_AddObjectToObject(section, "scales"));
     char *result = whole && dc_ok(ctx) ? cJSON_PrintUnformatted(root) : NULL;
     if (!result) dc_fail(ctx, DC_ERR_MEMORY, "out of memory");
     cJSON_Delete(root);
     return result;
 }
 
-char *dc_calibrate(const dc_setup *setup, const dc_dataset *set, int most) {
-    calibration c = {.model = setup->model};
-    c.inputs = dc_pool_alloc(setup->ctx, &c.pool, c.model->parameters.count, sizeof(histogram *));
-    if (c.inputs)
-        (dc_has_tiles(&setup->settings.tiling) ? observe_tiles : observe_set)(setup, set, most, &c);
-    char *text = c.inputs && dc_ok(setup->ctx) ? config_with_scales(setup, &c) : NULL;
-    dc_pool_release(&c.pool);
+char *dc_calibrate(const dc_setup *setup, const dc_dataset *set, dc_calibration_options options) {
+    const int count = setup->model->parameters.count;
+    for (const char *const *pattern = options.kept; pattern && *pattern; pattern++)
+        if (!dc_module_has_match(setup->model->root, *pattern))
+            dc_fail(setup->ctx, DC_ERR_USAGE,
+                    "no weight's name matches \"%s\"; a * stands for any text, as in \"neck.*\"",
+                    *pattern);
+    calibration c = {setup->model, dc_alloc(setup->ctx, count, sizeof(dc_histogram *))};
+    if (!c.inputs) return NULL;
+    if (dc_ok(setup->ctx))
+        (dc_has_tiles(&setup->settings.tiling) ? observe_tiles
+                                               : observe_set)(setup, set, options.most_images, &c);
+    char *text = dc_ok(setup->ctx) ? config_with_scales(setup, &c, options) : NULL;
+    for (int i = 0; i < count; i++) dc_device_free(setup->device, c.inputs[i], sizeof **c.inputs);
+    free(c.inputs);
     return text;
 }

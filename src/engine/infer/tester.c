@@ -5,6 +5,7 @@
 #include "data/loader/order.h"
 #include "engine/checkpoint/follow.h"
 #include "engine/infer/inference.h"
+#include "engine/setup/quantized_layers.h"
 #include "engine/setup/weights.h"
 #include "eval/results.h"
 
@@ -24,6 +25,7 @@ dc_dataset *dc_test_open(const dc_setup *setup, const char *checkpoint) {
     if (dc_weight_file_open(setup->ctx, &file, checkpoint) != DC_OK) return NULL;
     if (dc_follow_file(setup, dc_weight_file_meta(file), checkpoint, DC_FOR_DETECTING) == DC_OK)
         dc_weights_load(setup->model, file, checkpoint);
+    if (dc_ok(setup->ctx) && dc_runs_quantized(setup)) dc_quantize_layers(setup);
     dc_dataset *set = dc_test_open_split(setup, dc_setup_class_names(setup, file));
     dc_weight_file_free(file);
     return set;

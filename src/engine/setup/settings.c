@@ -5,6 +5,9 @@
 #include "base/os/file.h"
 #include "engine/setup/transform_settings.h"
 
+#include "export/precision.h"
+#include "nn/conv/quantized/quantized.h"
+
 enum { MOST_IMAGES = 1024, MOST_WORKERS = 256, MOST_EPOCHS = 1000000 };
 
 static void read_renames(dc_settings *s, dc_config *data) {
@@ -159,9 +162,13 @@ static void protect_labels(dc_ctx *ctx, const dc_settings *s) {
     for (int i = 0; i < s->train.more.count; i++) dc_protect(ctx, s->train.more.labels[i]);
 }
 
-static dc_config *read_scales(dc_config *c) {
-    for (int i = 0; dc_config_key(c, i); i++) dc_config_number(c, dc_config_key(c, i), 1e-30, 1e30);
-    return c;
+dc_quantization_settings dc_quantization_settings_of(dc_config *root) {
+    if (!root || !dc_config_has(root, "quantization")) return (dc_quantization_settings){0};
+    dc_config *c = dc_config_section(root, "quantization"),
+              *scales = dc_config_section(c, "scales");
+    for (int i = 0; dc_config_key(scales, i); i++) dc_read_scale(scales, dc_config_key(scales, i));
+    return (dc_quantization_settings){
+        DC_FP8 + dc_config_choice(c, "precision", dc_byte_format_names, -1), scales};
 }
 
 dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int rank_count) {
@@ -178,8 +185,7 @@ dc_status dc_settings_read(dc_ctx *ctx, dc_settings *s, dc_config *root, int ran
         dc_config_choice(root, "precision", dc_precision_names, DC_PRECISION_BF16);
     s->seed = dc_config_int_or(root, "seed", 0, INT_MAX, 0);
     s->load_from = dc_config_string_or(root, "load_from", NULL);
-    if (dc_config_has(root, "int8_scales"))
-        s->int8_scales = read_scales(dc_config_section(root, "int8_scales"));
+    s->quantization = dc_quantization_settings_of(root);
     s->epochs = dc_config_int(root, "total_epochs", 1, MOST_EPOCHS);
     s->save_period = dc_config_int_or(root, "save_ckpt_period", 1, MOST_EPOCHS, 1);
     s->save_steps = dc_config_int_or(root, "save_ckpt_steps", 0, INT_MAX, 0);

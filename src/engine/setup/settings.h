@@ -9,6 +9,7 @@
 #include "data/formats/formats.h"
 #include "engine/setup/schedule.h"
 #include "nn/optim/optimizer.h"
+#include "nn/quantization.h"
 
 enum { DC_MAX_RENAMES = 256, DC_MAX_GROUPS = 64 };
 
@@ -26,6 +27,14 @@ typedef struct {
     int batch_size, workers;
 } dc_split_settings;
 
+typedef struct {
+    dc_byte_format format;
+    dc_config *scales; /* of each layer's input, by the name of its weight; NULL without a format */
+} dc_quantization_settings;
+
+/* From a config's root, or from NULL. */
+dc_quantization_settings dc_quantization_settings_of(dc_config *root);
+
 /* Strings belong to the config. */
 typedef struct {
     dc_split_settings train, test, val;
@@ -40,8 +49,8 @@ typedef struct {
 
     dc_device_options device;
     uint64_t seed;
-    const char *load_from;  /* a whole detector to fine-tune, or NULL */
-    dc_config *int8_scales; /* by weight, from dc_calibrate; or NULL */
+    const char *load_from; /* a whole detector to fine-tune, or NULL */
+    dc_quantization_settings quantization;
     dc_update_rule rule;
     float weight_decay, norm_weight_decay;
     float backbone_rate_factor, layer_decay;

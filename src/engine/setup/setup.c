@@ -135,6 +135,9 @@ dc_dataset *dc_setup_open_split(const dc_setup *setup, const dc_split_settings *
 
 dc_status dc_setup_start_weights(const dc_setup *setup, const dc_dataset *set) {
     const dc_settings *s = &setup->settings;
+    if (s->quantization.format)
+        dc_config_fail(setup->config, "quantization",
+                       "its scales are those of a trained model; remove it to train");
     return s->load_from ? dc_weights_fine_tune(setup->model, s->seed, s->load_from, set->classes)
                         : dc_weights_initialise(setup->model, s->seed);
 }

@@ -179,8 +179,12 @@ bool dc_is_conv(const dc_node *node) {
     return node->op == &op;
 }
 
-static bool check(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const dc_tensor *bias,
-                  const dc_conv_options *o) {
+bool dc_expect_conv(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const dc_tensor *bias,
+                    dc_conv_options *o) {
+    if (!o->stride) o->stride = 1;
+    if (!o->dilation) o->dilation = 1;
+    if (o->groups < 1) o->groups = 1;
+    if (!dc_tape_ok(t)) return false;
     const int *in = x->spec.dim, *w = weight->spec.dim;
     const int multiple = dc_tape_device(t)->channel_multiple;
     dc_dtype dtype = weight->spec.dtype;
@@ -218,10 +222,7 @@ static dc_conv_problem simplified(dc_conv_problem p) {
 
 dc_tensor *dc_fused_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,
                          dc_conv_options options) {
-    if (!options.stride) options.stride = 1;
-    if (!options.dilation) options.dilation = 1;
-    if (options.groups < 1) options.groups = 1;
-    if (!dc_tape_ok(t) || !check(t, x, weight, bias, &options)) return dc_placeholder(t);
+    if (!dc_expect_conv(t, x, weight, bias, &options)) return dc_placeholder(t);
     const int *w = weight->spec.dim;
     if (w[1] == 1 && w[2] == 1 && options.pad == 0 && options.stride > 1) {
         x = dc_subsample(t, x, options.stride);

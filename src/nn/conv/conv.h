@@ -29,7 +29,11 @@ static inline int dc_conv_out_size(int size, int kernel, const dc_conv_options *
 dc_tensor *dc_fused_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,
                          dc_conv_options options);
 
-/* The same for groups of any size: each takes `in` channels and gives `out`. The weight is
+/* Checks the arguments of that, and fills in the options' defaults. Returns dc_tape_ok(t). */
+bool dc_expect_conv(dc_tape *t, const dc_tensor *x, const dc_tensor *weight, const dc_tensor *bias,
+                    dc_conv_options *options);
+
+/* dc_fused_conv for groups of any size: each takes `in` channels and gives `out`. The weight is
  * [O,kh,kw,in], where O is padded and `in` may be. */
 dc_tensor *dc_grouped_conv(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias, int in,
                            int out, dc_conv_options options);

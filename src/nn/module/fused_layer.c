@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "autograd/ops/ops.h"
+#include "nn/conv/quantized/quantized.h"
 #include "nn/params/update_rule.h"
 
 static void fuse(dc_entry *weight, dc_entry **parts, int count, bool f32_result) {
@@ -57,6 +58,8 @@ static dc_tensor *convolve(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc_t
     options.groups = layer->options.groups;
     if (options.groups > 1)
         return dc_grouped_conv(t, x, weight, bias, layer->options.in, layer->options.in, options);
+    if (layer->weight->input.format && !layer->options.f32_result && dc_can_quantize(weight->spec))
+        return dc_quantized_conv(t, x, weight, bias, options, layer->weight->input);
     return dc_fused_conv(t, x, weight, bias, options);
 }
 
@@ -105,7 +108,7 @@ dc_tensor *dc_autocast_dense(dc_tape *t, const dc_layer *layer, dc_tensor *x, dc
         dc_cast(t, dc_entry_tensor(t, layer->bias), layer->options.f32_result ? DC_F32 : dtype);
     const dc_conv_options options = {.residual = residual ? as_cells(t, residual, dtype) : NULL,
                                      .relu = relu};
-    dc_tensor *y = dc_fused_conv(t, as_cells(t, x, dtype), weight, bias, options);
+    dc_tensor *y = convolve(t, layer, as_cells(t, x, dtype), weight, bias, options);
     return dc_slice(t, dc_reshape(t, y, DC_SHAPE(x->spec.dim[0], -1)), 1, 0, layer->options.out, 1);
 }
 

@@ -5,6 +5,7 @@
 
 #include "autograd/core/tape.h"
 #include "base/memo.h"
+#include "nn/quantization.h"
 
 typedef enum {
     DC_TRAINED,
@@ -25,7 +26,8 @@ struct dc_entry {
      * are fixed. That is folded into the two compute copies, whose gradients the tape then has:
      *   s = scale / sqrt(variance + eps),   weight' = s weight,   bias' = bias - s mean. */
     const dc_entry *bias, *scale, *mean, *variance;
-    bool is_fused_part; /* it is one of those four, of some weight */
+    dc_quantization input; /* of a weight: how its layer rounds what it takes, if it does */
+    bool is_fused_part;    /* it is one of those four, of some weight */
 };
 
 typedef struct {

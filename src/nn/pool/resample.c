@@ -2,6 +2,7 @@
 
 #include "autograd/onnx/exporter.h"
 #include "autograd/ops/ops.h"
+#include "autograd/plan/lowering.h"
 #include "nn/operands.h"
 #include "nn/pool/resample_kernels.h"
 
@@ -107,18 +108,31 @@ static void add_upsampled_onnx(dc_exporter *e, const dc_node *node) {
     dc_export_resampled(e, node, y);
 }
 
-const dc_op dc_add_upsampled_op = {.name = "add_upsampled",
-                                   DC_WIDENED_KERNELS(dc_add_upsampled),
-                                   .backward = add_upsampled_backward,
-                                   .onnx = add_upsampled_onnx,
-                                   .carries = 1};
+static const dc_op add_upsampled_op = {.name = "add_upsampled",
+                                       DC_WIDENED_KERNELS(dc_add_upsampled),
+                                       .backward = add_upsampled_backward,
+                                       .onnx = add_upsampled_onnx,
+                                       .carries = 1};
 
 dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse) {
-    const dc_op *op = &dc_add_upsampled_op;
+    const dc_op *op = &add_upsampled_op;
     dc_spec expected = fine->spec;
     expected.dim[1] = coarse->spec.dim[1];
     expected.dim[2] = coarse->spec.dim[2];
     expect_padded(t, op, fine);
     dc_expect_spec(t, op, coarse, expected);
     return dc_record(t, op, fine->spec, DC_INPUTS(fine, coarse), DC_NO_ATTRS);
+}
+
+bool dc_take_upsampled_sum(dc_lowering *l, int at, int addend) {
+    dc_node *node = l->nodes[at];
+    const int next = node->in[addend] ? -1 : dc_only_reader(l, node->out[0]);
+    const dc_node *sum = next < 0 ? NULL : l->nodes[next];
+    if (!sum || sum->op != &add_upsampled_op || sum->in[0] != node->out[0] ||
+        !dc_can_move_read(l, sum->in[1], next, at))
+        return false;
+    node->in[addend] = sum->in[1];
+    node->out[0] = sum->out[0];
+    dc_drop_node(l, next);
+    return true;
 }

@@ -6,17 +6,23 @@
  *     sums    = the sums of y's columns
  *     chained = relu(y * a 1x1 weight + its bias)
  *
- * All but the first term may be absent. Channels come in multiples of DC_HOPPER_CHUNK. */
+ * All but the first term may be absent. Channels come in multiples of DC_HOPPER_CHUNK. It also does
+ * a dc_quantized_problem in bf16, with no shortcut and no signs. */
 #ifndef DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
 #define DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
 
-#include "nn/matmul/matmul_kernels.h"
+#include "nn/conv/quantized/quantized_kernels.h"
 
-enum { DC_HOPPER_CHUNK = 64, DC_HOPPER_CHAINED_IN = 256, DC_HOPPER_MOST_CHAINED = 128 };
-
-/* The inputs after a product's four. */
 enum {
-    DC_HOPPER_SHORTCUT_X = DC_PRODUCT_BIAS + 1,
+    DC_HOPPER_CHUNK = 64,
+    DC_HOPPER_MOST_STAGES = 8,
+    DC_HOPPER_CHAINED_IN = 256,
+    DC_HOPPER_MOST_CHAINED = 128
+};
+
+/* The inputs after those of a quantized convolution. */
+enum {
+    DC_HOPPER_SHORTCUT_X = DC_QUANTIZED_SCALES + 1,
     DC_HOPPER_SHORTCUT_WEIGHT,
     DC_HOPPER_SHORTCUT_BIAS,
     DC_HOPPER_CHAINED_WEIGHT,
@@ -37,12 +43,6 @@ enum {
     DC_HOPPER_OUTPUTS
 };
 
-/* A map, and the square window that slides over it. */
-typedef struct {
-    int height, width, channels;
-    int kernel, stride, pad, dilation;
-} dc_hopper_source;
-
 /* How the result is shared out. It changes no value but the sums. */
 typedef struct {
     int rows, columns; /* of a tile: 64 or 128, by 64, 128 or 256 */
@@ -53,18 +53,21 @@ typedef struct {
 } dc_hopper_tiling;
 
 typedef struct {
-    int images, height, width, out; /* of y */
-    dc_hopper_source source, shortcut;
-    int addend_height, addend_width; /* a smaller addend is enlarged by nearest neighbour */
+    dc_conv_shape shape;
+    dc_conv_source shortcut;
     dc_dtype dtype;
+    dc_quantization x, addend, y;
     bool transposed; /* an input's gradient: the weight is the forward pass's */
     bool relu, chained_relu;
     bool backwards; /* from the last row to the first */
     dc_hopper_tiling tiling;
 } dc_hopper_problem;
 
-static inline int dc_hopper_rows(const dc_hopper_problem *p) {
-    return p->images * p->height * p->width;
+/* The stages that a tile's operands pass through, each with 128 bytes of a row. */
+DC_HOST_DEVICE int dc_hopper_steps(const dc_hopper_problem *p) {
+    const dc_conv_source *s = &p->shape.source;
+    return (s->kernel * s->kernel * s->channels + p->shortcut.channels) /
+           (p->x.format ? 2 * DC_HOPPER_CHUNK : DC_HOPPER_CHUNK);
 }
 
 /* A chunk of one row takes 128 bytes. The tail holds the barriers and the biases. */

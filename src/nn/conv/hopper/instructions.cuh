@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <type_traits>
 
-#include "autograd/core/kernel.cuh"
+#include "nn/quantization.cuh"
 
 #define DC_METHOD __device__ __forceinline__
 #define DC_INLINE static DC_METHOD
@@ -144,51 +144,72 @@ template <int COUNT> DC_INLINE void pin(float (&sums)[COUNT]) {
     for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(sums[i]) : : "memory");
 }
 
+template <int COUNT> DC_INLINE void pin(int (&sums)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) asm volatile("" : "+r"(sums[i]) : : "memory");
+}
+
 #define TEN(n)                                                                                     \
     "%" #n "0,%" #n "1,%" #n "2,%" #n "3,%" #n "4,%" #n "5,%" #n "6,%" #n "7,%" #n "8,%" #n "9,"
 #define FIRST_30 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9," TEN(1) TEN(2)
 #define FIRST_60 FIRST_30 TEN(3) TEN(4) TEN(5)
 #define FIRST_120 FIRST_60 TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
-#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
-#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
-#define WGMMA_OF(type, columns, adds, operands, ...)                                               \
+#define SUMS_4(kind, i) kind(sums[i]), kind(sums[i + 1]), kind(sums[i + 2]), kind(sums[i + 3])
+#define SUMS_16(kind, i)                                                                           \
+    SUMS_4(kind, i), SUMS_4(kind, i + 4), SUMS_4(kind, i + 8), SUMS_4(kind, i + 12)
+#define SUMS_32(kind) SUMS_16(kind, 0), SUMS_16(kind, 16)
+#define SUMS_64(kind) SUMS_32(kind), SUMS_16(kind, 32), SUMS_16(kind, 48)
+#define SUMS_128(kind)                                                                             \
+    SUMS_64(kind), SUMS_16(kind, 64), SUMS_16(kind, 80), SUMS_16(kind, 96), SUMS_16(kind, 112)
+#define WGMMA_OF(columns, types, adds, operands, ...)                                              \
     asm volatile("{ .reg .pred p; setp.ne.b32 p, " adds ", 0;"                                     \
-                 "wgmma.mma_async.sync.aligned.m64n" columns "k16.f32." type "." type " " operands \
-                 "; }"                                                                             \
+                 "wgmma.mma_async.sync.aligned.m64n" columns types " " operands "; }"              \
                  : __VA_ARGS__)
-#define WGMMA(...)                                                                                 \
+/* The strings that begin with % number the operands after the sums. */
+#define WGMMA(columns, SUMS, first_operands, adds_at, transposed_at)                               \
     do {                                                                                           \
-        if constexpr (std::is_same_v<T, __half>)                                                   \
-            WGMMA_OF("f16", __VA_ARGS__);                                                          \
+        if constexpr (FORMAT == DC_INT8)                                                           \
+            WGMMA_OF(columns, "k32.s32.s8.s8", adds_at, first_operands ", p", SUMS("+r")           \
+                     : SHARED_OPERANDS);                                                           \
+        else if constexpr (FORMAT == DC_FP8)                                                       \
+            WGMMA_OF(columns, "k32.f32.e4m3.e4m3", adds_at, first_operands ", p, 1, 1", SUMS("+f") \
+                     : SHARED_OPERANDS);                                                           \
+        else if constexpr (std::is_same_v<T, __half>)                                              \
+            WGMMA_OF(columns, "k16.f32.f16.f16", adds_at,                                          \
+                     first_operands ", p, 1, 1, 0, " transposed_at, SUMS("+f")                     \
+                     : SHARED_OPERANDS);                                                           \
         else                                                                                       \
-            WGMMA_OF("bf16", __VA_ARGS__);                                                         \
+            WGMMA_OF(columns, "k16.f32.bf16.bf16", adds_at,                                        \
+                     first_operands ", p, 1, 1, 0, " transposed_at, SUMS("+f")                     \
+                     : SHARED_OPERANDS);                                                           \
     } while (0)
 #define SHARED_OPERANDS "l"(a), "l"(b), "r"(adds), "n"((int)TRANSPOSED)
 
-/* Queues sums = a b, or sums += a b, for a [64,16]. The rows of b in memory are the result's
- * columns, unless it is transposed. */
-template <typename T, bool TRANSPOSED, int COUNT>
-DC_INLINE void multiply(float (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
+/* Queues sums = a b, or sums += a b, where a has 64 rows of 32 bytes: of the format, or else of T.
+ * The rows of b in memory are the result's columns, unless it is transposed. */
+template <typename T, dc_byte_format FORMAT, bool TRANSPOSED, typename Sum, int COUNT>
+DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
     if constexpr (COUNT == 32)
-        WGMMA("64", "%34", FIRST_30 "%30,%31}, %32, %33, p, 1, 1, 0, %35", SUMS_32(0)
-              : SHARED_OPERANDS);
+        WGMMA("64", SUMS_32, FIRST_30 "%30,%31}, %32, %33", "%34", "%35");
     else if constexpr (COUNT == 64)
-        WGMMA("128", "%66", FIRST_60 "%60,%61,%62,%63}, %64, %65, p, 1, 1, 0, %67", SUMS_64(0)
-              : SHARED_OPERANDS);
+        WGMMA("128", SUMS_64, FIRST_60 "%60,%61,%62,%63}, %64, %65", "%66", "%67");
     else
-        WGMMA("256", "%130",
-              FIRST_120 "%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, p, 1, 1, 0, %131",
-              SUMS_64(0), SUMS_64(64)
-              : SHARED_OPERANDS);
+        WGMMA("256", SUMS_128, FIRST_120 "%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129",
+              "%130", "%131");
 }
 
-/* The same, with a in four registers that lie as store_matrices takes them. */
+#define WGMMA_HELD(types)                                                                          \
+    WGMMA_OF("64", types, "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0",          \
+             SUMS_32("+f")                                                                         \
+             : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds))
+
+/* The same in 16 bits, with a in four registers that lie as store_matrices takes them. */
 template <typename T>
 DC_INLINE void multiply_held(float (&sums)[32], const unsigned *a, uint64_t b, int adds) {
-    WGMMA("64", "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0", SUMS_32(0)
-          : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds));
+    if constexpr (std::is_same_v<T, __half>)
+        WGMMA_HELD("k16.f32.f16.f16");
+    else
+        WGMMA_HELD("k16.f32.bf16.bf16");
 }
 
 #endif

@@ -7,13 +7,15 @@
 #include "nn/pool/resample_kernels.h"
 #include "nn/relu_backward.h"
 
+enum { MOST_STRIDE = 8, MOST_REACH = 127 };
+
 static const dc_op forward_op = {.name = "own_conv", .cuda = dc_hopper_conv_cuda};
 static const dc_op gradient_op = {
     .name = "own_conv_input_grad", .cuda = dc_hopper_conv_cuda, .carries = 1};
 
 /* A node's attributes if it is a pass of a convolution that is still the libraries', or NULL. */
 static const dc_conv_problem *library_conv(const dc_lowering *l, int at) {
-    return at >= 0 && l->nodes[at]->op->lower == dc_conv_lower_cuda ? l->nodes[at]->attrs : NULL;
+    return at >= 0 && l->nodes[at]->op->cuda == dc_conv_cuda ? l->nodes[at]->attrs : NULL;
 }
 
 /* Its attributes if it has been taken, or NULL. */
@@ -26,14 +28,16 @@ static dc_hopper_problem *own_conv(const dc_lowering *l, int at) {
 /* Taking a convolution */
 
 /* The copy engine has few bits for a window's stride and reach. */
+static bool window_fits(const dc_conv_source *s) {
+    const int reach = (s->kernel - 1) * s->dilation;
+    return s->stride <= MOST_STRIDE && reach <= MOST_REACH && s->pad >= 0 && s->pad <= reach;
+}
+
 static bool kernel_can_do(const dc_conv_problem *c) {
-    enum { MOST_STRIDE = 8, MOST_REACH = 127 };
-    const int reach = (c->kernel_height - 1) * c->dilation;
     return (c->pass == DC_CONV_FORWARD || (c->pass == DC_CONV_INPUT_GRAD && c->stride == 1)) &&
            c->dtype != DC_F32 && c->result_dtype == c->dtype && c->groups == 1 &&
            c->in % DC_HOPPER_CHUNK == 0 && c->out % DC_HOPPER_CHUNK == 0 &&
-           c->kernel_height == c->kernel_width && c->stride <= MOST_STRIDE && reach <= MOST_REACH &&
-           c->pad <= reach;
+           c->kernel_height == c->kernel_width;
 }
 
 /* An input's gradient is a convolution of dy with the kernel turned round. */
@@ -43,37 +47,45 @@ static dc_hopper_problem problem_of(const dc_node *node) {
     const int *dy_or_y = (forward ? node->out[0] : node->in[DC_PRODUCT_FIRST])->spec.dim;
     const int *size = forward || dc_conv_is_product(c) ? dy_or_y : node->out[0]->spec.dim;
     dc_hopper_problem p = {
-        .images = size[0],
-        .height = size[1],
-        .width = size[2],
-        .out = forward ? c->out : c->in,
-        .source = {c->height, c->width, c->in, c->kernel_height, c->stride, c->pad, c->dilation},
-        .addend_height = c->has_addend ? size[1] : 0,
-        .addend_width = c->has_addend ? size[2] : 0,
+        .shape = {size[0],
+                  size[1],
+                  size[2],
+                  forward ? c->out : c->in,
+                  {c->height, c->width, c->in, c->kernel_height, c->stride, c->pad, c->dilation},
+                  c->has_addend ? size[1] : 0,
+                  c->has_addend ? size[2] : 0},
         .dtype = c->dtype,
         .transposed = !forward,
         .relu = c->relu};
     if (forward) return p;
-    p.source.height = c->out_height;
-    p.source.width = c->out_width;
-    p.source.channels = c->out;
-    p.source.pad = (c->kernel_height - 1) * c->dilation - c->pad;
+    p.shape.source.height = c->out_height;
+    p.shape.source.width = c->out_width;
+    p.shape.source.channels = c->out;
+    p.shape.source.pad = (c->kernel_height - 1) * c->dilation - c->pad;
     return p;
 }
 
-static bool take(dc_lowering *l, int at) {
-    const dc_conv_problem *c = library_conv(l, at);
-    if (!c || !kernel_can_do(c)) return false;
-    dc_node *node = l->nodes[at];
-    const dc_hopper_problem p = problem_of(node);
-    const void *attrs = dc_hopper_is_faster(&p) ? dc_lowering_attrs(l, DC_ATTRS(p)) : NULL;
+static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
+    const void *attrs = window_fits(&p.shape.source) && dc_hopper_is_faster(&p)
+                            ? dc_lowering_attrs(l, DC_ATTRS(p))
+                            : NULL;
     if (!attrs) return false;
     node->op = p.transposed ? &gradient_op : &forward_op;
     node->attrs = attrs;
-    for (int i = DC_PRODUCT_BIAS + 1; i < DC_HOPPER_INPUTS; i++) node->in[i] = NULL;
     node->in_count = DC_HOPPER_INPUTS;
     node->out_count = DC_HOPPER_OUTPUTS;
     return true;
+}
+
+static bool take(dc_lowering *l, int at) {
+    dc_node *node = l->nodes[at];
+    if (library_conv(l, at))
+        return kernel_can_do(node->attrs) && take_as(l, node, problem_of(node));
+    const dc_quantized_problem *q = node->op->cuda == dc_quantized_conv_cuda ? node->attrs : NULL;
+    return q && q->dtype == DC_BF16 &&
+           take_as(l, node,
+                   (dc_hopper_problem){q->shape, .dtype = q->dtype, q->x, q->addend, q->y,
+                                       .relu = q->relu});
 }
 
 /* Joining its neighbours in a forward pass */
@@ -85,17 +97,16 @@ static bool is_pointwise(const dc_node *node) {
 
 /* A 1x1 convolution with a stride is recorded as a subsampling and a product. */
 static void join_subsampling(dc_lowering *l, int at) {
-    enum { MOST_STRIDE = 8 };
     dc_node *node = l->nodes[at];
     dc_tensor **x = &node->in[DC_PRODUCT_FIRST];
-    const int before = dc_producer(l, *x);
+    const int before = own_conv(l, at)->x.format ? -1 : dc_producer(l, *x);
     if (before < 0 || l->nodes[before]->op != &dc_subsample_op || !is_pointwise(node)) return;
     dc_tensor *whole = l->nodes[before]->in[0];
     const int stride = DC_ATTRS_AS(dc_window, l->nodes[before]).stride, *dim = whole->spec.dim;
     if (l->nodes[before]->out[0] != *x || stride > MOST_STRIDE ||
         !dc_can_move_read(l, whole, before, at))
         return;
-    own_conv(l, at)->source = (dc_hopper_source){dim[1], dim[2], dim[3], 1, stride, 0, 1};
+    own_conv(l, at)->shape.source = (dc_conv_source){dim[1], dim[2], dim[3], 1, stride, 0, 1};
     *x = whole;
 }
 
@@ -108,8 +119,9 @@ static bool can_move_reads(const dc_lowering *l, int from, int to, int first, in
 /* Whether it is a 1x1 convolution of ours that has joined nothing but a subsampling. */
 static bool is_plain_product(const dc_lowering *l, int at) {
     const dc_hopper_problem *p = own_conv(l, at);
-    return p && !p->transposed && is_pointwise(l->nodes[at]) && !p->addend_height &&
-           !p->shortcut.channels && !l->nodes[at]->out[DC_HOPPER_CHAINED];
+    return p && !p->transposed && !p->x.format && is_pointwise(l->nodes[at]) &&
+           !p->shape.addend_height && !p->shortcut.channels &&
+           !l->nodes[at]->out[DC_HOPPER_CHAINED];
 }
 
 /* An addend that is itself a product is never written: its channels go on where x's end. */
@@ -117,13 +129,13 @@ static void join_shortcut(dc_lowering *l, int at) {
     dc_node *node = l->nodes[at];
     const dc_tensor *addend = node->in[DC_PRODUCT_ADDEND];
     const int from = addend ? dc_producer(l, addend) : -1;
-    if (!is_plain_product(l, from) || own_conv(l, from)->relu || l->nodes[from]->out[0] != addend ||
-        dc_only_reader(l, addend) != at ||
+    if (own_conv(l, at)->x.format || !is_plain_product(l, from) || own_conv(l, from)->relu ||
+        l->nodes[from]->out[0] != addend || dc_only_reader(l, addend) != at ||
         !can_move_reads(l, from, at, DC_PRODUCT_FIRST, DC_PRODUCT_BIAS))
         return;
     dc_hopper_problem *p = own_conv(l, at);
-    p->shortcut = own_conv(l, from)->source;
-    p->addend_height = p->addend_width = 0;
+    p->shortcut = own_conv(l, from)->shape.source;
+    p->shape.addend_height = p->shape.addend_width = 0;
     node->in[DC_PRODUCT_ADDEND] = NULL;
     for (int i = 0; i < 3; i++)
         node->in[DC_HOPPER_SHORTCUT_X + i] = l->nodes[from]->in[DC_PRODUCT_FIRST + i];
@@ -131,19 +143,10 @@ static void join_shortcut(dc_lowering *l, int at) {
 }
 
 static void join_upsampled(dc_lowering *l, int at) {
-    dc_node *node = l->nodes[at];
     dc_hopper_problem *p = own_conv(l, at);
-    const int next = dc_only_reader(l, node->out[0]);
-    if (p->relu || p->addend_height || next < 0) return;
-    const dc_node *sum = l->nodes[next];
-    if (sum->op != &dc_add_upsampled_op || sum->in[0] != node->out[0] ||
-        !can_move_reads(l, next, at, 1, 1))
-        return;
-    node->in[DC_PRODUCT_ADDEND] = sum->in[1];
-    node->out[0] = sum->out[0];
-    p->addend_height = sum->in[1]->spec.dim[1];
-    p->addend_width = sum->in[1]->spec.dim[2];
-    dc_drop_node(l, next);
+    if (p->relu || !dc_take_upsampled_sum(l, at, DC_PRODUCT_ADDEND)) return;
+    p->shape.addend_height = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[1];
+    p->shape.addend_width = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[2];
 }
 
 /* Whether node `next` is a narrow product of y's rows: a bottleneck's first, or a predictor. */
@@ -152,7 +155,8 @@ static bool can_chain(const dc_lowering *l, int at, int next) {
     const dc_conv_problem *c = library_conv(l, next);
     const bool gives_floats = c && c->pass == DC_CONV_FORWARD && dc_conv_is_product(c) &&
                               c->result_dtype == DC_F32 && !c->has_addend && !c->relu;
-    return (gives_floats || (is_plain_product(l, next) && own_conv(l, next)->source.stride == 1)) &&
+    return (gives_floats ||
+            (is_plain_product(l, next) && own_conv(l, next)->shape.source.stride == 1)) &&
            node->in[DC_PRODUCT_FIRST] == l->nodes[at]->out[0] && is_pointwise(node) &&
            dc_spec_columns(node->out[0]->spec) <= DC_HOPPER_MOST_CHAINED &&
            can_move_reads(l, next, at, DC_PRODUCT_SECOND, DC_PRODUCT_BIAS);
@@ -161,7 +165,7 @@ static bool can_chain(const dc_lowering *l, int at, int next) {
 static void join_chained(dc_lowering *l, int at) {
     dc_node *node = l->nodes[at];
     dc_hopper_problem *p = own_conv(l, at);
-    if (p->out != DC_HOPPER_CHAINED_IN) return;
+    if (p->shape.out != DC_HOPPER_CHAINED_IN || p->y.format) return;
     int next = dc_next_reader(l, node->out[0], at);
     while (next >= 0 && !can_chain(l, at, next)) next = dc_next_reader(l, node->out[0], next);
     if (next < 0) return;
@@ -185,7 +189,7 @@ static dc_tensor *signs_of(dc_lowering *l, const dc_tensor *y, int columns) {
         &out[y->storage == out[DC_HOPPER_Y] ? DC_HOPPER_SIGNS : DC_HOPPER_CHAINED_SIGNS];
     if (!*signs)
         *signs = dc_lowering_tensor(
-            l, DC_SPEC(DC_I32, DC_CEIL_DIV(dc_hopper_rows(p), 16), 16 * columns / 32));
+            l, DC_SPEC(DC_I32, DC_CEIL_DIV(dc_conv_rows(&p->shape), 16), 16 * columns / 32));
     return *signs;
 }
 
@@ -193,8 +197,8 @@ static dc_tensor *signs_of(dc_lowering *l, const dc_tensor *y, int columns) {
 static void take_sums(dc_lowering *l, int at, int from) {
     const dc_hopper_problem *p = own_conv(l, at);
     dc_tensor **sums = &l->nodes[at]->out[DC_HOPPER_SUMS];
-    const int slices = p->tiling.blocks / (p->out / p->tiling.columns);
-    if (!*sums) *sums = dc_lowering_tensor(l, DC_SPEC(DC_F32, slices, p->out));
+    const int slices = p->tiling.blocks / (p->shape.out / p->tiling.columns);
+    if (!*sums) *sums = dc_lowering_tensor(l, DC_SPEC(DC_F32, slices, p->shape.out));
     dc_replace_reads(l, l->nodes[from]->out[l->nodes[from]->out_count - 1], *sums);
     dc_drop_node(l, from);
 }
@@ -202,7 +206,7 @@ static void take_sums(dc_lowering *l, int at, int from) {
 static bool takes_our_rows(const dc_lowering *l, int at, int next, const dc_op *op) {
     const dc_tensor *dy = next >= 0 && l->nodes[next]->op == op ? l->nodes[next]->in[0] : NULL;
     return dy && dy->storage == l->nodes[at]->out[0] &&
-           dc_spec_columns(dy->spec) == own_conv(l, at)->out;
+           dc_spec_columns(dy->spec) == own_conv(l, at)->shape.out;
 }
 
 static void join_relu_backward(dc_lowering *l, int at) {
@@ -210,7 +214,7 @@ static void join_relu_backward(dc_lowering *l, int at) {
     const int next = dc_only_reader(l, node->out[0]);
     if (!takes_our_rows(l, at, next, &dc_relu_backward_op) || !can_move_reads(l, next, at, 1, 1))
         return;
-    node->in[DC_HOPPER_MASK] = signs_of(l, l->nodes[next]->in[1], own_conv(l, at)->out);
+    node->in[DC_HOPPER_MASK] = signs_of(l, l->nodes[next]->in[1], own_conv(l, at)->shape.out);
     if (!node->in[DC_HOPPER_MASK]) return;
     node->out[0] = l->nodes[next]->out[0];
     take_sums(l, at, next);

@@ -1,0 +1,154 @@
+/* The ring of stages in shared memory, the tiles that pass through it, and the thread that feeds
+ * it. */
+#ifndef DC_NN_CONV_HOPPER_RING_CUH
+#define DC_NN_CONV_HOPPER_RING_CUH
+
+#include "nn/conv/hopper/hopper_kernels.h"
+#include "nn/conv/hopper/instructions.cuh"
+
+enum {
+    CHUNK = DC_HOPPER_CHUNK,
+    ROW_BYTES = 2 * CHUNK,
+    BOX_BYTES = 64 * ROW_BYTES,
+    WARP_ROWS = 16,
+    GROUP = 4 * DC_WARP, /* a warpgroup's threads */
+    MOST_STAGES = DC_HOPPER_MOST_STAGES,
+    CHUNK_SUMS = 32, /* a thread's values in a chunk */
+    CHUNK_PAIRS = CHUNK_SUMS / 2,
+    CHUNK_WORDS = CHUNK_SUMS / 4 /* of bytes */
+};
+
+struct arguments {
+    CUtensorMap x, weight, shortcut_x, shortcut_weight, chained_weight, y;
+    dc_hopper_problem p;
+    const float *scales;
+    const void *addend, *bias, *shortcut_bias, *chained_bias;
+    const unsigned *mask;
+    unsigned *signs, *chained_signs;
+    float *sums;
+    void *chained;
+    int rows, steps, chained_out;
+    float y_factor;
+    bool stores_y, chains_f32;
+};
+
+extern __shared__ __align__(1024) char memory[];
+
+/* Where a block's things are in shared memory, and how far a thread has gone round the ring. */
+template <int COLUMNS> struct ring {
+    unsigned start, stage_bytes, slots, barriers;
+    int stages, stage = 0, phase = 0;
+
+    DC_METHOD ring(const dc_hopper_tiling &t) : stages(t.stages) {
+        start = (unsigned)__cvta_generic_to_shared(memory);
+        stage_bytes = (t.rows + COLUMNS) * ROW_BYTES;
+        slots = start + t.stages * stage_bytes;
+        barriers = slots + t.slots * t.rows * ROW_BYTES;
+    }
+    DC_METHOD unsigned weights() const {
+        return start + stage * stage_bytes;
+    }
+    DC_METHOD unsigned pixels() const {
+        return weights() + COLUMNS * ROW_BYTES;
+    }
+    DC_METHOD unsigned full() const {
+        return barriers + 8 * stage;
+    }
+    DC_METHOD unsigned empty() const {
+        return full() + 8 * MOST_STAGES;
+    }
+    template <typename Value> DC_METHOD Value *at(unsigned address) const {
+        return (Value *)(memory + (address - start));
+    }
+    DC_METHOD float *biases() const {
+        return at<float>(barriers + 16 * MOST_STAGES);
+    }
+    DC_METHOD void advance() {
+        if (++stage < stages) return;
+        stage = 0;
+        phase ^= 1;
+    }
+};
+
+/* The tiles of one block. The blocks of a cluster take tiles that lie one above the other. */
+struct tiles {
+    int rank, column, slice;
+    int next, step, count, band_rows, offset;
+    bool backwards;
+
+    DC_METHOD tiles(const arguments &a, int columns) : backwards(a.p.backwards) {
+        const dc_hopper_tiling &t = a.p.tiling;
+        const int across = a.p.shape.out / columns, cluster = blockIdx.x / t.cluster;
+        rank = blockIdx.x % t.cluster;
+        column = cluster % across * columns;
+        next = cluster / across;
+        slice = next * t.cluster + rank;
+        step = t.blocks / t.cluster / across;
+        band_rows = t.cluster * t.rows;
+        offset = rank * t.rows;
+        count = DC_CEIL_DIV(a.rows, band_rows);
+    }
+    DC_METHOD bool take(int &row) {
+        row = (backwards ? count - 1 - next : next) * band_rows + offset;
+        next += step;
+        return next - step < count;
+    }
+};
+
+template <int COLUMNS> struct feeder {
+    const arguments &a;
+    ring<COLUMNS> r;
+    tiles mine;
+
+    /* Claims the next stage for so many bytes, and loads its weights: boxes from (x, y) on, which
+     * lie side by side or one above the other. */
+    DC_METHOD void load_weights(const CUtensorMap &map, int bytes, int x, int y, bool sideways) {
+        barrier_wait(r.empty(), r.phase ^ 1);
+        barrier_expect(r.full(), bytes);
+#pragma unroll
+        for (int i = 0; i < COLUMNS / CHUNK; i++, (sideways ? x : y) += CHUNK) {
+            if (a.p.tiling.cluster == 1)
+                load_box(r.weights() + i * BOX_BYTES, map, r.full(), x, y);
+            else if (i % 2 == mine.rank)
+                load_box_twice(r.weights() + i * BOX_BYTES, map, r.full(), x, y);
+        }
+    }
+
+    template <bool TRANSPOSED>
+    DC_METHOD void load_source(const dc_conv_source &s, const CUtensorMap &x,
+                               const CUtensorMap &weight, int row) {
+        const dc_pixel first = dc_pixel_at({a.p.shape.height, a.p.shape.width, 0}, row);
+        const int3 corner = {first.x * s.stride - s.pad, first.y * s.stride - s.pad, first.image};
+        for (int down = 0, tap = 0; down < s.kernel; down++) {
+            for (int right = 0; right < s.kernel; right++, tap++) {
+                const int turned = s.kernel * s.kernel - 1 - tap;
+#pragma unroll 1
+                for (int c = 0; c < s.channels; c += CHUNK, r.advance()) {
+                    if (TRANSPOSED)
+                        load_weights(weight, r.stage_bytes, turned * a.p.shape.out + mine.column, c,
+                                     true);
+                    else
+                        load_weights(weight, r.stage_bytes, tap * s.channels + c, mine.column,
+                                     false);
+                    if (dc_source_is_matrix(&s))
+                        load_box(r.pixels(), x, r.full(), c, row);
+                    else
+                        load_windows(r.pixels(), x, r.full(), c, corner, right * s.dilation,
+                                     down * s.dilation);
+                }
+            }
+        }
+    }
+
+    template <bool TRANSPOSED, bool CHAINED> DC_METHOD void run() {
+        for (int row; mine.take(row);) {
+            load_source<TRANSPOSED>(a.p.shape.source, a.x, a.weight, row);
+            if (!TRANSPOSED && a.p.shortcut.channels)
+                load_source<false>(a.p.shortcut, a.shortcut_x, a.shortcut_weight, row);
+            for (int c = 0; CHAINED && c < a.chained_out; c += CHUNK, r.advance())
+                load_weights(a.chained_weight, COLUMNS * ROW_BYTES, 0, c, true);
+        }
+    }
+};
+
+#endif
