@@ -16,6 +16,7 @@
 #include <detc/ranks.h>
 #include <detc/score.h>
 #include <detc/script.h>
+#include <detc/sparse.h>
 #include <detc/tensor.h>
 #include <detc/track.h>
 #include <detc/train.h>

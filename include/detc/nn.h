@@ -58,6 +58,8 @@ DC_API dc_module *dc_nn_self_attention(dc_module *parent, const char *name, int 
 /* Over the last axis of [N,C] or [N,H,W,C], with an eps of 1e-5 and a momentum of 0.1. With several
  * ranks, the batch is that of all of them. */
 DC_API dc_module *dc_nn_batch_norm(dc_module *parent, const char *name, int channels);
+DC_API dc_module *dc_nn_batch_norm_general(dc_module *parent, const char *name, int channels,
+                                           double eps, double momentum);
 /* PyTorch's eps is 1e-5. */
 DC_API dc_module *dc_nn_layer_norm(dc_module *parent, const char *name, int channels, double eps);
 DC_API dc_module *dc_nn_group_norm(dc_module *parent, const char *name, int groups, int channels,

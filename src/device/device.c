@@ -42,6 +42,7 @@ void dc_device_close(dc_device *device) {
     if (!device) return;
     if (device->backend->leave_ranks) device->backend->leave_ranks(device);
     dc_device_free(device, device->arena, device->arena_size);
+    if (device->fault) device->backend->release_pinned(device->fault);
     if (device->backend->close) device->backend->close(device);
     free(device);
 }
@@ -119,6 +120,12 @@ dc_status dc_device_reserve_arena(dc_device *device, size_t size) {
     return dc_ctx_status(device->ctx);
 }
 
+void dc_device_expect_faults(dc_device *device) {
+    if (device->fault || !device->backend->alloc_pinned) return;
+    device->fault = device->backend->alloc_pinned(device, sizeof *device->fault);
+    if (device->fault) device->fault->kind = 0;
+}
+
 void dc_device_fill(dc_device *device, void *memory, int byte, size_t size) {
     if (size && dc_ok(device->ctx)) device->backend->fill(device, memory, byte, size);
 }
@@ -130,5 +137,9 @@ void dc_device_copy(dc_device *device, void *to, const void *from, size_t size) 
 dc_status dc_device_wait(dc_device *device) {
     if (!device) return DC_ERR_USAGE;
     if (device->backend->wait) device->backend->wait(device);
+    if (device->fault && device->fault->kind) {
+        device->fault->report(device->ctx, device->fault);
+        device->fault->kind = 0;
+    }
     return dc_ctx_status(device->ctx);
 }

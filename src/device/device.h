@@ -41,6 +41,15 @@ typedef struct {
     void *before;
 } dc_device_scope;
 
+/* Bad data that a kernel has met. It fills this in, and the host words the error when it next
+ * waits. The first stays until then. */
+typedef struct dc_fault {
+    int32_t kind; /* 0 while there is none */
+    int32_t numbers[11];
+    const char *op;
+    void (*report)(dc_ctx *ctx, const struct dc_fault *fault);
+} dc_fault;
+
 struct dc_device {
     dc_ctx *ctx;
     const struct dc_backend *backend;
@@ -56,6 +65,7 @@ struct dc_device {
     const dc_tape *arena_user;  /* whose results it holds, or NULL */
     struct dc_derived *derived; /* a list of the weights that its plans have derived */
     void *stream;               /* a GPU's cudaStream_t */
+    dc_fault *fault;            /* a GPU's, once dc_device_expect_faults has been called */
     dc_profiler profiler;       /* the owner sets it, or leaves it zero */
     dc_ranks *ranks;            /* borrowed; NULL for a process that is alone */
     struct dc_nccl *nccl;       /* among those ranks' GPUs, from its first use */
@@ -78,6 +88,9 @@ void *dc_device_alloc(dc_device *device, size_t size);
 void dc_device_free(dc_device *device, void *memory, size_t size);
 /* Makes the arena at least this large. Growing it moves it, and loses what it held. */
 dc_status dc_device_reserve_arena(dc_device *device, size_t size);
+
+/* Gives a GPU its `fault`, in host memory that kernels can write. */
+void dc_device_expect_faults(dc_device *device);
 
 /* Both are queued. Either side of a copy may be host memory, which is in use until a wait. */
 void dc_device_fill(dc_device *device, void *memory, int byte, size_t size);

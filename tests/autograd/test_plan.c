@@ -87,6 +87,15 @@ START_TEST(an_op_works_in_place_only_on_an_input_that_is_done_with) {
 }
 END_TEST
 
+static void expect_apart(const dc_block *blocks, int count, size_t size) {
+    for (const dc_block *a = blocks; a < blocks + count; a++) {
+        ck_assert(a->offset % DC_ALIGNMENT == 0 && a->offset + a->size <= size);
+        for (const dc_block *b = blocks; b < a; b++)
+            if (a->first <= b->last && b->first <= a->last)
+                ck_assert(a->offset + a->size <= b->offset || b->offset + b->size <= a->offset);
+    }
+}
+
 START_TEST(blocks_that_live_together_never_overlap) {
     enum { COUNT = 300 };
     dc_block *blocks = test_alloc(COUNT, sizeof *blocks);
@@ -97,14 +106,20 @@ START_TEST(blocks_that_live_together_never_overlap) {
         blocks[i].last = blocks[i].first + (int)(dc_random_key(3, i) % 20);
         total += blocks[i].size;
     }
-    size_t size = dc_layout(test_ctx(), blocks, COUNT);
+    const size_t size = dc_layout(test_ctx(), blocks, COUNT);
     ck_assert_uint_lt(size, total / 5);
-    for (const dc_block *a = blocks; a < blocks + COUNT; a++) {
-        ck_assert(a->offset % DC_ALIGNMENT == 0 && a->offset + a->size <= size);
-        for (const dc_block *b = blocks; b < a; b++)
-            if (a->first <= b->last && b->first <= a->last)
-                ck_assert(a->offset + a->size <= b->offset || b->offset + b->size <= a->offset);
+    expect_apart(blocks, COUNT, size);
+
+    dc_block *rested = memcpy(test_alloc(COUNT, sizeof *blocks), blocks, COUNT * sizeof *blocks);
+    const size_t rested_size = dc_layout_tightly(test_ctx(), rested, COUNT, 220);
+    ck_assert_uint_le(rested_size, size + size / 50);
+    expect_apart(rested, COUNT, rested_size);
+    int longer = 0;
+    for (int i = 0; i < COUNT; i++) {
+        ck_assert(rested[i].first <= blocks[i].first && rested[i].last >= blocks[i].last);
+        longer += rested[i].last - rested[i].first > blocks[i].last - blocks[i].first;
     }
+    ck_assert_int_gt(longer, COUNT / 2);
 }
 END_TEST
 

@@ -99,6 +99,10 @@ void dc_launch_op(const dc_op *op, const dc_launch *k);
 /* Whether x is a weight, or comes from weights and constants alone in a few steps. */
 bool dc_is_of_weights(const dc_tensor *x);
 
+/* For an op that works row by row: if x is sparse, so is its result y, on the same sites. It is an
+ * error if another input has given y other sites. Returns y. */
+dc_tensor *dc_keep_sites(dc_tape *t, const dc_op *op, dc_tensor *y, const dc_tensor *x);
+
 /* In the order of their recording; NULL past the last. */
 const dc_node *dc_tape_node(const dc_tape *t, int index);
 

@@ -95,6 +95,19 @@ dc_tensor *dc_label(dc_tape *t, dc_tensor *x, const char *format, ...) {
     return x;
 }
 
+void *dc_tape_alloc(dc_tape *t, size_t size) {
+    return dc_tape_ok(t) ? dc_pool_alloc(t->device->ctx, &t->pool, 1, size) : NULL;
+}
+
+dc_tensor *dc_keep_sites(dc_tape *t, const dc_op *op, dc_tensor *y, const dc_tensor *x) {
+    if (x->sparse.sites && dc_tape_ok(t) && !t->differentiating && y->spec.rank == 2 &&
+        y->spec.dim[0] == x->spec.dim[0] &&
+        dc_expect(t, op, !y->sparse.sites || y->sparse.sites == x->sparse.sites,
+                  "two sparse tensors have different sites; only dc_sparse_add takes such"))
+        y->sparse = x->sparse;
+    return y;
+}
+
 dc_tensor *dc_tape_tensor(const dc_tape *t, int index) {
     return index < t->tensor_count ? t->tensors[index] : NULL;
 }

@@ -6,6 +6,12 @@
 
 #include "autograd/core/buffer.h"
 
+/* What makes a tensor [capacity,C] sparse. All zeros for any other. */
+typedef struct {
+    struct dc_sites *sites; /* see nn/sparse/sites.h */
+    dc_tensor *count;       /* int32 [1]: the rows in use, which are the first */
+} dc_sparsity;
+
 struct dc_tensor {
     dc_spec spec;
     bool needs_grad;
@@ -13,6 +19,7 @@ struct dc_tensor {
     const char *label;        /* or NULL; see dc_label */
     int classes;              /* for dc_labels */
     const dc_buffer *compute; /* or NULL: a parameter's values in dc_compute_dtype, kept current */
+    dc_sparsity sparse;
     /* The rest belongs to the engine. */
     bool kept;
     int id;                      /* among the tape's tensors */
@@ -34,6 +41,9 @@ bool dc_grad_is_enabled(const dc_tape *t);
 dc_dtype dc_compute_dtype(const dc_device *device);
 /* That of the convolution kernels' feature maps: the same, but always f32 on the CPU. */
 dc_dtype dc_feature_dtype(const dc_device *device);
+
+/* Zeroed host memory that lasts as long as the tape's tensors do; NULL after an error. */
+void *dc_tape_alloc(dc_tape *t, size_t size);
 
 /* The leaf that stands for a buffer, which must outlast the tape. A parameter gets a gradient. */
 dc_tensor *dc_input(dc_tape *t, const dc_buffer *buffer);

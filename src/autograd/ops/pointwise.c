@@ -87,6 +87,7 @@ dc_tensor *dc_pointwise(dc_tape *t, const dc_pointwise_op *op, dc_tensors in, do
     attributes a = {{p, q}, op->formula};
     dc_tensor *y = dc_record(t, &op->op, out, in, DC_ATTRS(a));
     if (dc_tape_ok(t)) y->is_constant = is_constant;
+    for (int i = 0; i < in.count; i++) dc_keep_sites(t, &op->op, y, in.items[i]);
     return y;
 }
 

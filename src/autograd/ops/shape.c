@@ -96,7 +96,7 @@ dc_tensor *dc_cast(dc_tape *t, dc_tensor *x, dc_dtype dtype) {
     static const dc_op op = {.name = "cast"};
     if (!dc_expect_numbers(t, &op, x) || !dc_expect_dtype(t, &op, dtype)) return dc_placeholder(t);
     if (x->compute && x->compute->spec.dtype == dtype) return dc_compute_copy(t, x);
-    return dc_rearrange(t, x, NULL, dc_spec_as(x->spec, dtype));
+    return dc_keep_sites(t, &op, dc_rearrange(t, x, NULL, dc_spec_as(x->spec, dtype)), x);
 }
 
 static void expand(const dc_launch *k) {

@@ -238,7 +238,9 @@ dc_tensor *dc_concat(dc_tape *t, int count, dc_tensor *const *x, int axis) {
                             "may differ only in the axis along which they are joined"))
             return dc_placeholder(t);
     }
-    return count == 1 ? x[0] : join(t, &concat_op, count, x, axis, out);
+    dc_tensor *y = count == 1 ? x[0] : join(t, &concat_op, count, x, axis, out);
+    for (int i = 0; i < count; i++) dc_keep_sites(t, &concat_op, y, x[i]);
+    return y;
 }
 
 dc_tensor *dc_stack(dc_tape *t, int count, dc_tensor *const *x, int axis) {

@@ -56,5 +56,6 @@ dc_tensor *dc_compute_copy(dc_tape *t, dc_tensor *x) {
 
 dc_tensor *dc_detach(dc_tape *t, dc_tensor *x) {
     static const dc_op op = {.name = "detach", .onnx = copy_onnx};
-    return dc_expect_tensor(t, &op, x) ? view(t, &op, x, x->spec) : dc_placeholder(t);
+    if (!dc_expect_tensor(t, &op, x)) return dc_placeholder(t);
+    return dc_keep_sites(t, &op, view(t, &op, x, x->spec), x);
 }

@@ -24,6 +24,12 @@ static size_t lowest_gap(dc_block *const *placed, int count, const dc_block *blo
     return offset;
 }
 
+static void insert(dc_block **placed, int count, dc_block *block) {
+    int at = count;
+    for (; at > 0 && placed[at - 1]->offset > block->offset; at--) placed[at] = placed[at - 1];
+    placed[at] = block;
+}
+
 /* Largest first, each at the lowest address that is free for all its life. */
 size_t dc_layout(dc_ctx *ctx, dc_block *blocks, int count) {
     dc_block **order = dc_alloc(ctx, count, sizeof(dc_block *));
@@ -35,11 +41,54 @@ size_t dc_layout(dc_ctx *ctx, dc_block *blocks, int count) {
         dc_block *block = order[i];
         block->offset = lowest_gap(order, i, block);
         size = DC_MAX(size, end_of(block));
-        int at = i;
-        for (; at > 0 && order[at - 1]->offset > block->offset; at--) order[at] = order[at - 1];
-        order[at] = block;
+        insert(order, i, block);
     }
     free(order);
+    return size;
+}
+
+static int rest_of(const dc_block *block, int steps) {
+    const size_t byte_steps = (size_t)24 << 20;
+    return (int)DC_MIN(byte_steps / block->size, (size_t)steps);
+}
+
+size_t dc_layout_with_rests(dc_ctx *ctx, dc_block *blocks, int count, int steps) {
+    for (dc_block *block = blocks; block < blocks + count; block++) {
+        block->first -= rest_of(block, steps);
+        block->last += rest_of(block, steps);
+    }
+    return dc_layout(ctx, blocks, count);
+}
+
+/* Moves the block to where it can rest longest on one side. `others` is in order of address. */
+static void move_to_rest(dc_block *const *others, int count, dc_block *block, int rest, bool before,
+                         size_t size) {
+    for (; rest > 0; rest /= 2) {
+        dc_block rested = *block;
+        rested.first -= before ? rest : 0;
+        rested.last += before ? 0 : rest;
+        rested.offset = lowest_gap(others, count, &rested);
+        if (end_of(&rested) > size) continue;
+        *block = rested;
+        return;
+    }
+}
+
+size_t dc_layout_tightly(dc_ctx *ctx, dc_block *blocks, int count, int steps) {
+    size_t size = dc_layout(ctx, blocks, count);
+    dc_block **placed = dc_alloc(ctx, count, sizeof(dc_block *));
+    if (!placed) return 0;
+    size += size / 64; /* or small blocks could not rest through the fullest step */
+    for (int i = 0; i < count; i++) insert(placed, i, &blocks[i]);
+    for (dc_block *block = blocks; block < blocks + count; block++) {
+        int others = 0;
+        for (int i = 0; i < count; i++)
+            if (placed[i] != block) placed[others++] = placed[i];
+        move_to_rest(placed, others, block, rest_of(block, steps), true, size);
+        move_to_rest(placed, others, block, rest_of(block, steps), false, size);
+        insert(placed, others, block);
+    }
+    free(placed);
     return size;
 }
 

@@ -14,6 +14,13 @@ typedef struct {
 /* Sets the offsets so that blocks whose lifetimes meet do not overlap. Returns the arena's size. */
 size_t dc_layout(dc_ctx *ctx, dc_block *blocks, int count);
 
+/* A step that reuses memory must wait for its last user, though they may be unrelated. So a block
+ * rests for some steps before and after its life: the smaller, the longer. Small steps are the ones
+ * that gain from running side by side, and large ones set the arena's size. */
+size_t dc_layout_with_rests(dc_ctx *ctx, dc_block *blocks, int count, int steps);
+/* The same, but with only those rests for which dc_layout's arena has room. */
+size_t dc_layout_tightly(dc_ctx *ctx, dc_block *blocks, int count, int steps);
+
 /* Which steps of a plan must wait for which: those that touch the same bytes, if either writes.
  * That one rule covers results, updated weights and reused memory alike. */
 

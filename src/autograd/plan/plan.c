@@ -135,16 +135,16 @@ static void make_blocks(dc_plan *plan) {
     }
 }
 
-/* A step that reuses memory must wait for its last user, though they may be unrelated. So a block
- * rests for some steps before and after its life: the smaller, the longer. Small steps are the ones
- * that gain from running side by side, and large ones set the arena's size. */
-static void leave_room_for_overlap(dc_plan *plan) {
-    const size_t byte_steps = (size_t)24 << 20;
-    for (dc_block *block = plan->blocks; block < plan->blocks + plan->block_count; block++) {
-        int rest = (int)DC_MIN(byte_steps / block->size, (size_t)plan->step_count);
-        block->first -= rest;
-        block->last += rest;
-    }
+/* A sparse network is one chain of large tensors, so it gains too little from steps that run side
+ * by side to pay for that with memory. */
+static size_t lay_out(dc_plan *plan) {
+    const dc_tape *t = plan->tape;
+    dc_ctx *ctx = t->device->ctx;
+    if (!t->device->backend->capture) return dc_layout(ctx, plan->blocks, plan->block_count);
+    for (int i = 0; i < t->tensor_count; i++)
+        if (t->tensors[i]->sparse.sites)
+            return dc_layout_tightly(ctx, plan->blocks, plan->block_count, plan->step_count);
+    return dc_layout_with_rests(ctx, plan->blocks, plan->block_count, plan->step_count);
 }
 
 static void build(dc_plan *plan) {
@@ -162,8 +162,7 @@ static void build(dc_plan *plan) {
     t->planned = true;
     find_host_nodes(plan);
     make_blocks(plan);
-    if (t->device->backend->capture) leave_room_for_overlap(plan);
-    plan->arena_size = dc_layout(ctx, plan->blocks, plan->block_count);
+    plan->arena_size = lay_out(plan);
     dc_device_reserve_arena(t->device, plan->arena_size);
 }
 

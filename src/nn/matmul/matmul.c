@@ -141,8 +141,9 @@ dc_tensor *dc_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bia
     const int *w = weight->spec.dim;
     dc_spec out = x->spec;
     out.dim[out.rank - 1] = w[0];
-    return multiply(t, &op, x, weight, bias,
-                    sizes((int)dc_spec_rows(x->spec), w[0], w[1], false, true), NULL, out);
+    dc_tensor *y = multiply(t, &op, x, weight, bias,
+                            sizes((int)dc_spec_rows(x->spec), w[0], w[1], false, true), NULL, out);
+    return dc_keep_sites(t, &op, y, x);
 }
 
 dc_tensor *dc_grouped_linear(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,

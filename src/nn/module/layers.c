@@ -15,7 +15,7 @@ typedef struct {
     const dc_entry *weight, *bias, *mean, *variance, *counter;
     dc_function *function;
     int size, stride, pad, dilation, groups;
-    double eps, fraction;
+    double eps, momentum, fraction;
     bool by_sample;
 } settings;
 
@@ -33,7 +33,7 @@ static dc_tensor *refuse(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
     return dc_placeholder(t);
 }
 
-static dc_module *completed(dc_module *m) {
+dc_module *dc_module_completed(dc_module *m) {
     if (dc_module_ok(m)) return m;
     if (m) m->forward = refuse;
     return NULL;
@@ -75,7 +75,7 @@ dc_module *dc_nn_linear(dc_module *parent, const char *name, int in, int out, bo
     dc_module *m;
     settings *s = add(&m, parent, name, linear);
     if (s) add_weights(m, s, DC_SHAPE(out, in), bias);
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 static bool set_window(dc_module *m, settings *s, int size, int stride, int pad) {
@@ -108,7 +108,7 @@ dc_module *dc_nn_conv2d_general(dc_module *parent, const char *name, int in, int
         s->groups = groups;
         add_weights(m, s, DC_SHAPE(out, in / groups, size, size), bias);
     }
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 dc_module *dc_nn_conv2d(dc_module *parent, const char *name, int in, int out, int size, int stride,
@@ -127,7 +127,7 @@ dc_module *dc_nn_embedding(dc_module *parent, const char *name, int count, int w
     if (s)
         s->weight = dc_module_add_entry(m, "weight", DC_TRAINED, DC_SHAPE(count, width),
                                         dc_normal(1), false);
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 static dc_tensor *self_attention(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
@@ -149,7 +149,7 @@ dc_module *dc_nn_self_attention(dc_module *parent, const char *name, int width, 
     settings *s = add(&m, parent, name, self_attention);
     if (!s || !dc_module_expect(m, heads > 0 && width > 0 && width <= 1 << 20 && width % heads == 0,
                                 "%d heads do not divide a width of %d", heads, width))
-        return completed(m);
+        return dc_module_completed(m);
     s->groups = heads;
     s->weight = dc_module_add_entry(m, "in_proj_weight", DC_TRAINED, DC_SHAPE(3 * width, width),
                                     dc_uniform(sqrt(6.0 / (4 * width))), true);
@@ -162,7 +162,7 @@ dc_module *dc_nn_self_attention(dc_module *parent, const char *name, int width, 
         add_weights(out, projection, DC_SHAPE(width, width), false);
         projection->bias = add_vector(out, "bias", DC_TRAINED, width, dc_filled(0));
     }
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 /* Norms */
@@ -192,18 +192,26 @@ static dc_tensor *batch_norm(dc_tape *t, dc_module *m, dc_tensor *x, void *user)
     if (training) dc_increment(t, dc_entry_tensor(t, s->counter));
     return dc_batch_norm(t, x, dc_entry_tensor(t, s->weight), dc_entry_tensor(t, s->bias),
                          dc_entry_tensor(t, s->mean), dc_entry_tensor(t, s->variance), training,
-                         DC_NORM_MOMENTUM, s->eps);
+                         s->momentum, s->eps);
 }
 
-dc_module *dc_nn_batch_norm(dc_module *parent, const char *name, int channels) {
+dc_module *dc_nn_batch_norm_general(dc_module *parent, const char *name, int channels, double eps,
+                                    double momentum) {
     dc_module *m;
-    settings *s = add_norm(&m, parent, name, batch_norm, channels, DC_NORM_EPSILON);
-    if (!s) return completed(m);
+    settings *s = add_norm(&m, parent, name, batch_norm, channels, eps);
+    if (!s || !dc_module_expect(m, momentum >= 0 && momentum <= 1,
+                                "its momentum is from 0 to 1, not %g", momentum))
+        return dc_module_completed(m);
+    s->momentum = momentum;
     m->kind = DC_MODULE_BATCH_NORM;
     s->mean = add_vector(m, "running_mean", DC_STATISTIC, channels, dc_filled(0));
     s->variance = add_vector(m, "running_var", DC_STATISTIC, channels, dc_filled(1));
     s->counter = add_vector(m, "num_batches_tracked", DC_COUNTER, 1, dc_filled(0));
-    return completed(m);
+    return dc_module_completed(m);
+}
+
+dc_module *dc_nn_batch_norm(dc_module *parent, const char *name, int channels) {
+    return dc_nn_batch_norm_general(parent, name, channels, DC_NORM_EPSILON, DC_NORM_MOMENTUM);
 }
 
 /* A LayerNorm has no groups. */
@@ -218,7 +226,7 @@ static dc_tensor *sample_norm(dc_tape *t, dc_module *m, dc_tensor *x, void *user
 dc_module *dc_nn_layer_norm(dc_module *parent, const char *name, int channels, double eps) {
     dc_module *m;
     add_norm(&m, parent, name, sample_norm, channels, eps);
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 dc_module *dc_nn_group_norm(dc_module *parent, const char *name, int groups, int channels,
@@ -228,7 +236,7 @@ dc_module *dc_nn_group_norm(dc_module *parent, const char *name, int groups, int
     if (s && dc_module_expect(m, groups > 0 && channels % groups == 0,
                               "%d groups do not divide its %d channels", groups, channels))
         s->groups = groups;
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 /* Dropout */
@@ -266,7 +274,7 @@ static dc_module *add_dropout(dc_module *parent, const char *name, double fracti
         *s = (settings){.counter = add_vector(m, "draws", DC_RANDOM_STATE, 2, dc_filled(0)),
                         .fraction = fraction,
                         .by_sample = by_sample};
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 dc_module *dc_nn_dropout(dc_module *parent, const char *name, double fraction) {
@@ -289,7 +297,7 @@ dc_module *dc_nn_max_pool2d(dc_module *parent, const char *name, int size, int s
     dc_module *m;
     settings *s = add(&m, parent, name, max_pool);
     set_window(m, s, size, stride, pad);
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 static dc_tensor *avg_pool(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
@@ -302,7 +310,7 @@ dc_module *dc_nn_avg_pool2d(dc_module *parent, const char *name, int size, int s
     dc_module *m;
     settings *s = add(&m, parent, name, avg_pool);
     set_window(m, s, size, stride, pad);
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 static dc_tensor *call(dc_tape *t, dc_module *m, dc_tensor *x, void *user) {
@@ -314,7 +322,7 @@ dc_module *dc_nn_function(dc_module *parent, const char *name, dc_function *func
     dc_module *m;
     settings *s = add(&m, parent, name, call);
     if (s && dc_module_expect(m, function, "its function is NULL")) s->function = function;
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 /* A program's own */
@@ -322,7 +330,7 @@ dc_module *dc_nn_function(dc_module *parent, const char *name, dc_function *func
 dc_module *dc_nn_custom(dc_module *parent, const char *name, dc_forward_fn *forward, void *user) {
     dc_module *m = dc_module_add(parent, name, DC_MODULE_CUSTOM, forward);
     if (dc_module_expect(m, forward, "its function is NULL")) m->user = user;
-    return completed(m);
+    return dc_module_completed(m);
 }
 
 void dc_nn_parameter(dc_module *module, const char *name, int rank, const int *dims,

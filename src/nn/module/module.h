@@ -50,6 +50,9 @@ bool dc_module_is_training(const dc_module *m, dc_tape *t);
 /* NULL after an error, as the next is. */
 dc_module *dc_module_add(dc_module *parent, const char *name, dc_module_kind kind,
                          dc_forward_fn *forward);
+/* What a function that makes a module returns: m, or NULL after an error. It then refuses to run.
+ */
+dc_module *dc_module_completed(dc_module *m);
 /* The Sequential at a path within m, such as "layer1.0". It adds those that are missing. */
 dc_module *dc_module_at(dc_module *m, const char *path);
 

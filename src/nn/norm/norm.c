@@ -27,7 +27,7 @@ static dc_tensors grad_inputs(const dc_node *node, dc_tensor *dy, dc_tensor *sum
     dc_tensor *const *in = node->in;
     dc_tensor *moments = node->out_count > 1 ? node->out[1] : in[DC_NORM_MOMENTS];
     return DC_INPUTS(in[DC_NORM_X], in[DC_NORM_WEIGHT], NULL, moments, in[DC_NORM_MEAN],
-                     in[DC_NORM_VARIANCE], dy, sums);
+                     in[DC_NORM_VARIANCE], dy, sums, in[DC_NORM_COUNT]);
 }
 
 static bool needs_grad(const dc_tensor *x) {
@@ -192,6 +192,13 @@ static bool check(dc_tape *t, const dc_op *op, const dc_tensor *x, const dc_tens
            dc_expect(t, op, eps >= 0 && isfinite(eps), "eps cannot be %g", eps);
 }
 
+/* A norm's inputs, with the count of x's rows if it is sparse. */
+static dc_tensors with_count(dc_tensors in) {
+    in.items[DC_NORM_COUNT] = in.items[DC_NORM_X]->sparse.count;
+    in.count = DC_NORM_COUNT + 1;
+    return in;
+}
+
 static dc_tensor *merge(dc_tape *t, dc_tensor *parts, dc_norm n, int slots, int slot) {
     static const dc_op op = {.name = "merge_moments", DC_KERNELS(dc_merge_moments)};
     return dc_record(t, &op, DC_SPEC(DC_F32, n.images * n.groups, slots, DC_MOMENTS_FLOATS),
@@ -199,11 +206,10 @@ static dc_tensor *merge(dc_tape *t, dc_tensor *parts, dc_norm n, int slots, int 
 }
 
 /* Each rank fills a slot of its own, so one sum gives every rank the moments of all. */
-static dc_tensor *moments_of(dc_tape *t, dc_tensor *x, dc_norm n, const dc_ranks *ranks) {
+static dc_tensor *moments_of(dc_tape *t, dc_tensors x, dc_norm n, const dc_ranks *ranks) {
     static const dc_op op = {.name = "moments", DC_WIDENED_KERNELS(dc_slice_moments)};
-    dc_tensor *parts =
-        dc_record(t, &op, DC_SPEC(DC_F32, n.images, n.channels, n.slices, DC_MOMENTS_FLOATS),
-                  DC_INPUTS(x), DC_ATTRS(n));
+    dc_tensor *parts = dc_record(
+        t, &op, DC_SPEC(DC_F32, n.images, n.channels, n.slices, DC_MOMENTS_FLOATS), x, DC_ATTRS(n));
     if (ranks)
         parts = dc_sum_over_ranks(t, merge(t, parts, n, dc_rank_count(ranks), dc_rank(ranks)));
     return merge(t, parts, n, 1, 0);
@@ -218,9 +224,10 @@ dc_tensor *dc_layer_norm(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor 
     if (!check(t, &op, x, weight, bias, eps)) return dc_placeholder(t);
     dc_norm n = norm_of(x, 1, 1, eps);
     n.per_row = true;
-    return dc_record_many(t, &op, DC_OUTPUTS(x->spec, DC_SPEC(DC_F32, n.rows, DC_MOMENTS_FLOATS)),
-                          DC_INPUTS(x, weight, bias), DC_ATTRS(n))
-        ->out[0];
+    const dc_node *node =
+        dc_record_many(t, &op, DC_OUTPUTS(x->spec, DC_SPEC(DC_F32, n.rows, DC_MOMENTS_FLOATS)),
+                       DC_INPUTS(x, weight, bias), DC_ATTRS(n));
+    return dc_keep_sites(t, &op, node->out[0], x);
 }
 
 dc_tensor *dc_group_norm(dc_tape *t, dc_tensor *x, int groups, dc_tensor *weight, dc_tensor *bias,
@@ -235,8 +242,8 @@ dc_tensor *dc_group_norm(dc_tape *t, dc_tensor *x, int groups, dc_tensor *weight
                    "expected [N,...,C] whose C makes %d groups, not %s", groups, given.text))
         return dc_placeholder(t);
     dc_norm n = norm_of(x, x->spec.dim[0], groups, eps);
-    return dc_record(t, &op, x->spec, DC_INPUTS(x, weight, bias, moments_of(t, x, n, NULL)),
-                     DC_ATTRS(n));
+    return dc_record(t, &op, x->spec,
+                     DC_INPUTS(x, weight, bias, moments_of(t, DC_INPUTS(x), n, NULL)), DC_ATTRS(n));
 }
 
 dc_tensor *dc_batch_norm(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor *bias,
@@ -252,18 +259,20 @@ dc_tensor *dc_batch_norm(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor 
         !expect_per_channel(t, &op, x, running_var))
         return dc_placeholder(t);
     dc_norm n = norm_of(x, 1, dc_spec_columns(x->spec), eps);
-    if (!training)
-        return dc_record(t, &op, x->spec,
-                         DC_INPUTS(x, weight, bias, NULL, running_mean, running_var), DC_ATTRS(n));
+    if (!training) {
+        dc_tensors in = with_count(DC_INPUTS(x, weight, bias, NULL, running_mean, running_var));
+        return dc_keep_sites(t, &op, dc_record(t, &op, x->spec, in, DC_ATTRS(n)), x);
+    }
     const dc_ranks *ranks = dc_tape_device(t)->ranks;
     if (!dc_expect(t, &op, n.rows > 1 || ranks,
                    "to train, BatchNorm needs more than one value for each channel") ||
         !dc_expect(t, &op, momentum >= 0 && momentum <= 1, "the momentum is from 0 to 1, not %g",
                    momentum))
         return dc_placeholder(t);
-    dc_tensor *moments = moments_of(t, x, n, ranks);
+    dc_tensor *moments = moments_of(t, with_count(DC_INPUTS(x)), n, ranks);
     const float step = (float)momentum;
     dc_record_update(t, &track_op, DC_INPUTS(running_mean, running_var), DC_INPUTS(moments),
                      DC_ATTRS(step));
-    return dc_record(t, &op, x->spec, DC_INPUTS(x, weight, bias, moments), DC_ATTRS(n));
+    dc_tensors in = with_count(DC_INPUTS(x, weight, bias, moments));
+    return dc_keep_sites(t, &op, dc_record(t, &op, x->spec, in, DC_ATTRS(n)), x);
 }

@@ -9,14 +9,25 @@ typedef struct {
     int64_t start; /* of its first value in x */
 } tile;
 
+static int rows_in_use(const dc_launch *k) {
+    const int32_t *count = k->in[DC_NORM_COUNT];
+    return count ? *count : DC_ATTRS_AS(dc_norm, k).rows;
+}
+
+static void clear_unused_rows(const dc_launch *k) {
+    const dc_norm *n = k->attrs;
+    memset((float *)k->out[0] + (int64_t)rows_in_use(k) * n->channels, 0,
+           sizeof(float) * (n->rows - rows_in_use(k)) * n->channels);
+}
+
 static void each_tile(const dc_launch *k, void (*work)(const dc_launch *k, tile at)) {
     const dc_norm n = DC_ATTRS_AS(dc_norm, k);
-    int across = DC_CEIL_DIV(n.channels, TILE);
+    int across = DC_CEIL_DIV(n.channels, TILE), rows = rows_in_use(k);
 #pragma omp parallel for if (dc_spec_count(k->in_spec[DC_NORM_X]) > PARALLEL_FROM)
     for (int i = 0; i < n.images * n.slices * across; i++) {
         tile at = {.image = i / across / n.slices, .slice = i / across % n.slices};
-        at.first_row = (int)((int64_t)n.rows * at.slice / n.slices);
-        at.rows = (int)((int64_t)n.rows * (at.slice + 1) / n.slices) - at.first_row;
+        at.first_row = (int)((int64_t)rows * at.slice / n.slices);
+        at.rows = (int)((int64_t)rows * (at.slice + 1) / n.slices) - at.first_row;
         at.first_channel = i % across * TILE;
         at.channels = DC_MIN(TILE, n.channels - at.first_channel);
         at.start = ((int64_t)at.image * n.rows + at.first_row) * n.channels + at.first_channel;
@@ -41,7 +52,7 @@ static void tile_moments(const dc_launch *k, tile at) {
     double mean[TILE] = {0}, squares[TILE] = {0};
     for (int r = 0; r < at.rows; r++)
         for (int c = 0; c < at.channels; c++) mean[c] += x[r * n->channels + c];
-    for (int c = 0; c < at.channels; c++) mean[c] /= at.rows;
+    for (int c = 0; c < at.channels; c++) mean[c] /= DC_MAX(at.rows, 1);
     for (int r = 0; r < at.rows; r++) {
         for (int c = 0; c < at.channels; c++) {
             double d = x[r * n->channels + c] - mean[c];
@@ -69,12 +80,13 @@ void dc_merge_moments_cpu(const dc_launch *k) {
             count += part[i].count;
             sum += (double)part[i].count * part[i].mean;
         }
+        const double mean = sum / DC_MAX(count, 1);
         for (int i = 0; i < parts; i++) {
-            double d = part[i].mean - sum / count;
+            double d = part[i].mean - mean;
             squares += part[i].squares + part[i].count * d * d;
         }
         merged[g * slots + DC_ATTRS_AS(int, k)] =
-            (dc_moments){(float)count, (float)(sum / count), (float)squares};
+            (dc_moments){(float)count, (float)mean, (float)squares};
     }
 }
 
@@ -96,6 +108,7 @@ static void normalise_tile(const dc_launch *k, tile at) {
 
 static void normalise(const dc_launch *k) {
     each_tile(k, normalise_tile);
+    clear_unused_rows(k);
 }
 DC_DEFINE_WIDENED(dc_normalise, normalise);
 
@@ -171,6 +184,7 @@ static void tile_grad(const dc_launch *k, tile at) {
 
 static void normalise_grad(const dc_launch *k) {
     each_tile(k, tile_grad);
+    clear_unused_rows(k);
 }
 DC_DEFINE_WIDENED(dc_normalise_grad, normalise_grad);
 

@@ -9,24 +9,34 @@ enum { BLOCKS_PER_SM = 4 };
 
 template <int V> struct place {
     int image, slice, first_row, step;
-    int column;  /* the first of this thread's V */
-    int rows;    /* how many it visits */
-    int start;   /* of its first value in x */
-    int own;     /* the column within the block that it sets up, or sums */
-    int channel; /* that column in x, or -1 */
+    int column;   /* the first of this thread's V */
+    int rows;     /* how many it visits */
+    int all_rows; /* with those that a sparse x does not use */
+    int start;    /* of its first value in x */
+    int own;      /* the column within the block that it sets up, or sums */
+    int channel;  /* that column in x, or -1 */
 
-    __device__ explicit place(const dc_norm &n) {
+    __device__ place(const dc_norm &n, const int32_t *count) {
         int width = V * blockDim.x;
         image = blockIdx.x / n.slices;
         slice = blockIdx.x % n.slices;
         first_row = slice * blockDim.y + threadIdx.y;
         step = n.slices * blockDim.y;
         column = blockIdx.y * width + V * threadIdx.x;
-        rows = column < n.channels && first_row < n.rows ? (n.rows - first_row - 1) / step + 1 : 0;
-        start = rows ? (image * n.rows + first_row) * n.channels + column : 0;
+        all_rows = visits(n, n.rows);
+        rows = count ? visits(n, *count) : all_rows;
+        start = all_rows ? (image * n.rows + first_row) * n.channels + column : 0;
         own = threadIdx.y * blockDim.x + threadIdx.x;
         channel = blockIdx.y * width + own;
         if (own >= width || channel >= n.channels) channel = -1;
+    }
+
+    __device__ int visits(const dc_norm &n, int end) const {
+        return column < n.channels && first_row < end ? (end - first_row - 1) / step + 1 : 0;
+    }
+
+    template <typename T> __device__ void clear_unused_rows(const dc_norm &n, T *out) const {
+        for (int i = rows; i < all_rows; i++) dc_store_vector<V>(out + offset(n, i), {});
     }
 
     __device__ int offset(const dc_norm &n, int visit) const {
@@ -59,9 +69,10 @@ static __device__ const dc_norm_terms *share_terms(const dc_norm_inputs &in, con
 /* A thread sums the distances from its own first value, which leaves little to cancel. */
 template <typename T, int V>
 static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
-    slice_moments(dc_moments *parts, const T *__restrict__ x, const dc_norm n) {
+    slice_moments(dc_moments *parts, const T *__restrict__ x, const int32_t *count,
+                  const dc_norm n) {
     __shared__ float means[DC_BLOCK * V], squares[DC_BLOCK * V], counts[DC_BLOCK];
-    const place<V> at(n);
+    const place<V> at(n, count);
     dc_vec8 origin = dc_load_vector<V>(x + at.offset(n, max(at.rows - 1, 0))), sum = {},
             square = {};
 #pragma unroll 4
@@ -100,14 +111,15 @@ void dc_slice_moments_cuda(const dc_launch *k) {
     const dc_norm &n = DC_ATTRS_AS(dc_norm, k);
     DC_WITH_VECTORS(k->in_spec[0].dtype, n.channels, T, V,
                     launch_columns<V>(k, n, slice_moments<T, V>, (dc_moments *)k->out[0],
-                                      (const T *)k->in[0], n));
+                                      (const T *)k->in[0], (const int32_t *)k->in[DC_NORM_COUNT],
+                                      n));
 }
 
 template <typename T, int V>
 static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
     normalise(T *__restrict__ y, const T *__restrict__ x,
               const __grid_constant__ dc_norm_inputs in) {
-    const place<V> at(in.norm);
+    const place<V> at(in.norm, in.count);
     const dc_norm_terms *shared = share_terms(in, at);
     dc_norm_terms terms[V];
     DC_UNROLLED (j, V) terms[j] = shared[j];
@@ -118,6 +130,7 @@ static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
             value.v[j] = fmaf(value.v[j] - terms[j].mean, terms[j].scale, terms[j].bias);
         dc_store_vector<V>(y + at.offset(in.norm, i), value);
     }
+    at.clear_unused_rows(in.norm, y);
 }
 
 void dc_normalise_cuda(const dc_launch *k) {
@@ -133,7 +146,7 @@ static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
                     const __grid_constant__ dc_norm_inputs in) {
     __shared__ dc_grad_sums partial[DC_BLOCK * V];
     const dc_norm &n = in.norm;
-    const place<V> at(n);
+    const place<V> at(n, in.count);
     const dc_norm_terms *shared = share_terms(in, at);
     dc_vec8 mean, plain = {}, scaled = {};
     DC_UNROLLED (j, V) mean.v[j] = shared[j].mean;
@@ -178,7 +191,7 @@ template <typename T, int V>
 static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
     normalise_grad(T *__restrict__ dx, const T *__restrict__ x, const T *__restrict__ dy,
                    const __grid_constant__ dc_norm_inputs in) {
-    const place<V> at(in.norm);
+    const place<V> at(in.norm, in.count);
     const dc_norm_terms *shared = share_terms(in, at);
     dc_norm_terms terms[V];
     DC_UNROLLED (j, V) terms[j] = shared[j];
@@ -191,6 +204,7 @@ static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
                              fmaf(terms[j].slope, value.v[j] - terms[j].mean, terms[j].offset));
         dc_store_vector<V>(dx + at.offset(in.norm, i), grad);
     }
+    at.clear_unused_rows(in.norm, dx);
 }
 
 void dc_normalise_grad_cuda(const dc_launch *k) {
@@ -214,7 +228,7 @@ static __global__ void merge_moments(dc_moments *merged, const dc_moments *all, 
         shift = fmaf(part[i].count, part[i].mean - base, shift);
     }
     count = dc_block_sum(count);
-    float mean = base + dc_block_sum(shift) / count;
+    float mean = base + dc_block_sum(shift) / fmaxf(count, 1);
     for (int i = threadIdx.x; i < parts; i += JOINERS) {
         float d = part[i].mean - mean;
         squares += fmaf(part[i].count * d, d, part[i].squares);

@@ -37,7 +37,8 @@ enum {
     DC_NORM_MEAN,
     DC_NORM_VARIANCE,
     DC_NORM_DY,
-    DC_NORM_SUMS /* [images, groups], or NULL where the statistics are fixed */
+    DC_NORM_SUMS, /* [images, groups], or NULL where the statistics are fixed */
+    DC_NORM_COUNT /* for a sparse x, its rows in use. The others count for nothing, and get zeros */
 };
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
     const float *weight, *bias, *mean, *variance;
     const dc_moments *moments;
     const dc_grad_sums *sums;
+    const int32_t *count;
 } dc_norm_inputs;
 
 static inline dc_norm_inputs dc_norm_inputs_of(const dc_launch *k) {
@@ -54,12 +56,13 @@ static inline dc_norm_inputs dc_norm_inputs_of(const dc_launch *k) {
                          (const float *)k->in[DC_NORM_MEAN],
                          (const float *)k->in[DC_NORM_VARIANCE],
                          (const dc_moments *)k->in[DC_NORM_MOMENTS],
-                         (const dc_grad_sums *)k->in[DC_NORM_SUMS]};
+                         (const dc_grad_sums *)k->in[DC_NORM_SUMS],
+                         (const int32_t *)k->in[DC_NORM_COUNT]};
     return in;
 }
 
 DC_HOST_DEVICE float dc_inverse_sigma(dc_moments m, float eps) {
-    return 1 / sqrtf(m.squares / m.count + eps);
+    return 1 / sqrtf(m.squares / fmaxf(m.count, 1) + eps);
 }
 
 /* What one channel of one image is normalised with. With d = x - mean,
@@ -89,6 +92,7 @@ DC_HOST_DEVICE dc_norm_terms dc_norm_terms_of(const dc_norm_inputs *in, int imag
 
 /* The running variance is the unbiased one. */
 DC_HOST_DEVICE void dc_track(dc_moments m, float momentum, float *mean, float *variance) {
+    if (m.count == 0) return;
     *mean = (1 - momentum) * *mean + momentum * m.mean;
     *variance = (1 - momentum) * *variance + momentum * m.squares / fmaxf(m.count - 1, 1);
 }

@@ -59,6 +59,7 @@ typedef struct {
     float *loss_scale;
     const float *rate, *squares;
     dc_monitor *monitor;
+    const dc_fault *fault;
     int count_count, square_count;
 } dc_control_operands;
 
@@ -70,6 +71,7 @@ static inline dc_control_operands dc_control_operands_of(const dc_launch *k) {
                              (const float *)k->in[0],
                              (const float *)k->in[1],
                              (dc_monitor *)k->in[2],
+                             k->device->fault,
                              k->out[1] ? k->out_spec[1].dim[0] : 0,
                              k->in[1] ? k->in_spec[1].dim[0] : 0};
     return o;
@@ -97,7 +99,7 @@ DC_HOST_DEVICE void dc_decide_step(const dc_control_operands *o, float square) {
         float norm = sqrtf(square) * c->grad_factor;
         c->grad_factor *= overflowed ? NAN : fminf(1, o->attrs.clip_norm / (norm + 1e-6f));
     }
-    c->skips = o->monitor && o->monitor->halted;
+    c->skips = (o->monitor && o->monitor->halted) || (o->fault && o->fault->kind);
     if (o->loss_scale && !c->skips) dc_adjust_loss_scale(o, overflowed);
     if (!c->skips) c->average_share = dc_average_share(&o->attrs.average, c->steps++);
 }

@@ -61,8 +61,12 @@ static void record_update(dc_tape *t, const dc_optimizer *o, dc_tensor *const *g
     dc_tensor *loss_scale = o->scales_loss ? dc_input(t, &o->loss_scale) : NULL;
     if (loss_scale && !squares) find_overflow(t, u.control, grads, o->entry_count);
     dc_control_attrs attrs = {u.rule, o->average, o->clip_norm};
+    /* Bad data skips the step, which must therefore wait for the kernels that may find it. */
+    dc_tensor *last_grad = NULL;
+    for (int i = 0; dc_tape_device(t)->fault && !last_grad && i < o->entry_count; i++)
+        last_grad = grads[i];
     dc_record_update(t, &begin_op, DC_INPUTS(u.control, u.counts, loss_scale),
-                     DC_INPUTS(rate, squares, monitor), DC_ATTRS(attrs));
+                     DC_INPUTS(rate, squares, monitor, last_grad), DC_ATTRS(attrs));
     for (int i = o->entry_count - 1; i >= 0; i--) {
         const dc_entry *e = o->module->store->entries[i];
         if (grads_of(e, grads).own) dc_entry_update(t, e, &u, grads_of(e, grads));
