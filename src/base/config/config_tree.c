@@ -43,7 +43,7 @@ static void find_base(dc_ctx *ctx, char found[DC_PATH_SIZE], const char *path, c
         dc_path(ctx, found, "%s%s", dc_is_shipped(base) ? "" : DC_SHIPPED_PREFIX, base);
         return;
     }
-    int folder_length = base[0] == '/' ? 0 : (int)(dc_base_name(path) - path);
+    int folder_length = dc_is_absolute(base) ? 0 : (int)(dc_base_name(path) - path);
     if (!dc_path(ctx, found, "%.*s%s", folder_length, path, base) || dc_is_file(found)) return;
     if (!dc_is_file(base))
         dc_fail(ctx, DC_ERR_CONFIG, "%s: base: there is no file %s", path, found);

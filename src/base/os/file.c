@@ -123,6 +123,12 @@ bool dc_folder_list(dc_ctx *ctx, dc_pool *pool, const char *path, dc_folder_entr
     return true;
 }
 
+char *dc_forward_slashes(char *path) {
+    for (char *c = path; c && *c; c++)
+        if (dc_is_slash(*c)) *c = '/';
+    return path;
+}
+
 const char *dc_base_name(const char *path) {
     const char *name = path + strlen(path);
     while (name > path && !dc_is_slash(name[-1])) name--;

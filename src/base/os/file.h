@@ -36,6 +36,8 @@ bool dc_folder_list(dc_ctx *ctx, dc_pool *pool, const char *path, dc_folder_entr
 static inline bool dc_is_absolute(const char *path) {
     return dc_root_length(path) > 0;
 }
+/* On Windows, makes each backslash a slash, in place. Accepts NULL, and returns the path. */
+char *dc_forward_slashes(char *path);
 /* The part after the last slash. */
 const char *dc_base_name(const char *path);
 /* Formats a path; false, with an error, if it does not fit. */

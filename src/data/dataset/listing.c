@@ -46,8 +46,8 @@ static char *cut_extensions(char *name) {
 
 const char *dc_without_end_slashes(dc_ctx *ctx, dc_pool *pool, const char *path) {
     size_t end = strlen(path);
-    while (end > 1 && path[end - 1] == '/') end--;
-    return dc_pool_format(ctx, pool, "%.*s", (int)end, path);
+    while (end > (size_t)dc_root_length(path) && dc_is_slash(path[end - 1])) end--;
+    return dc_forward_slashes(dc_pool_format(ctx, pool, "%.*s", (int)end, path));
 }
 
 const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {
@@ -55,7 +55,8 @@ const char *dc_parent_folder(dc_ctx *ctx, dc_pool *pool, const char *path) {
     if (!*base || strcmp(base, ".") == 0 || strcmp(base, "..") == 0)
         return dc_pool_format(ctx, pool, "%s%s..", path, *base ? "/" : "");
     if (base == path) return ".";
-    return dc_pool_format(ctx, pool, "%.*s", DC_MAX((int)(base - path) - 1, 1), path);
+    return dc_pool_format(ctx, pool, "%.*s", DC_MAX((int)(base - path) - 1, dc_root_length(path)),
+                          path);
 }
 
 const char *dc_shared_folder(dc_ctx *ctx, dc_pool *pool, const char *a, const char *b) {

@@ -117,11 +117,11 @@ static void add_polygon(cvat_reader *reader, dc_shapes *shapes, const xmlNode *e
 }
 
 /* The counts run along the rows of the mask's own box, background first. */
-static bool decode_runs(const char *text, uint8_t *pixels, long size) {
-    long place = 0;
+static bool decode_runs(const char *text, uint8_t *pixels, int64_t size) {
+    int64_t place = 0;
     for (int inside = 0; *text; inside = !inside) {
         char *end;
-        long length = strtol(text, &end, 10);
+        int64_t length = strtoll(text, &end, 10);
         if (end == text || length < 0 || length > size - place) return false;
         if (inside) memset(pixels + place, 1, (size_t)length);
         place += length;
@@ -138,7 +138,7 @@ static void add_painted(cvat_reader *reader, dc_shapes *shapes, const xmlNode *e
     int top = whole(reader, element, "top", DC_MAX_IMAGE_SIDE);
     int width = whole(reader, element, "width", DC_MAX_IMAGE_SIDE);
     int height = whole(reader, element, "height", DC_MAX_IMAGE_SIDE);
-    long size = (long)width * height;
+    int64_t size = (int64_t)width * height;
     if (width < 1 || height < 1 || !image->width || width > image->width + 1 ||
         height > image->height + 1 || size > DC_MAX_PAINTED_PIXELS)
         dc_fail(ctx, DC_ERR_DATA,

@@ -61,7 +61,8 @@ void dc_draft_add_object(dc_draft *draft, dc_draft_object object) {
 }
 
 void dc_draft_set_images_folder(dc_draft *draft, const char *folder) {
-    draft->set->images_folder = dc_pool_format(draft->ctx, &draft->set->pool, "%s", folder);
+    draft->set->images_folder =
+        dc_forward_slashes(dc_pool_format(draft->ctx, &draft->set->pool, "%s", folder));
 }
 
 int dc_draft_label(dc_draft *draft, const char *name) {
@@ -117,7 +118,7 @@ bool dc_draft_measure_last(dc_draft *draft) {
     dc_ctx *ctx = draft->ctx;
     dc_dataset *set = draft->set;
     dc_dataset_image *image = &set->images[set->image_count - 1];
-    const char *folder = image->file_name[0] == '/' ? "" : set->images_folder;
+    const char *folder = dc_is_absolute(image->file_name) ? "" : set->images_folder;
     char path[DC_PATH_SIZE];
     if (!dc_path(ctx, path, "%s%s%s", folder, *folder ? "/" : "", image->file_name)) return false;
     dc_status status = dc_draft_measure(ctx, image, path);
@@ -169,7 +170,7 @@ void dc_draft_place_images(dc_draft *draft) {
     dc_dataset *set = draft->set;
     for (int i = 0; i < set->image_count && dc_ok(draft->ctx); i++) {
         dc_dataset_image *image = &set->images[i];
-        const char *folder = image->file_name[0] == '/' ? "" : set->images_folder;
+        const char *folder = dc_is_absolute(image->file_name) ? "" : set->images_folder;
         image->path = dc_pool_format(draft->ctx, &set->pool, "%s%s%s", folder, *folder ? "/" : "",
                                      image->file_name);
         if (image->path) dc_protect(draft->ctx, image->path);

@@ -53,7 +53,9 @@ void dc_find_named_images(dc_draft *draft, const char **names, int count, dc_ima
     dc_listing files = {0};
     char path[DC_PATH_SIZE];
     for (int i = 0, claims; i < count && dc_ok(ctx); i++) {
-        snprintf(path, sizeof path, "%s/%s", *names[i] == '/' ? "" : set->images_folder, names[i]);
+        const bool is_absolute = dc_is_absolute(names[i]);
+        snprintf(path, sizeof path, "%s%s%s", is_absolute ? "" : set->images_folder,
+                 is_absolute ? "" : "/", names[i]);
         if (dc_is_file(path)) continue;
         if (!files.by_path)
             dc_listing_read(ctx, &files, set->images_folder, DC_FILE_IMAGE, DC_ANY_DEPTH);

@@ -157,7 +157,7 @@ dc_status dc_dataset_open(dc_ctx *ctx, dc_dataset **out, const char *source,
     dc_dataset *set = dc_alloc(ctx, 1, sizeof *set);
     if (!set) return dc_ctx_status(ctx);
     dc_draft draft = {.ctx = ctx, .set = set, .options = options ? options : &defaults};
-    set->source = dc_pool_format(ctx, &set->pool, "%s", source);
+    set->source = dc_forward_slashes(dc_pool_format(ctx, &set->pool, "%s", source));
     set->skip_bad_images = draft.options->skip_bad_images;
     set->with_masks = draft.options->with_masks;
     set->masks_optional = draft.options->masks_optional;

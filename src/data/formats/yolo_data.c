@@ -305,7 +305,7 @@ static const char *existing(dc_ctx *ctx, dc_pool *pool, const char *folder, cons
     char path[DC_PATH_SIZE];
     while (dc_starts_with(name, "./")) name += 2;
     if (!*name || strcmp(name, ".") == 0) return dc_is_folder(folder) ? folder : NULL;
-    if (*name == '/') folder = "";
+    if (dc_is_absolute(name)) folder = "";
     int length = snprintf(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", name);
     if (length >= DC_PATH_SIZE || !(dc_is_file(path) || dc_is_folder(path))) return NULL;
     return dc_pool_format(ctx, pool, "%s", path);

@@ -39,7 +39,7 @@ static bool find_labels(const dc_yolo_reader *reader, label_places *places, cons
 
 static void name_image(dc_yolo_reader *reader, const char *folder, const char *name) {
     dc_draft *draft = reader->draft;
-    if (*name == '/') folder = "";
+    if (dc_is_absolute(name)) folder = "";
     const char *path =
         dc_pool_format(draft->ctx, &draft->scratch, "%s%s%s", folder, *folder ? "/" : "", name);
     if (path && dc_grow(draft->ctx, &reader->images, &reader->image_capacity,
@@ -58,7 +58,7 @@ static void name_folder(dc_yolo_reader *reader, const char *folder) {
  * be darknet's "data", or another machine's. */
 static const char *find_listed(const char *const *folders, int count, const char **line) {
     char path[DC_PATH_SIZE];
-    if (**line == '/' && dc_is_file(*line)) return "";
+    if (dc_is_absolute(*line) && dc_is_file(*line)) return "";
     for (const char *end = *line; end; end = strchr(end, '/') ? strchr(end, '/') + 1 : NULL) {
         for (int i = 0; i < count && *end != '/' && !dc_starts_with(end, "./"); i++) {
             if (!folders[i] ||

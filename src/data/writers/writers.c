@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os/file.h"
 #include "base/os/system.h"
 #include "base/text/text.h"
 #include "base/utf8.h"
@@ -172,7 +173,7 @@ static void join_classes(dc_writing *w) {
 
 /* The end of a name that is safe inside a folder, and that readers will find there. */
 static const char *inner_name(const char *name, bool mirrors) {
-    const char *end = *name == '/' ? dc_base_name(name) : name;
+    const char *end = dc_is_absolute(name) ? dc_base_name(name) : name;
     for (const char *at = end, *slash; (slash = strchr(at, '/')); at = slash + 1)
         if (*at == '.' || at == slash || (mirrors && dc_strncasecmp(at, "images/", 7) == 0))
             end = slash + 1;
