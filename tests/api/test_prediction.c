@@ -3,7 +3,6 @@
 #include "support/tensors.h"
 
 #include <detc/detc.h>
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/os/file.h"
@@ -277,11 +276,6 @@ START_TEST(empty_boxes_take_the_place_of_no_proposal_or_detection) {
 }
 END_TEST
 
-static size_t heap_in_use(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
-
 /* Without padding, each has a size of its own. A GPU would take minutes to choose their kernels. */
 START_TEST(ever_new_sizes_take_no_more_memory) {
     enum { LONGEST = 540, SOME = 150 };
@@ -295,8 +289,8 @@ START_TEST(ever_new_sizes_take_no_more_memory) {
         dc_predictor_add_pixels(p, pixels, side, 1, 0, DC_PIXELS_GREY);
         dc_predictor_add_pixels(p, pixels, 1, side, 0, DC_PIXELS_GREY);
         ck_assert_int_eq(dc_predict(p), DC_OK);
-        if (side == LONGEST - SOME) after_some = heap_in_use();
-        most = DC_MAX(most, heap_in_use());
+        if (side == LONGEST - SOME) after_some = test_heap_in_use();
+        most = DC_MAX(most, test_heap_in_use());
     }
     ck_assert_uint_le(most, after_some + after_some / 20);
     dc_predictor_add_pixels(fresh, pixels, 8, 1, 0, DC_PIXELS_GREY);

@@ -45,7 +45,7 @@ const char *sample_png(const char *name, int width, int height, int type, int de
                        bool interlaced, const void *rows) {
     static const png_color palette[] = {{0, 0, 0}, {10, 20, 30}};
     const char *path = test_path("%s", name);
-    FILE *stream = fopen(path, "wb");
+    FILE *stream = dc_os_fopen(path, "w");
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
     png_infop header = png_create_info_struct(png);
     png_init_io(png, stream);
@@ -101,7 +101,7 @@ const char *sample_coco(const char *images, const char *categories, const char *
 }
 
 const char *sample_json(const char *name, const char *text) {
-    char *copy = test_defer(free, strdup(text));
+    char *copy = test_copy(text);
     for (char *quote = copy; (quote = strchr(quote, '\''));) *quote = '"';
     return test_write(name, copy);
 }

@@ -68,7 +68,7 @@ START_TEST(the_files_size_replaces_a_wrong_one) {
 END_TEST
 
 START_TEST(a_cut_file_is_found_and_trailing_bytes_pass) {
-    FILE *stream = fopen(sample_jpeg("a.jpg", 48, 32), "ab");
+    FILE *stream = dc_os_fopen(sample_jpeg("a.jpg", 48, 32), "a");
     fputs("a phone's video", stream);
     fclose(stream);
     ck_assert_ptr_nonnull(check(IMAGE(1, "a.jpg", 48, 32), false));

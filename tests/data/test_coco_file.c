@@ -183,21 +183,9 @@ static void restore_locale(void *unused) {
     setlocale(LC_NUMERIC, "C");
 }
 
-/* Few machines have such a locale installed, so this writes one in glibc's format. */
-static void use_decimal_comma(void) {
-    static const struct {
-        uint32_t magic, count, offsets[6], wide_point, wide_separator;
-        char strings[12];
-    } numeric = {0x20031115 ^ LC_NUMERIC, 6, {40, 41, 41, 32, 36, 42}, ',', 0, ",\0UTF-8"};
-    test_write_bytes("locales/comma/LC_NUMERIC", &numeric, sizeof numeric);
-    setenv("LOCPATH", test_path("locales"), 1);
-    setlocale(LC_NUMERIC, "comma");
-    unsetenv("LOCPATH");
-    test_defer(restore_locale, NULL);
-}
-
 START_TEST(numbers_ignore_the_locale) {
-    use_decimal_comma();
+    test_use_decimal_comma();
+    test_defer(restore_locale, NULL);
     const dc_dataset *coco = sample_open(WITH(ON_IMAGE("'bbox':[0.5,'1.5',2,2]")), NULL);
     const dc_dataset *voc =
         sample_open(voc_folder(ANNOTATION(OBJECT("dog", BOX(1.5, 2.5, 2.5, 3.5)))), NULL);

@@ -75,9 +75,9 @@ START_TEST(doubts_are_errors) {
 END_TEST
 
 START_TEST(columns_have_a_limit) {
-    char text[512], *end = stpcpy(text, TITLES);
+    char text[512], *end = test_put(text, TITLES);
     memset(end, ',', 300);
-    stpcpy(end + 300, "x");
+    test_put(end + 300, "x");
     expect_refusal(WITH(text), NULL, "more columns than the limit of 256");
 }
 END_TEST

@@ -97,9 +97,9 @@ END_TEST
 
 START_TEST(lines_count_past_65535) {
     enum { BLANKS = 70000 };
-    char *text = test_alloc(BLANKS + 256, 1), *end = stpcpy(text, "<annotations>");
+    char *text = test_alloc(BLANKS + 256, 1), *end = test_put(text, "<annotations>");
     memset(end, '\n', BLANKS);
-    stpcpy(end + BLANKS, IMAGE("", "<box label='dog'/>") "</annotations>");
+    test_put(end + BLANKS, IMAGE("", "<box label='dog'/>") "</annotations>");
     expect_refusal(test_write("annotations.xml", text), NULL, "annotations.xml:70001: <box>");
 }
 END_TEST

@@ -8,7 +8,7 @@ static const dc_dataset_options masks = {.with_masks = true};
 
 /* Of 4 x 2, in VOC's palette. */
 static void indexed(const char *name, const uint8_t *indices) {
-    FILE *stream = fopen(test_path("%s", name), "wb");
+    FILE *stream = dc_os_fopen(test_path("%s", name), "w");
     dc_label_map_put(test_ctx(), name, stream, indices, 4, 2);
     fclose(stream);
 }

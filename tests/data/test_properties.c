@@ -98,8 +98,8 @@ static void put_xml_object(scene *s, char *text, const box *b) {
 
 /* Without the sync to disk that test_write waits for. */
 static const char *write_text(const char *path, const char *text, size_t size) {
-    remove(path);
-    FILE *file = fopen(path, "wb");
+    dc_os_unlink(path);
+    FILE *file = dc_os_fopen(path, "w");
     ck_assert(file && fwrite(text, 1, size, file) == size && fclose(file) == 0);
     return path;
 }

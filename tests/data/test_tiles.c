@@ -2,7 +2,6 @@
 
 #include <png.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "data/loader/loader.h"
 #include "samples.h"
@@ -83,7 +82,7 @@ START_TEST(a_file_is_decoded_once_if_there_is_room) {
         const dc_dataset *tiles = tiles_of(100, 50, "", true, cache_mib);
         expect_pixels(tiles, 3);
         test_expect_ok();
-        ck_assert_int_eq(unlink(test_path("a.png")), 0);
+        ck_assert(dc_os_unlink(test_path("a.png")));
         expect_pixels(tiles, 0);
         if (!cache_mib) test_expect_error("a.png");
         test_expect_ok();

@@ -1,7 +1,5 @@
 #include "voc_text.h"
 
-#include <unistd.h>
-
 #include "base/text/text.h"
 
 #define FOUR(text) text text text text
@@ -167,9 +165,9 @@ END_TEST
 
 static const char *repeated(const char *start, const char *part, int count, const char *end) {
     char *text = test_alloc(strlen(start) + count * strlen(part) + strlen(end) + 1, 1);
-    char *at = stpcpy(text, start);
-    for (int i = 0; i < count; i++) at = stpcpy(at, part);
-    stpcpy(at, end);
+    char *at = test_put(text, start);
+    for (int i = 0; i < count; i++) at = test_put(at, part);
+    test_put(at, end);
     return text;
 }
 
@@ -179,7 +177,7 @@ START_TEST(limits_are_named) {
     expect_refusal(voc_folder(repeated("<annotation><object><name>a</name>", BOX(1, 1, 9, 9),
                                        DC_MAX_IMAGE_OBJECTS + 1, "</object></annotation>")),
                    NULL, "100001 boxes, past the limit of 100000");
-    ck_assert_int_eq(truncate(test_path("Annotations/1.xml"), 65 << 20), 0);
+    test_resize(test_path("Annotations/1.xml"), 65 << 20);
     expect_refusal(test_path("Annotations"), NULL, "larger than the limit of 64 MiB");
 }
 END_TEST

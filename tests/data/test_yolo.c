@@ -112,7 +112,7 @@ START_TEST(names_are_never_guessed) {
     test_write("set/classes.txt", "cat\ndog\n");
     test_write("set/obj.names", "dog\ncat\n");
     expect_refusal(folder, NULL, "give the classes different names");
-    remove(test_path("set/obj.names"));
+    dc_os_unlink(test_path("set/obj.names"));
     sample_jpeg("set/day2/b.jpg", 8, 8);
     test_write("set/day2/b.txt", BOX);
     test_write("set/day2/classes.txt", "cat\nfox\n");
@@ -122,7 +122,7 @@ END_TEST
 
 START_TEST(nameless_classes_go_by_number) {
     const char *folder = beside("10 0.5 0.5 1 1\n2 0.5 0.5 0.5 0.5");
-    remove(test_path("set/classes.txt"));
+    dc_os_unlink(test_path("set/classes.txt"));
     const dc_dataset *set = sample_open(folder, NULL);
     expect_objects(set, "\"a\"/10 0 0 200 100;\"a\"/2 50 25 100 50;");
     ck_assert_str_eq(set->classes[0].name, "2");
@@ -229,7 +229,7 @@ END_TEST
 
 START_TEST(an_image_has_a_limit_of_objects) {
     char *text = test_alloc(DC_MAX_IMAGE_OBJECTS + 2, strlen(BOX)), *end = text;
-    for (int i = 0; i <= DC_MAX_IMAGE_OBJECTS; i++) end = stpcpy(end, BOX);
+    for (int i = 0; i <= DC_MAX_IMAGE_OBJECTS; i++) end = test_put(end, BOX);
     expect_refusal(beside(text), NULL, "more objects than the limit of 100000");
 }
 END_TEST

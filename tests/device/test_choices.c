@@ -7,11 +7,11 @@
 
 static void forget_folder(void *unused) {
     (void)unused;
-    unsetenv("XDG_CACHE_HOME");
+    test_set_variable("XDG_CACHE_HOME", NULL);
 }
 
 static void use_folder(const char *path) {
-    setenv("XDG_CACHE_HOME", path, 1);
+    test_set_variable("XDG_CACHE_HOME", path);
     test_defer(forget_folder, NULL);
 }
 
@@ -40,7 +40,7 @@ START_TEST(the_first_choice_lasts_and_damage_is_passed_over) {
     use_folder(test_path("cache"));
     ck_assert_int_eq(stored(7), -1);
     add(7, 1003);
-    FILE *file = fopen(test_path("cache/detc/algorithms.txt"), "a");
+    FILE *file = dc_os_fopen(test_path("cache/detc/algorithms.txt"), "a");
     fputs("\n8 5 1234\n\xff\xfe\n9 2", file);
     fclose(file);
     add(UINT64_MAX, 0);

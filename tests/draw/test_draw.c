@@ -154,13 +154,18 @@ START_TEST(pictures_decode_to_what_was_drawn) {
     ck_assert_mem_eq(jpeg, "\xFF\xD8", 2);
     ck_assert_int_eq(dc_image_decode(ctx, back, "jpeg", jpeg, size, DC_EXIF_APPLY), DC_OK);
     for (int c = 0; c < 3; c++) ck_assert_int_le(abs(back->pixels[c] - image->pixels[c]), 2);
+}
+END_TEST
 
-    dc_image_save(ctx, image, "/dev/full");
+START_TEST(a_full_disk_is_an_error) {
+    uint8_t pixel[3] = {0};
+    dc_image_save(test_ctx(), &(dc_image){.width = 1, .height = 1, .pixels = pixel}, "/dev/full");
     test_expect_error("/dev/full: cannot write");
 }
 END_TEST
 
-TEST_SUITE(draw, a_frame_lies_just_inside_its_box_and_the_image,
+TEST_SUITE(draw, TEST_ONLY_IF(!test_on_windows, a_full_disk_is_an_error),
+           a_frame_lies_just_inside_its_box_and_the_image,
            a_tag_keeps_clear_of_the_edge_and_of_other_tags,
            names_outside_the_font_stay_recognisable, every_glyph_is_its_own_and_fits_its_extent,
            twenty_classes_have_colours_far_apart, resizing_matches_hand_worked_values,

@@ -404,8 +404,8 @@ START_TEST(the_first_reservation_holds_mosaics_and_turns) {
         tiny_setup(TRAIN "mosaic={\"scale_range\": [0.5,0.5], \"center_range\": [0.5,0.5]}",
                    TRAIN "quarter_turn_ratio=0.5", TRAIN "img_scale=[128,96]",
                    TRAIN "random_crop.crop_size=[96,128]");
-    remove(test_path("train/4.xml"));
-    remove(test_path("train/8.xml"));
+    dc_os_unlink(test_path("train/4.xml"));
+    dc_os_unlink(test_path("train/8.xml"));
     dc_training_data *data = open_data(setup);
     dc_setup_start_weights(setup, data->set);
     dc_stepper *stepper =
@@ -459,7 +459,7 @@ END_TEST
 /* Image 1 is every mosaic's partner, and each piece is whole. */
 START_TEST(a_lost_partner_is_an_error_or_a_blank) {
     dc_dataset *set = paint_set();
-    remove(set->images[1].path);
+    dc_os_unlink(set->images[1].path);
     dc_loader_options options = {
         (int[20]){0},
         20,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 #include "engine/checkpoint/follow.h"
 #include "io/torch/python_config.h"
 
@@ -23,7 +24,7 @@ START_TEST(a_caffe_checkpoint_detects_as_it_does_in_mmdetection) {
                          (const char *[]){"model.backbone.base_channels=2", "precision=fp32", NULL},
                          test_on_gpu ? 0 : DC_CPU);
     dc_predictor *p = dc_predictor_new(test_ctx(), detector, 1);
-    dc_predictor_add_file(p, strsep(&expected, "\n"));
+    dc_predictor_add_file(p, dc_strsep(&expected, "\n"));
     dc_predict(p);
     test_expect_ok();
     ck_assert_int_eq(dc_found_count(p, 0), 20);
@@ -181,8 +182,8 @@ START_TEST(a_config_cannot_ask_for_unbounded_work) {
     enum { REPEATS = 20000 };
     const char *const pieces[] = {"a = [a, a]\n", "a = [a]\n", "a = [[[[", "a = dict(**a, b=a)\n"};
     for (int i = 0; i < DC_COUNT(pieces); i++) {
-        char *text = test_alloc(REPEATS + 1, 32), *end = stpcpy(text, "first = 7\n");
-        for (int j = 0; j < REPEATS; j++) end = stpcpy(end, pieces[i]);
+        char *text = test_alloc(REPEATS + 1, 32), *end = test_put(text, "first = 7\n");
+        for (int j = 0; j < REPEATS; j++) end = test_put(end, pieces[i]);
         const cJSON *tree = test_defer(free_json, dc_python_config_parse(test_ctx(), text));
         ck_assert_double_eq(cJSON_GetNumberValue(dc_json_at(tree, "first")), 7);
     }

@@ -21,7 +21,7 @@ static void write_sample(const char *split, int number) {
             image.pixels[3 * (y * width + x) + channel] = UINT8_MAX;
     dc_image_write_jpeg(test_ctx(), &image, test_path("%s/%d.jpg", split, number), 90);
 
-    FILE *xml = fopen(test_path("%s/%d.xml", split, number), "w");
+    FILE *xml = dc_os_fopen(test_path("%s/%d.xml", split, number), "w");
     ck_assert_ptr_nonnull(xml);
     fprintf(xml,
             "<annotation><size><width>%d</width><height>%d</height></size>"

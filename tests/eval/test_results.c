@@ -27,7 +27,7 @@ static const dc_dataset labels = {
 
 /* Reads a results file whose text has ' for ". */
 static const dc_results *read_text(const char *text) {
-    char *json = test_defer(free, strdup(text));
+    char *json = test_copy(text);
     for (char *c = json; (c = strchr(c, '\''));) *c = '"';
     dc_results *results = empty_results();
     dc_status status = dc_results_read(test_ctx(), results, &labels, test_write("r.json", json));

@@ -50,8 +50,6 @@ START_TEST(a_failed_save_is_reported_and_spares_the_old_file) {
     dc_checkpoint checkpoint = of_set(set);
     const char *path = test_path("w.pt");
     dc_checkpoint_write(test_ctx(), path, &checkpoint);
-    dc_checkpoint_write(test_ctx(), "/dev/full", &checkpoint);
-    test_expect_error("No space left");
     set->tensors[1].name = set->tensors[0].name;
     dc_checkpoint_write(test_ctx(), path, &checkpoint);
     test_expect_error("two tensors are named backbone.conv1.weight");
@@ -59,6 +57,13 @@ START_TEST(a_failed_save_is_reported_and_spares_the_old_file) {
     dc_checkpoint_write(test_ctx(), path, &checkpoint);
     test_expect_error("backbone.conv1.weight has no valid shape");
     ck_assert(weights_equal(weight_path_open(path), DC_WEIGHTS_MODEL, weight_set_read("resnet")));
+}
+END_TEST
+
+START_TEST(a_full_disk_is_an_error) {
+    dc_checkpoint checkpoint = of_set(weight_set_read("resnet"));
+    dc_checkpoint_write(test_ctx(), "/dev/full", &checkpoint);
+    test_expect_error("No space left");
 }
 END_TEST
 
@@ -82,7 +87,7 @@ START_TEST(records_beyond_4_gib_are_found) {
     dc_zip_writer out = {.ctx = test_ctx(), .stream = output.stream};
     copy_records(&out, &in, (const char *[]){"data.pkl", "data/0", "data/1", "data/2", NULL});
     out.offset = 5000000000;
-    ck_assert_int_eq(fseeko(out.stream, (off_t)out.offset, SEEK_SET), 0);
+    ck_assert_int_eq(dc_os_fseek(out.stream, (int64_t)out.offset, SEEK_SET), out.offset);
     copy_records(&out, &in, (const char *[]){"data/3", "data/4", "data/5", "data/6", NULL});
     dc_zip_finish(&out);
     dc_output_close(test_ctx(), &output);
@@ -96,4 +101,5 @@ END_TEST
 
 TEST_SUITE(checkpoint_writer, the_bytes_are_those_that_pytorch_confirmed,
            scalars_empty_tensors_and_absent_meta_come_back,
-           a_failed_save_is_reported_and_spares_the_old_file, records_beyond_4_gib_are_found)
+           a_failed_save_is_reported_and_spares_the_old_file, records_beyond_4_gib_are_found,
+           TEST_ONLY_IF(!test_on_windows, a_full_disk_is_an_error))

@@ -1,6 +1,5 @@
 #include "support/test.h"
 
-#include <glob.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,11 +21,14 @@ static const char *hex_of(const char *path) {
 
 /* Of two. */
 static const char *events_of_run(int index) {
-    glob_t files;
-    ck_assert_int_eq(glob(test_path("events.out.tfevents.*"), 0, NULL, &files), 0);
-    ck_assert_uint_eq(files.gl_pathc, 2);
-    const char *hex = hex_of(files.gl_pathv[index]);
-    globfree(&files);
+    dc_pool pool = {0};
+    dc_folder_entry *files;
+    int count;
+    ck_assert(dc_folder_list(test_ctx(), &pool, test_path("."), &files, &count));
+    ck_assert_int_eq(count, 3); /* scalars.json is the last */
+    test_expect_text(files[index].name, "events.out.tfevents.");
+    const char *hex = hex_of(test_path("%s", files[index].name));
+    dc_pool_release(&pool);
     return hex;
 }
 
@@ -44,7 +46,7 @@ static void run(int epochs_done, int last_step, double value) {
 }
 
 START_TEST(records_are_those_that_tensorboard_writes) {
-    FILE *stream = fopen(test_path("events"), "wb");
+    FILE *stream = dc_os_fopen(test_path("events"), "w");
     dc_events_put_header(stream, 1);
     dc_events_put_scalar(stream, 1, 50, "loss", 0.5f);
     fclose(stream);
@@ -58,7 +60,7 @@ END_TEST
 
 START_TEST(a_resumed_run_drops_what_it_will_do_again) {
     run(0, 500, 0.5);
-    FILE *crashed = fopen(test_path("scalars.json"), "a");
+    FILE *crashed = dc_os_fopen(test_path("scalars.json"), "a");
     fputs("{\"loss\": 0.", crashed);
     fclose(crashed);
     run(1, 300, 0.25);

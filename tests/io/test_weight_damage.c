@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
 #include "base/random.h"
@@ -75,7 +74,7 @@ START_TEST(a_half_downloaded_file_gives_both_sizes) {
     dc_host_tensor megabyte = {.name = "x", .rank = 1, .shape = {250000}, .values = zeros};
     const char *path = test_path("w.pt");
     dc_checkpoint_write(test_ctx(), path, &(dc_checkpoint){.model = &megabyte, .model_count = 1});
-    ck_assert_int_eq(truncate(path, 500000), 0);
+    test_resize(path, 500000);
     ck_assert_ptr_null(weight_path_open(path));
     test_expect_error("has 500000 bytes, and should have at least 1000");
 }
@@ -123,10 +122,10 @@ END_TEST
 static void expect_pickle_refused(const char *start, const char *repeated, int times,
                                   const char *end, const char *cause) {
     char *file = test_alloc(100 + strlen(start) + times * strlen(repeated) + strlen(end), 1);
-    char *at = stpcpy(file, "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19.N.N.");
-    at = stpcpy(at, start);
-    for (int i = 0; i < times; i++) at = stpcpy(at, repeated);
-    at = stpcpy(stpcpy(at, end), ".].");
+    char *at = test_put(file, "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19.N.N.");
+    at = test_put(at, start);
+    for (int i = 0; i < times; i++) at = test_put(at, repeated);
+    at = test_put(test_put(at, end), ".].");
     expect_refusal(file, at - file, cause);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/os/file.h"
+#include "base/text/text.h"
 #include "support/test.h"
 
 enum { MAX_VALUES = 32 };
@@ -49,7 +50,7 @@ uint8_t *weight_fixture_bytes(const char *name, size_t *size) {
 
 static dc_host_tensor parse_line(char *line) {
     float *values = test_alloc(MAX_VALUES, sizeof *values);
-    dc_host_tensor tensor = {.name = strsep(&line, "\t"), .values = values};
+    dc_host_tensor tensor = {.name = dc_strsep(&line, "\t"), .values = values};
     tensor.rank = (int)strtol(line, &line, 10);
     for (int i = 0; i < tensor.rank; i++) tensor.shape[i] = strtol(line, &line, 10);
     for (int i = 0; *line && i < MAX_VALUES; i++) values[i] = strtof(line, &line);
@@ -60,7 +61,7 @@ weight_set *weight_set_read(const char *set) {
     weight_set *result = test_alloc(1, sizeof *result);
     char *text = read_file(fixture_path(set, ".tsv"), NULL);
     while (text && *text && result->count < DC_COUNT(result->tensors))
-        result->tensors[result->count++] = parse_line(strsep(&text, "\n"));
+        result->tensors[result->count++] = parse_line(dc_strsep(&text, "\n"));
     return result;
 }
 

@@ -82,6 +82,7 @@ static double error_of(const parity_table *table, const char *name) {
     for (int i = 0; i < table->count; i++)
         if (strcmp(table->rows[i].name, name) == 0) return table->rows[i].error;
     ck_abort_msg("the table has no row \"%s\"", name);
+    return INFINITY;
 }
 
 START_TEST(a_slightly_different_recipe_is_noticed) {

@@ -166,7 +166,7 @@ static void write_values(dc_tape *t, const dc_tensor *x, const char *stem, const
     char path[1024];
     snprintf(path, sizeof path, "%s.%s%.0d", stem, port, index);
     const void *values = test_read(t, x);
-    FILE *file = fopen(path, "wb");
+    FILE *file = dc_os_fopen(path, "w");
     ck_assert_ptr_nonnull(file);
     ck_assert_int_eq(fwrite(values, sizeof(float), dc_tensor_count(x), file), dc_tensor_count(x));
     ck_assert_int_eq(fclose(file), 0);

@@ -193,12 +193,12 @@ START_TEST(the_thread_count_changes_no_bit) {
 END_TEST
 
 START_TEST(a_timed_search_gives_the_same_values) {
-    setenv("XDG_CACHE_HOME", test_path("cache"), 1);
+    test_set_variable("XDG_CACHE_HOME", test_path("cache"));
     TEST_EACH_DTYPE (dtype) {
         test_device(dtype)->options.timed_search = true;
         for (int i = 0; i < DC_COUNT(shapes) - 1; i++) check_shape(i, dtype, 2);
     }
-    unsetenv("XDG_CACHE_HOME");
+    test_set_variable("XDG_CACHE_HOME", NULL);
     ck_assert_int_eq(dc_is_file(test_path("cache/detc/algorithms.txt")), test_on_gpu);
 }
 END_TEST
@@ -226,14 +226,14 @@ static int engine_of_a_timed_search(void) {
 }
 
 START_TEST(an_engine_that_was_cached_can_be_excluded) {
-    setenv("XDG_CACHE_HOME", test_path("cache"), 1);
+    test_set_variable("XDG_CACHE_HOME", test_path("cache"));
     int fastest = engine_of_a_timed_search();
     char list[16];
     snprintf(list, sizeof list, "%d", fastest);
-    setenv(DC_EXCLUDE_ENGINES, list, 1);
+    test_set_variable(DC_EXCLUDE_ENGINES, list);
     int next = engine_of_a_timed_search();
-    unsetenv(DC_EXCLUDE_ENGINES);
-    unsetenv("XDG_CACHE_HOME");
+    test_set_variable(DC_EXCLUDE_ENGINES, NULL);
+    test_set_variable("XDG_CACHE_HOME", NULL);
     ck_assert_int_ne(next, fastest);
 }
 END_TEST

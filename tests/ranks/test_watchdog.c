@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/os/system.h"
 #include "ranks/watchdog.h"
 
 /* A link to a rank 0 that always answers. */
@@ -30,7 +30,7 @@ static struct {
 } seen;
 
 static void nap(void) {
-    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    dc_sleep(0.005);
 }
 
 static void await(const atomic_int *count, int least) {

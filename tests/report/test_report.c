@@ -141,11 +141,12 @@ START_TEST(axes_end_on_round_numbers) {
 END_TEST
 
 START_TEST(base64_is_that_of_rfc_4648) {
-    char text[64] = "";
-    dc_page page = {.stream = fmemopen(text, sizeof text, "w")};
+    dc_memory_stream memory;
+    ck_assert(dc_memory_stream_open(&memory));
+    dc_page page = {.stream = memory.stream};
     for (int size = 4; size <= 6; size++)
         dc_page_put_base64(&page, (const uint8_t *)"foobar", size);
-    fclose(page.stream);
+    const char *text = test_defer(free, dc_memory_stream_close(&memory));
     ck_assert_str_eq(text, "Zm9vYg==Zm9vYmE=Zm9vYmFy");
 }
 END_TEST

@@ -4,23 +4,22 @@
 
 #include <stdlib.h>
 
+#include "base/os/disk.h"
 #include "io/torch/zip.h"
 #include "script/script.h"
 
 /* `code` defines the class Net, whose object has no attributes. NULL with an error. */
 static inline dc_script *open_code(dc_ctx *ctx, dc_device *device, const void *code, size_t size) {
     static const char module[] = "\x80\002c__torch__\nNet\n)\x81}b.", constants[] = "\x80\2).";
-    char *bytes = NULL;
-    size_t total = 0;
-    FILE *stream = open_memstream(&bytes, &total);
-    if (!stream) abort();
-    dc_zip_writer zip = {ctx, .stream = stream};
+    dc_memory_stream memory;
+    if (!dc_memory_stream_open(&memory)) abort();
+    dc_zip_writer zip = {ctx, .stream = memory.stream};
     dc_zip_write(&zip, "net/data.pkl", module, sizeof module - 1);
     dc_zip_write(&zip, "net/constants.pkl", constants, sizeof constants - 1);
     dc_zip_write(&zip, "net/code/__torch__.py", code, size);
     dc_zip_finish(&zip);
-    fclose(stream);
-    dc_script *script = dc_script_open_memory(device, "net.pt", bytes, total);
+    char *bytes = dc_memory_stream_close(&memory);
+    dc_script *script = dc_script_open_memory(device, "net.pt", bytes, memory.size);
     free(bytes);
     return script;
 }

@@ -1,10 +1,8 @@
 #include "support/test.h"
 
-#include <dirent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/os/output.h"
 #include "base/pool.h"
@@ -29,17 +27,13 @@ static void keep_note(void *user, const char *text) {
 }
 
 static void remove_tree(const char *path) {
-    if (unlink(path) == 0) return;
-    DIR *folder = opendir(path);
-    if (!folder) return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        char child[DC_PATH_SIZE];
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            dc_path(current.ctx, child, "%s/%s", path, entry->d_name))
-            remove_tree(child);
-    }
-    closedir(folder);
-    rmdir(path);
+    if (dc_os_unlink(path) || test_remove_empty_folder(path)) return;
+    dc_folder *folder = dc_folder_open(path);
+    char child[DC_PATH_SIZE];
+    for (dc_folder_entry entry; dc_folder_next(folder, &entry);)
+        if (dc_path(current.ctx, child, "%s/%s", path, entry.name)) remove_tree(child);
+    dc_folder_close(folder);
+    test_remove_empty_folder(path);
 }
 
 static void tear_down(void) {
@@ -94,13 +88,18 @@ void *test_defer(void (*release)(void *), void *object) {
     return object;
 }
 
+char *test_copy(const char *text) {
+    return dc_pool_format(current.ctx, &current.pool, "%s", text);
+}
+
+char *test_put(char *to, const char *text) {
+    size_t length = strlen(text);
+    return (char *)memcpy(to, text, length + 1) + length;
+}
+
 /* The readers of labels look in the folder above, where no other test's files may be. */
 const char *test_path(const char *format, ...) {
-    if (!current.folder[0]) {
-        const char *root = getenv("TMPDIR");
-        dc_path(current.ctx, current.folder, "%s/detc-XXXXXX", root ? root : "/tmp");
-        ck_assert_ptr_nonnull(mkdtemp(current.folder));
-    }
+    if (!current.folder[0]) ck_assert(test_make_temporary_folder(current.folder));
     char *path = test_alloc(DC_PATH_SIZE, 1);
     dc_path(current.ctx, path, "%s/scratch/", current.folder);
     size_t used = strlen(path);
@@ -124,4 +123,10 @@ const char *test_write_bytes(const char *name, const void *bytes, size_t size) {
 
 const char *test_write(const char *name, const char *text) {
     return test_write_bytes(name, text, strlen(text));
+}
+
+void test_resize(const char *path, int64_t size) {
+    int fd = dc_os_open(path, DC_OPEN_TO_APPEND);
+    ck_assert(fd >= 0 && dc_os_ftruncate(fd, size));
+    dc_os_close(fd);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/context.h"
+#include "support/system.h"
 
 /* Ends test_NAME.c: TEST_SUITE(NAME, first_test, second_test, ...) */
 #define TEST_SUITE(name, ...)                                                                      \
@@ -27,11 +28,18 @@ void *test_alloc(size_t count, size_t size);
 /* Calls release(object) when the test ends, newest first. Returns the object. */
 void *test_defer(void (*release)(void *), void *object);
 
+/* A copy that lasts until the test ends. */
+char *test_copy(const char *text);
+/* Copies the text to `to`, and returns the end of the copy. */
+char *test_put(char *to, const char *text);
+
 /* A path in the scratch folder, whose parent folders exist. */
 DC_PRINTF(1) const char *test_path(const char *format, ...);
 /* Both write a file in the scratch folder, and return its path. */
 const char *test_write(const char *name, const char *text);
 const char *test_write_bytes(const char *name, const void *bytes, size_t size);
+/* Cuts a file, or lengthens it with zeros. */
+void test_resize(const char *path, int64_t size);
 
 /* The context's notes so far, one a line. */
 const char *test_notes(void);
