@@ -18,7 +18,7 @@ macro(detc_find_cudnn)
             PATH_SUFFIXES include include/${CMAKE_LIBRARY_ARCHITECTURE})
   # pip's package has only the versioned name.
   find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 NAMES_PER_DIR ${ARGN}
-               PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE})
+               PATH_SUFFIXES lib lib64 lib/x64 lib/${CMAKE_LIBRARY_ARCHITECTURE})
 endmacro()
 if(cudnn_root)
   detc_find_cudnn(HINTS ${cudnn_root} NO_DEFAULT_PATH)
@@ -89,8 +89,15 @@ enable_language(CUDA)
 add_library(detc_cuda INTERFACE)
 target_compile_definitions(detc_cuda INTERFACE DC_WITH_CUDA)
 target_include_directories(detc_cuda SYSTEM INTERFACE ${CUDNN_INCLUDE_DIR})
+target_link_libraries(detc_cuda INTERFACE CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY})
+if(MSVC)
+  set(CMAKE_CUDA_STANDARD 20) # before that, it has no designated initialisers
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;-Xcompiler=/utf-8>")
+  return() # Windows has neither a search path in programs, nor NCCL
+endif()
+
 # A project that is all C links as C, so C++'s library is named.
-target_link_libraries(detc_cuda INTERFACE CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY} stdc++)
+target_link_libraries(detc_cuda INTERFACE stdc++)
 # CMake leaves the toolkit's folder out of the RUNPATH of a program that links as CUDA.
 foreach(file ${CUDNN_LIBRARY} ${CUDA_cublasLt_LIBRARY})
   cmake_path(GET file PARENT_PATH folder)

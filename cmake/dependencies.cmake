@@ -14,8 +14,8 @@ set(ENV{PKG_CONFIG_PATH}
 pkg_check_modules(DETC_BLAS REQUIRED IMPORTED_TARGET openblas)
 set(ENV{PKG_CONFIG_PATH} "${path_before}")
 
-set(dependencies PkgConfig::DETC_FORMATS PkgConfig::DETC_BLAS OpenMP::OpenMP_C Threads::Threads m
-                 ${CMAKE_DL_LIBS})
+set(dependencies PkgConfig::DETC_FORMATS PkgConfig::DETC_BLAS OpenMP::OpenMP_C Threads::Threads
+                 ${math_library} ${CMAKE_DL_LIBS})
 set(library_files ${DETC_BLAS_LINK_LIBRARIES} ${DETC_FORMATS_LINK_LIBRARIES})
 
 # Without one of these, that format is refused with the name of the package that adds it.

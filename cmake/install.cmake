@@ -4,10 +4,16 @@ include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME detc)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
+# On Windows, no system has the libraries that the archive would need.
+set(libraries detc_shared detc_static)
+if(WIN32)
+  set(libraries detc_shared)
+  set(dependency_flags "")
+endif()
 foreach(flag ${dependency_flags})
   target_link_libraries(detc_static INTERFACE $<INSTALL_INTERFACE:${flag}>)
 endforeach()
-install(TARGETS detc_shared detc_static EXPORT detc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${libraries} EXPORT detc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/detc TYPE INCLUDE)
 
 # find_package(detc). The targets need no other package, so their file is the whole config.
@@ -45,7 +51,7 @@ foreach(plugin fonts mpi video) # where src/base/os/plugin.c looks
 endforeach()
 
 # The man page is made from the program's own help.
-if(DETC_PROGRAMS AND NOT CMAKE_CROSSCOMPILING)
+if(DETC_PROGRAMS AND NOT CMAKE_CROSSCOMPILING AND NOT WIN32)
   add_custom_command(OUTPUT ${generated}/detc.1 DEPENDS detc tools/man_page.sh VERBATIM
                      COMMAND bash ${PROJECT_SOURCE_DIR}/tools/man_page.sh $<TARGET_FILE:detc>
                              ${generated}/detc.1)

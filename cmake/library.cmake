@@ -45,18 +45,38 @@ set_target_properties(detc_static PROPERTIES
                       OUTPUT_NAME detc EXPORT_NAME static POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 
-# The interface only ever grows, so the soname never changes. The script hides the CUDA runtime and
-# C++'s symbols too. The library is never unloaded, as OpenMP's idle threads outlast it.
-set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(detc_shared SHARED $<TARGET_OBJECTS:detc_static> ${hopper_objects})
 add_dependencies(detc_shared detc_static)
 target_include_directories(detc_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detc_shared PRIVATE ${dependencies})
-target_link_options(detc_shared PRIVATE
-                    LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
-set_target_properties(detc_shared PROPERTIES
-                      OUTPUT_NAME detc EXPORT_NAME detc VERSION ${PROJECT_VERSION} SOVERSION 0
-                      LINKER_LANGUAGE C LINK_DEPENDS ${exports})
+set_target_properties(detc_shared PROPERTIES OUTPUT_NAME detc EXPORT_NAME detc LINKER_LANGUAGE C)
+if(WIN32)
+  # The objects are the archive's too, so they export nothing. The linker gets a list instead.
+  file(GLOB headers CONFIGURE_DEPENDS include/detc/*.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+  set(exports "EXPORTS\n")
+  foreach(file ${headers})
+    file(READ ${file} text)
+    string(REGEX MATCHALL "\nDC_API [^;(]+" declarations "${text}")
+    list(TRANSFORM declarations REPLACE ".*[ *\n]" "")
+    list(JOIN declarations "\n" names)
+    string(APPEND exports "${names}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/detc.def CONTENT "${exports}")
+  target_sources(detc_shared PRIVATE ${PROJECT_BINARY_DIR}/generated/detc.def)
+  set_target_properties(detc_shared PROPERTIES PREFIX "")
+  if(MSVC) # detc.lib stands for the DLL
+    set_target_properties(detc_static PROPERTIES OUTPUT_NAME detc_static)
+  endif()
+else()
+  # The interface only ever grows, so the soname never changes. The script hides the CUDA runtime and
+  # C++'s symbols too. The library is never unloaded, as OpenMP's idle threads outlast it.
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(detc_shared PRIVATE
+                      LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
+  set_target_properties(detc_shared PROPERTIES
+                        VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+endif()
 
 add_library(detc::static ALIAS detc_static)
 add_library(detc::detc ALIAS detc_shared)

@@ -1,8 +1,13 @@
-# `cpack` makes detc_*.deb and a package for each plugin, which alone needs the plugin's libraries.
-set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
+if(WIN32)
+  include(cmake/zip.cmake)
+  return()
+endif()
+
+# `cpack` makes detc_*.deb and a package for each plugin, which alone needs the plugin's libraries.
+set(CPACK_GENERATOR DEB)
 if(NOT CPACK_PACKAGE_CONTACT)
   set(CPACK_PACKAGE_CONTACT "The detc project")
 endif()

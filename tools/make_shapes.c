@@ -234,5 +234,5 @@ int main(int argc, char **argv) {
         .run = run,
     };
     (void)argc;
-    return cli_run(&command, command.name, argv + 1);
+    return cli_run(&command, command.name, cli_prepare_process(argv) + 1);
 }

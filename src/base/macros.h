@@ -11,11 +11,7 @@
 #define DC_ALWAYS_INLINE __forceinline
 #define DC_PREFETCH(address) ((void)(address))
 #else
-#ifdef __MINGW32__ /* where plain "printf" is that of 1998, without %zu */
-#define DC_FORMAT(format_at, values_at) __attribute__((format(gnu_printf, format_at, values_at)))
-#else
 #define DC_FORMAT(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
-#endif
 #define DC_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define DC_ALWAYS_INLINE inline __attribute__((always_inline))
 #define DC_PREFETCH(address) __builtin_prefetch(address)
