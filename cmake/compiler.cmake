@@ -39,5 +39,7 @@ if(MSVC)
   add_link_options(LINKER:/STACK:8388608)
 else()
   add_compile_options(-Wno-format) # GCC takes printf for that of msvcrt.dll, which lacks %zu
+  # GCC may spill an AVX register to a place that is aligned to only 16 bytes.
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
   add_link_options(LINKER:--stack,8388608)
 endif()

@@ -27,8 +27,10 @@ add_executable(detc_tests ${helpers})
 target_include_directories(detc_tests PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(detc_tests PRIVATE detc_core PkgConfig::Check)
 
-# The rest is for scripts that start the programs themselves. cross/check.sh takes their place.
+# The rest is for scripts that start the programs themselves. Those in cross/ take their place.
 if(CMAKE_CROSSCOMPILING OR WIN32)
+  add_executable(library_job programs/library_job.c)
+  target_link_libraries(library_job PRIVATE detc::detc)
   get_property(all_tests DIRECTORY PROPERTY TESTS)
   set_tests_properties(${all_tests} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 600)
   return()

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# usage: tests/cross/windows.sh BUILD BUILD_WINDOWS
+# The programs for Windows, from the zip that cpack makes, under Wine. It adds a drive to $WINEPREFIX.
+# shellcheck source=tests/cross/commands.sh
+source "$(dirname "$0")/commands.sh"
+export LC_ALL=C.UTF-8 # Wine takes this for the encoding of names
+
+quietly cpack --config "$target/CPackConfig.cmake" -B package
+unzip -q package/*.zip -d "Program Files é"
+programs=$(echo "$PWD/Program Files é"/*/bin)
+cp "$target/tests/library_job.exe" "$programs"
+unset WINEPATH
+
+become() {
+    exec wine "$programs/$1.exe" "${@:2}"
+}
+
+check_commands
+
+echo "Drive letters, backslashes, any script, and more than 260 characters"
+ln -sfn "$PWD" "$WINEPREFIX/dosdevices/t:"
+long=$(printf '猫 🐈 %0120d/данные %0120d/%060d' 1 2 3)
+far=T:\\${long//\//\\}
+mkdir -p "$long"
+cp -r data/shapes "$long/形"
+cp $images/000001.jpg "$long/写真.jpg"
+quietly detc data check "$far\\形\\"
+quietly detc init "$far\\形" --out "$far\\設定.json" --model small --pretrained None
+expect_text "$long/設定.json" "/形/"
+quietly detc data check "$far\\設定.json"
+quietly detc train 'T:\run.json' --work-dir "$far\\w"
+cmp {w,"$long"/w}/epoch_2.pt
+detc detect "$far\\w\\epoch_2.pt" "$far\\*.jpg" --json --score 0 --draw "$far\\絵" >found.json
+expect_text found.json 写真.jpg
+[ -s "$long/絵/写真.jpg" ] || fail "nothing was drawn"
+expect_error 2 "which is an input" detc export w/epoch_2.pt --weights 't:\W\EPOCH_2.PT'
+
+echo "Each label format reads back from such a folder"
+"$build/detc" data convert data/shapes/ImageSets/Main/test.txt --out listed.json 2>/dev/null
+for format in coco voc yolo; do
+    quietly detc data convert "$far\\形\\ImageSets\\Main\\test.txt" --out "$far\\$format" --format $format
+    quietly detc data check "$far\\$format"
+    diff <(boxes listed.json | cut -d' ' -f1,2) <(boxes "$long/$format" | cut -d' ' -f1,2)
+done
+
+echo "Several GPUs are refused"
+expect_error 1 "for several GPUs use Linux" detc train run.json --work-dir ranks --gpus 0,1
