@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+
+/* Its codes depend on the version that jpeglib.h defines. */
+#include <jerror.h>
 
 #include "base/os/output.h"
 #include "data/image/codec.h"
