@@ -2,8 +2,8 @@
 """Fails unless includes run one way between the folders of src, and between their subfolders.
 
 Beside subfolders, a folder's own files each count as one more part, with NAME.c and NAME.h as one.
-It also fails where the library or a program calls the system other than through src/base/os, or
-uses an extension of GCC's that MSVC lacks.
+It also fails where the library, a program or a unit test calls the system other than through
+src/base/os, or where the first two use an extension of GCC's that MSVC lacks.
 usage: tools/check_includes.py [ROOT]
 """
 
@@ -31,6 +31,7 @@ SYSTEM = re.compile(
     rf"#include <(?:{SYSTEM_HEADERS})\.h>|(?<![\w.>])(?:{SYSTEM_CALLS})(?=\()"
     r"|\b(?:_WIN32|_WIN64|__linux__|__unix__|__APPLE__)\b"
 )
+FOR_LINUX = {"fuzz", "host", "programs"}  # of the folders in tests
 EXTENSION = re.compile(r"\b(?:__attribute__|__builtin_\w+)")
 ASKS_FOR_COMPILER = re.compile(r"^#\s*(?:el)?if.*\b(?:__GNUC__|_MSC_VER)\b", re.MULTILINE)
 
@@ -75,13 +76,16 @@ def take_circle(graph: Graph) -> list[str]:
 def find_unportable(root: Path) -> list[str]:
     """Kernels are nvcc's business, so CUDA's files are left out."""
     faults = []
-    for path in sorted([*root.glob("src/**/*.[ch]"), *root.glob("apps/**/*.[ch]")]):
+    tests = [path for path in root.glob("tests/*/*.[ch]") if path.parent.name not in FOR_LINUX]
+    for path in sorted([*root.glob("src/**/*.[ch]"), *root.glob("apps/**/*.[ch]"), *tests]):
         file = path.relative_to(root).as_posix()
         text = path.read_text(encoding="utf-8")
         rules = []
-        if not file.startswith("src/base/os/"):
+        if path in tests:
+            rules.append((SYSTEM, "differs between systems; use src/base/os or tests/support"))
+        elif not file.startswith("src/base/os/"):
             rules.append((SYSTEM, "differs between systems; use src/base/os or src/base/text"))
-        if not ASKS_FOR_COMPILER.search(text):
+        if path not in tests and not ASKS_FOR_COMPILER.search(text):
             rules.append((EXTENSION, "is not in MSVC; use src/base/macros.h, or test for __GNUC__"))
         for pattern, advice in rules:
             for match in pattern.finditer(text):

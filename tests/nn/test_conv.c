@@ -149,15 +149,15 @@ END_TEST
 
 START_TEST(each_instruction_set_matches_the_definition) {
     for (int set = 1; dc_simd_available(set); set++) { /* the other tests have the first */
-        setenv("DETC_SIMD", dc_simd_available(set)->name, 1);
+        test_set_variable("DETC_SIMD", dc_simd_available(set)->name);
         for (int i = 0; i < DC_COUNT(shapes) - 1; i++) check_shape(i, DC_F32, 1);
     }
-    setenv("DETC_SIMD", "mmx", 1);
+    test_set_variable("DETC_SIMD", "mmx");
     dc_tape *t = test_tape(DC_F32);
     dc_tensor *ones = dc_full(t, DC_SPEC(DC_F32, 8, 1, 1, 8), 1);
     dc_fused_conv(t, ones, ones, NULL, (dc_conv_options){0});
     dc_tape_run(t);
-    unsetenv("DETC_SIMD");
+    test_set_variable("DETC_SIMD", NULL);
     test_expect_error("DETC_SIMD names no instruction set of this processor");
 }
 END_TEST

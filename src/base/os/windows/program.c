@@ -20,7 +20,8 @@ typedef struct {
 static void add_word(word_list *words, int start_length, const char *start, const wchar_t *rest) {
     const int size = WideCharToMultiByte(CP_UTF8, 0, rest, -1, NULL, 0, NULL, NULL);
     char *word = dc_pool_alloc(words->ctx, &words->pool, start_length + size, 1);
-    if (!word || !dc_grow(words->ctx, &words->items, &words->capacity, words->count + 2, sizeof word))
+    if (!word ||
+        !dc_grow(words->ctx, &words->items, &words->capacity, words->count + 2, sizeof word))
         return;
     memcpy(word, start, start_length);
     WideCharToMultiByte(CP_UTF8, 0, rest, -1, word + start_length, size, NULL, NULL);
