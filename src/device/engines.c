@@ -13,7 +13,7 @@ static void add_listed(dc_ctx *ctx, dc_excluded_engines *e, const char *listed) 
     static const char separators[] = ", ";
     for (const char *rest = listed; *(rest += strspn(rest, separators));) {
         char *end;
-        long engine = strtol(rest, &end, 10);
+        int64_t engine = strtoll(rest, &end, 10);
         if (end != rest + strcspn(rest, separators) || engine < 0 || engine > INT_MAX ||
             e->count == DC_COUNT(e->items)) {
             dc_fail(ctx, DC_ERR_USAGE,

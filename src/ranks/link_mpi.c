@@ -13,7 +13,7 @@
 /* 0 unless the variable holds a positive number. */
 static int number_in(const char *variable) {
     const char *text = getenv(variable);
-    long number = text ? strtol(text, NULL, 10) : 0;
+    int64_t number = text ? strtoll(text, NULL, 10) : 0;
     return number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 

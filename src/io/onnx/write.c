@@ -76,7 +76,7 @@ static dc_proto shape_from(dc_ctx *ctx, const char *text) {
     while (*text) {
         size_t length = strcspn(text, ",");
         if (isdigit((unsigned char)*text))
-            dc_proto_int(&dim, DIM_SIZE, strtol(text, NULL, 10));
+            dc_proto_int(&dim, DIM_SIZE, strtoll(text, NULL, 10));
         else
             dc_proto_bytes(&dim, DIM_NAME, text, length);
         dc_proto_move(&shape, SHAPE_DIM, &dim);
