@@ -3,9 +3,8 @@
 # Without contraction, box arithmetic rounds alike on every processor.
 if(MSVC)
   # /fp:precise does not contract since Visual Studio 2022. Conversions are as silent as in GCC.
-  set(c_flags /W3 /wd4244 /wd4267 /wd4305 /fp:precise /utf-8 /experimental:c11atomics)
+  set(c_flags /W3 /wd4068 /wd4244 /wd4267 /wd4305 /fp:precise /utf-8 /experimental:c11atomics)
   set(warnings_fail /WX)
-  set(OpenMP_RUNTIME_MSVC llvm) # the default one has no `collapse`
 else()
   set(c_flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno)
   set(warnings_fail -Werror)

@@ -1,7 +1,14 @@
 # Sets `dependencies` to the targets that the library needs, and `dependency_flags` to the same as
 # a linker's arguments, for programs that link the installed archive.
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
+if(MSVC)
+  # Its OpenMP takes no loop that declares its own counter. Only the runtime's functions are linked.
+  message(NOTICE "detc: with MSVC, each kernel runs on one thread of the CPU; GPUs are not affected")
+  add_library(OpenMP::OpenMP_C INTERFACE IMPORTED)
+  target_link_libraries(OpenMP::OpenMP_C INTERFACE vcomp$<$<CONFIG:Debug>:d>)
+else()
+  find_package(OpenMP REQUIRED COMPONENTS C)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DETC_FORMATS REQUIRED IMPORTED_TARGET libcjson libjpeg libpng libutf8proc
                   libxml-2.0 yaml-0.1 zlib)

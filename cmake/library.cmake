@@ -67,6 +67,8 @@ if(WIN32)
   set_target_properties(detc_shared PROPERTIES PREFIX "")
   if(MSVC) # detc.lib stands for the DLL
     set_target_properties(detc_static PROPERTIES OUTPUT_NAME detc_static)
+  else()
+    target_link_options(detc_shared PRIVATE LINKER:--wrap=pthread_key_delete)
   endif()
 else()
   # The interface only ever grows, so the soname never changes. The script hides the CUDA runtime and

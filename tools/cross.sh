@@ -39,6 +39,8 @@ fetch_arm() {
     find "$libraries" -type l -lname '/*' | while read -r link; do
         ln -sfn "$libraries$(readlink "$link")" "$link"
     done
+    # Installing the package would make this link.
+    ln -s openblas-openmp/libopenblas.so.0 "$libraries/usr/lib/aarch64-linux-gnu"
 }
 
 # describe MODULE VERSION LINKER_FLAGS [COMPILER_FLAGS]: for pkg-config.
@@ -86,7 +88,7 @@ fetch_windows() {
     done
 
     # Those DLLs use the Universal C Runtime, and a FILE cannot pass between two runtimes.
-    $mingw-gcc-win32 -dumpspecs | sed 's/-lmsvcrt/-lucrt/' >"$libraries/ucrt.specs"
+    $mingw-gcc-posix -dumpspecs | sed 's/-lmsvcrt/-lucrt/' >"$libraries/ucrt.specs"
 
     # This package has the DLL alone. Every BLAS has the same header.
     $mingw-objdump -p "$prefix/bin/openblas.dll" | grep -o 'cblas_\w*$' |
@@ -110,7 +112,7 @@ fetch_windows() {
 mingw=x86_64-w64-mingw32
 install_packages cmake ninja-build pkg-config dpkg-dev
 case $target in
-windows) install_packages gcc-mingw-w64-x86-64-win32 libblas-dev ;;
+windows) install_packages gcc-mingw-w64-x86-64-posix libblas-dev ;;
 arm) install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
 esac
 
