@@ -9,6 +9,10 @@ else()
   set(c_flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno)
   set(warnings_fail -Werror)
 endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND
+   CMAKE_C_COMPILER_VERSION MATCHES "^12")
+  list(APPEND c_flags -fno-builtin-fmax -fno-builtin-fmin) # it crashes on vectorising some loops
+endif()
 if(DETC_WERROR)
   list(APPEND c_flags ${warnings_fail})
 endif()

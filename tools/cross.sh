@@ -33,7 +33,7 @@ fetch_arm() {
     update_own_apt deb
     own_apt install --yes --download-only --no-install-recommends libc6-dev libgomp1 check \
         libcjson-dev libjpeg-dev libpng-dev libutf8proc-dev libxml2-dev libyaml-dev \
-        libopenblas-openmp-dev zlib1g-dev libtiff-dev libwebp-dev
+        libopenblas-openmp-dev zlib1g-dev libtiff-dev libwebp-dev libzip-dev
     local package link
     for package in "$work"/archives/*.deb; do dpkg-deb --extract "$package" "$libraries"; done
     find "$libraries" -type l -lname '/*' | while read -r link; do
@@ -104,6 +104,9 @@ fetch_windows() {
         -DENABLE_PUBLIC_SYMBOLS=OFF -DENABLE_HIDDEN_SYMBOLS=ON
     build_source utf8proc LICENSE.md
     describe libutf8proc 2 -lutf8proc -DUTF8PROC_STATIC
+    build_source libzip LICENSE -DBUILD_{TOOLS,REGRESS,EXAMPLES,DOC}=OFF \
+        -DENABLE_{COMMONCRYPTO,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO,BZIP2,LZMA,ZSTD}=OFF
+    describe libzip 1 "-lzip -lz" -DZIP_STATIC
     build_source check COPYING.LESSER -DBUILD_TESTING=OFF
     describe check 0.15 "-lcheck -pthread"
     rm -r "$prefix/lib/libcheck.dll.a" "$libraries/licences/check" # only the tests use it

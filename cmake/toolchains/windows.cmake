@@ -8,9 +8,11 @@ set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_C_FLAGS_INIT "-D_UCRT -specs=\"${libraries}/ucrt.specs\"")
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
-# GCC's own libraries are linked in: see src/base/os/windows/dll.c.
+# GCC's own libraries are linked in: see src/base/os/windows/dll.c. They were built for a runtime
+# that had another name for setjmp.
 foreach(kind EXE SHARED MODULE)
-  set(CMAKE_${kind}_LINKER_FLAGS_INIT -static)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT
+      "-static -Wl,-u,__intrinsic_setjmp,--defsym,_setjmp=__intrinsic_setjmp")
 endforeach()
 set(OpenMP_gomp_LIBRARY -lgomp CACHE STRING "")
 

@@ -28,8 +28,7 @@ static int add_level(const head *h, int image, int level, test_entry *entries, i
     for (int i = 0; i < anchors; i++) {
         const float *logits = values_at(h, &h->logits, image, first + i);
         best[i] = (test_entry){.merit = -INFINITY, .index = first + i};
-        for (int k = 0; k < h->options.classes; k++)
-            if (logits[k] > best[i].merit) best[i].merit = logits[k];
+        for (int k = 0; k < h->options.classes; k++) best[i].merit = fmax(best[i].merit, logits[k]);
     }
     test_entries_sort(best, anchors);
     for (const test_entry *a = best; a < best + dc_limit(anchors, h->nms_pre); a++) {
