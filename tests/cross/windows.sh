@@ -43,5 +43,16 @@ for format in coco voc yolo; do
     diff <(boxes listed.json | cut -d' ' -f1,2) <(boxes "$long/$format" | cut -d' ' -f1,2)
 done
 
+echo "A download from a server on loopback has its checksum checked"
+python3 "$root/tests/cli/zoo_server.py" w/epoch_2.pt &
+job=$!
+until [ -s port.txt ]; do
+    kill -0 $job
+    sleep 0.05
+done
+unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
+HF_ENDPOINT=http://127.0.0.1:$(<port.txt)/plain XDG_CACHE_HOME=$far \
+    expect_error 1 "does not have the SHA-256 checksum" detc pull resnet18.a1_in1k
+
 echo "Several GPUs are refused"
 expect_error 1 "for several GPUs use Linux" detc train run.json --work-dir ranks --gpus 0,1

@@ -32,8 +32,9 @@ const dc_video_codec *dc_video_codec_load(dc_ctx *ctx, const char *video) {
     char path[DC_PATH_SIZE];
     if (!dc_plugin_find(ctx, DC_LIBRARY_FILE("detc_video"), path)) {
         dc_fail(ctx, DC_ERR_IO,
-                "%s: this detc has no video plugin; install the package detc-video, or install "
-                "libavformat-dev, libavdevice-dev and libswscale-dev and build again",
+                "%s: this detc has no video plugin, which needs FFmpeg; on Debian or Ubuntu, "
+                "install the package detc-video, or install libavformat-dev, libavdevice-dev and "
+                "libswscale-dev and build again",
                 video);
         return NULL;
     }
