@@ -14,8 +14,8 @@ static void load(void) {
     void *plugin = exists ? dc_library_open(path) : NULL;
     dc_typesetter_open_fn *open = dc_library_symbol(plugin, "dc_typesetter_open");
     if (!exists)
-        remedy = "install the package detc-fonts, or install libfreetype-dev, libharfbuzz-dev, "
-                 "libfontconfig-dev and libfribidi-dev and build again";
+        remedy = "on Debian or Ubuntu, install the package detc-fonts, or install libfreetype-dev, "
+                 "libharfbuzz-dev, libfontconfig-dev and libfribidi-dev and build again";
     else if (!open)
         remedy = "install libfreetype6, libharfbuzz0b, libfontconfig1 and libfribidi0";
     else
