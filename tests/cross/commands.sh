@@ -28,9 +28,10 @@ same_detections() {
 stop_run() {
     local before limit=$((SECONDS + 300)) status=0
     before=$(echo broken/*.pt)
+    : >log.txt
     become detc train run.json --work-dir broken --resume --set total_epochs=100000 >log.txt 2>&1 &
     job=$!
-    while [ "$(echo broken/*.pt)" = "$before" ]; do
+    until grep -q loss: log.txt && [ "$(echo broken/*.pt)" != "$before" ]; do
         if ! kill -0 $job || [ $SECONDS -gt $limit ]; then fail "no checkpoint: $(cat log.txt)"; fi
         sleep 0.05
     done

@@ -53,6 +53,8 @@ done
 unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
 HF_ENDPOINT=http://127.0.0.1:$(<port.txt)/plain XDG_CACHE_HOME=$far \
     expect_error 1 "does not have the SHA-256 checksum" detc pull resnet18.a1_in1k
+kill $job
+wait $job || job=
 
 echo "Several GPUs are refused"
 expect_error 1 "for several GPUs use Linux" detc train run.json --work-dir ranks --gpus 0,1

@@ -15,9 +15,10 @@ static dc_weight_file *open_list(const char *const *names) {
         values[count] = (float)count;
         tensors[count] = (dc_host_tensor){.name = names[count], .values = &values[count]};
     }
-    dc_checkpoint_write(test_ctx(), test_path("w.pt"),
-                        &(dc_checkpoint){.model = tensors, .model_count = count});
-    return weight_path_open(test_path("w.pt"));
+    static int files; /* the earlier ones are still open, and Wine cannot replace such a file */
+    const char *path = test_path("%d/w.pt", files++);
+    dc_checkpoint_write(test_ctx(), path, &(dc_checkpoint){.model = tensors, .model_count = count});
+    return weight_path_open(path);
 }
 
 /* `expected` is a list of name=index. */
