@@ -6,17 +6,20 @@
 
 /* What compilers spell in their own ways. DC_ALIGNED goes between `struct` and its brace. */
 #ifdef _MSC_VER
-#define DC_FORMAT(format_at, values_at)
 #define DC_ALIGNED(bytes) __declspec(align(bytes))
 #define DC_ALWAYS_INLINE __forceinline
 #define DC_PREFETCH(address) ((void)(address))
 #else
-#define DC_FORMAT(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #define DC_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define DC_ALWAYS_INLINE inline __attribute__((always_inline))
 #define DC_PREFETCH(address) __builtin_prefetch(address)
 #endif
 
+#if defined(__GNUC__) || defined(__clang__)
+#define DC_FORMAT(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#else
+#define DC_FORMAT(format_at, values_at)
+#endif
 #define DC_PRINTF(format_at) DC_FORMAT(format_at, (format_at) + 1)
 
 #define DC_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
