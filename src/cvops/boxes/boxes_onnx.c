@@ -65,8 +65,8 @@ const char *dc_export_decode(dc_exporter *e, const dc_box_coder *coder, const ch
 /* The test for empty ones stands alone, as a runtime in half precision takes FLT_MIN for 0. */
 const char *dc_export_without_small(dc_onnx_graph *g, const dc_exported_candidates *c,
                                     float least) {
-    const char *sides = dc_onnx(g, "%s - %s", dc_onnx_columns(g, c->boxes, 2, 4),
-                                dc_onnx_columns(g, c->boxes, 0, 2));
+    const char *low = dc_onnx_columns(g, c->boxes, 0, 2);
+    const char *sides = dc_onnx(g, "%s - %s", dc_onnx_columns(g, c->boxes, 2, 4), low);
     const char *side =
         dc_onnx(g, "Min(Gather<axis=2>(%s, 0), Gather<axis=2>(%s, 1))", sides, sides);
     return least > FLT_MIN ? dc_onnx(g, "Where(Less(%s, %a), -inf, %s)", side, least, c->order)

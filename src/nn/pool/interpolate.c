@@ -113,11 +113,12 @@ static void interpolate_onnx(dc_exporter *e, const dc_node *node) {
     const char *height = dc_export_attribute(e, node, &a[0].out),
                *width = dc_export_attribute(e, node, &a[1].out);
     const char *sizes = dc_onnx_join(g, (const char *[]){height, width}, 2);
-    if (a->antialias)
-        y = dc_onnx(g, "MatMul(MatMul(%s, %s), Transpose(%s))", matrix_of(g, &a[0]), x,
-                    matrix_of(g, &a[1]));
-    else
+    if (a->antialias) {
+        const char *across = matrix_of(g, &a[1]);
+        y = dc_onnx(g, "MatMul(MatMul(%s, %s), Transpose(%s))", matrix_of(g, &a[0]), x, across);
+    } else {
         y = resize_onnx(g, a, x, sizes);
+    }
     dc_export_resampled(e, node, y);
 }
 
