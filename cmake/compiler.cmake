@@ -11,7 +11,8 @@ else()
 endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND
    CMAKE_C_COMPILER_VERSION MATCHES "^12")
-  list(APPEND c_flags -fno-builtin-fmax -fno-builtin-fmin) # it crashes on vectorising some loops
+  # It crashes on vectorising some loops that seek a maximum.
+  list(APPEND c_flags -fno-builtin-fmax -fno-builtin-fmaxf -fno-builtin-fmin -fno-builtin-fminf)
 endif()
 if(DETC_WERROR)
   list(APPEND c_flags ${warnings_fail})

@@ -20,10 +20,8 @@ DC_HOST_DEVICE float dc_best_logits_at(const dc_best_logits_attrs *a, const void
         return dc_load_float(deltas, a->dtype, cell * a->delta_channels + channel - a->shapes);
     int first = cell * a->logit_channels + channel * a->classes;
     float best = -INFINITY;
-    for (int k = 0; k < a->classes; k++) {
-        const float logit = dc_load_float(logits, a->dtype, first + k);
-        if (logit > best) best = logit; /* GCC 12 for aarch64 crashes on fmaxf here */
-    }
+    for (int k = 0; k < a->classes; k++)
+        best = fmaxf(best, dc_load_float(logits, a->dtype, first + k));
     return best;
 }
 
