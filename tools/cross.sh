@@ -60,9 +60,10 @@ build_source() {
     (mkdir "$work/$1" && cd "$work/$1" && own_apt source "$1" >/dev/null 2>&1) ||
         die "could not fetch the source of $1"
     local source=("$work/$1"/*/)
-    cmake -S "${source[0]}" -B "$work/$1-build" -G Ninja -Wno-dev --no-warn-unused-cli \
+    cmake -S "${source[0]}" -B "$work/$1-build" -G Ninja -Wno-dev --log-level=ERROR \
         --toolchain "$root/cmake/toolchains/windows.cmake" -DCMAKE_BUILD_TYPE=Release \
-        -DCMAKE_INSTALL_PREFIX="$prefix" -DBUILD_SHARED_LIBS=OFF "${@:3}" >/dev/null
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DBUILD_SHARED_LIBS=OFF --no-warn-unused-cli "${@:3}" \
+        >/dev/null
     cmake --build "$work/$1-build" --target install >"$work/log" || die "$(cat "$work/log")"
     keep_licence "$1" "${source[0]}$2"
 }

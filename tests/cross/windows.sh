@@ -11,6 +11,12 @@ programs=$(echo "$PWD/Program Files é"/*/bin)
 cp "$target/tests/library_job.exe" "$programs"
 unset WINEPATH
 
+echo "The zip has each DLL that Windows lacks, including those that Wine would supply"
+of_windows='api-ms-win-.*|advapi32|bcrypt|crypt32|iphlpapi|kernel32|secur32|shell32|user32|wldap32'
+x86_64-w64-mingw32-objdump -p "$programs"/* | sed -n 's/.*DLL Name: \(.*\)/\L\1/p' | sort -u |
+    grep -vxE "($of_windows|ws2_32|wsock32)\.dll" |
+    while read -r name; do [ -e "$programs/$name" ] || fail "the zip lacks $name"; done
+
 become() {
     exec wine "$programs/$1.exe" "${@:2}"
 }
