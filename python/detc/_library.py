@@ -135,7 +135,19 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "dc_script_set_bool_input": (None, _pointer, c_int, c_bool),
     "dc_script_forward": (c_int, _pointer, _pointer, c_int, _pointer, c_int, _pointer),
     "dc_export_detector_as": (_status, _pointer, _text, _text, _texts, _text, _text, *[c_int] * 4),
-    "dc_quantize_detector": (_status, _pointer, _text, _text, _texts, c_int, c_int, c_int, _texts, _text, _pointer),
+    "dc_quantize_detector": (
+        _status,
+        _pointer,
+        _text,
+        _text,
+        _texts,
+        c_int,
+        c_int,
+        c_int,
+        _texts,
+        _text,
+        _pointer,
+    ),
 }
 
 
