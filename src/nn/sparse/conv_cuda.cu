@@ -3,8 +3,8 @@
  * are no atomic additions. */
 #include <type_traits>
 
+#include "nn/mma.cuh"
 #include "nn/sparse/conv_kernels.h"
-#include "nn/sparse/mma.cuh"
 
 DC_DEFINE_EACH(dc_to_int8, dc_quantizing);
 DC_DEFINE_EACH(dc_from_int8, dc_quantizing);

@@ -1,8 +1,8 @@
 /* The weight's gradient at one offset is dy^T x, over the pairs of rows that the offset links. A
  * block sums one tile of it for one slice of the rows. It queues those rows' pairs as it goes, so
  * no product is spent on a missing neighbour, and no list of pairs is stored. */
+#include "nn/mma.cuh"
 #include "nn/sparse/conv_kernels.h"
-#include "nn/sparse/mma.cuh"
 
 enum { VECTOR = sizeof(uint4), PAIRS = 32 /* in a step */, QUEUE = 2 * DC_GRAD_CHUNK };
 

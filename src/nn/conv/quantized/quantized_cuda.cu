@@ -4,9 +4,8 @@
 #include <type_traits>
 
 #include "nn/conv/quantized/quantized_kernels.h"
+#include "nn/mma.cuh"
 #include "nn/quantization.cuh"
-
-#define HAS_FP8_PRODUCTS (CUDART_VERSION >= 12040)
 
 template <typename T, dc_byte_format FORMAT>
 static __global__ void quantize(uint4 *bytes, const T *x, float factor, int count) {
@@ -126,48 +125,6 @@ struct loader {
     }
 };
 
-/* Four matrices of 8 rows by 16 bytes. Each lane names a row. */
-static __device__ __forceinline__ uint4 load_matrices(const uint4 &row) {
-    uint4 m;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                 : "r"((unsigned)__cvta_generic_to_shared(&row))
-                 : "memory");
-    return m;
-}
-
-#define MMA_32(types, kind)                                                                        \
-    asm("mma.sync.aligned.m16n8k32.row.col." types                                                 \
-        " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                   \
-        : kind(sums[0]), kind(sums[1]), kind(sums[2]), kind(sums[3])                               \
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
-#define MMA_16(i, first, second)                                                                   \
-    asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"             \
-        : "+r"(sums[i]), "+r"(sums[i + 1])                                                         \
-        : "r"(first), "r"(second))
-
-/* sums += a b, for 16 pixels, 32 channels in and 8 out. */
-static __device__ __forceinline__ void multiply(int (&sums)[4], uint4 a, uint2 b) {
-#if __CUDA_ARCH__ >= 800
-    MMA_32("s32.s8.s8.s32", "+r");
-#else
-    MMA_16(0, a.x, b.x);
-    MMA_16(2, a.y, b.x);
-    MMA_16(0, a.z, b.y);
-    MMA_16(2, a.w, b.y);
-#endif
-}
-
-/* dc_expect_byte_format keeps it from code that lacks the instruction. */
-static __device__ __forceinline__ void
-multiply([[maybe_unused]] float (&sums)[4], [[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b) {
-#if HAS_FP8_PRODUCTS && __CUDA_ARCH__ >= 890
-    MMA_32("f32.e4m3.e4m3.f32", "+f");
-#else
-    __trap();
-#endif
-}
-
 /* Values i and i + 1 of any float type, and the two that come 8 later. */
 static __device__ __forceinline__ float4 load_four(const void *from, dc_dtype dtype, int i) {
     return {dc_load_float(from, dtype, i), dc_load_float(from, dtype, i + 1),
@@ -212,7 +169,8 @@ static __global__ void __launch_bounds__(THREADS, 2) convolve(const __grid_const
     const int first_row = blockIdx.x / across * TILE, first_column = blockIdx.x % across * TILE;
     const int top = warp / 4 * 16 * BANDS, left = warp % 4 * 8 * STRIPS;
     const int steps = s.source.kernel * s.source.kernel * s.source.channels / DEPTH;
-    std::conditional_t<FORMAT == DC_FP8, float, int> sums[BANDS][STRIPS][4] = {};
+    using mma = std::conditional_t<FORMAT == DC_FP8, dc_fp8_mma, dc_int8_mma>;
+    typename mma::sum sums[BANDS][STRIPS][4] = {};
     loader next(o, first_row);
     next.load(o, first_column);
     for (int step = 0; step < steps; step++) {
@@ -222,20 +180,16 @@ static __global__ void __launch_bounds__(THREADS, 2) convolve(const __grid_const
         if (step + 1 < steps) next.load(o, first_column);
 #pragma unroll
         for (int piece = 0; piece < PIECES; piece += 2) {
-            uint4 b[STRIPS / 2];
-#pragma unroll
-            for (int j = 0; j < STRIPS / 2; j++)
-                b[j] = load_matrices(
-                    now.weights[left + 16 * j + lane / 16 * 8 + lane % 8][piece + lane / 8 % 2]);
-#pragma unroll
-            for (int i = 0; i < BANDS; i++) {
-                const uint4 a =
-                    load_matrices(now.pixels[top + 16 * i + lane % 16][piece + lane / 16]);
-#pragma unroll
-                for (int j = 0; j < STRIPS / 2; j++) {
-                    multiply(sums[i][2 * j], a, {b[j].x, b[j].y});
-                    multiply(sums[i][2 * j + 1], a, {b[j].z, b[j].w});
-                }
+            unsigned a[4], b[STRIPS / 2][4];
+            DC_UNROLLED (j, STRIPS / 2) {
+                const int row = left + 16 * j + lane / 16 * 8 + lane % 8;
+                dc_load_matrices(b[j], dc_shared_address(&now.weights[row][piece + lane / 8 % 2]));
+            }
+            DC_UNROLLED (i, BANDS) {
+                const int row = top + 16 * i + lane % 16;
+                dc_load_matrices(a, dc_shared_address(&now.pixels[row][piece + lane / 16]));
+                DC_UNROLLED (j, STRIPS)
+                    mma::multiply(sums[i][j], a, b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
             }
         }
     }
@@ -273,5 +227,5 @@ void dc_quantized_conv_cuda(const dc_launch *k) {
 int dc_quantized_conv_architecture_cuda(void) {
     cudaFuncAttributes code = {};
     cudaFuncGetAttributes(&code, convolve<DC_FP8>);
-    return HAS_FP8_PRODUCTS ? code.ptxVersion : min(code.ptxVersion, 80);
+    return DC_HAS_FP8_MMA ? code.ptxVersion : min(code.ptxVersion, 80);
 }

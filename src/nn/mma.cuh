@@ -2,8 +2,8 @@
  *
  * Each type's `multiply` adds a [16,K] b [K,8] to a warp's sums, where K values take 32 bytes. So
  * the operands of all types lie alike in the registers, and one kernel serves them all. */
-#ifndef DC_NN_SPARSE_MMA_CUH
-#define DC_NN_SPARSE_MMA_CUH
+#ifndef DC_NN_MMA_CUH
+#define DC_NN_MMA_CUH
 
 #include "nn/vector.cuh"
 
@@ -191,6 +191,21 @@ struct dc_int8_mma {
             asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
                 : "+r"(c[i % 2 * 2]), "+r"(c[i % 2 * 2 + 1])
                 : "r"(a[i]), "r"(i / 2 ? b1 : b0));
+#endif
+    }
+};
+
+#define DC_HAS_FP8_MMA (CUDART_VERSION >= 12040)
+
+/* dc_expect_byte_format keeps it from code that lacks the instruction. */
+struct dc_fp8_mma {
+    using sum = float;
+    static DC_INLINE void multiply(float (&c)[4], const unsigned (&a)[4], unsigned b0,
+                                   unsigned b1) {
+#if DC_HAS_FP8_MMA && __CUDA_ARCH__ >= 890
+        DC_MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f", c, a, b0, b1);
+#else
+        __trap();
 #endif
     }
 };
