@@ -68,9 +68,10 @@ static int open_encoder(dc_video_writer *w, const dc_video_facts *video,
     e->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     AVDictionary *options = NULL;
     if (strcmp(codec->name, "libx264") == 0) {
-        /* Encoding is the slowest stage. These three cost little, and keep the file small. */
+        /* A fixed quantiser spares the look ahead, which takes half the time, in one thread. The
+         * other three cost little, and keep the file small. */
         av_dict_set(&options, "preset", "ultrafast", 0);
-        av_dict_set(&options, "x264-params", "cabac=1:deblock=1:8x8dct=1", 0);
+        av_dict_set(&options, "x264-params", "qp=22:cabac=1:deblock=1:8x8dct=1", 0);
     } else {
         e->bit_rate = (int64_t)fmin(0.25 * e->width * e->height * video->rate, 1e8);
     }
