@@ -33,8 +33,13 @@ static dc_tensor *plus(dc_tape *t, dc_tensor *x, float amount) {
     return dc_record(t, &op, x->spec, DC_INPUTS(x), DC_ATTRS(amount));
 }
 
+static void close_device(void *device) {
+    dc_device_close(device);
+}
+
+/* On the CPU, since the op has no other kernel. */
 static dc_tensor *leaf_of_100(dc_tape **t) {
-    dc_device *device = test_device(DC_F32);
+    dc_device *device = test_defer(close_device, dc_device_new(test_ctx(), DC_CPU));
     *t = dc_tape_new(device);
     return dc_input(*t, test_buffer(device, DC_SPEC(DC_F32, 1), (float[]){100}));
 }
