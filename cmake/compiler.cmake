@@ -37,7 +37,7 @@ if(NOT WIN32)
 endif()
 
 add_compile_definitions(_WIN32_WINNT=0x0A00 _USE_MATH_DEFINES _CRT_SECURE_NO_WARNINGS NOMINMAX)
-set(math_library "")
+set(math_library ${DETC_MATH_LIBRARY}) # a toolchain file may name one
 # The limits on nesting in files are made for the 8 MiB of stack that Linux gives.
 if(MSVC)
   add_link_options(LINKER:/STACK:8388608)

@@ -49,6 +49,13 @@ describe() {
         "-I$prefix/include ${4:-}" "-L$prefix/lib $3" >"$prefix/lib/pkgconfig/$1.pc"
 }
 
+# import_library NAME DLL: libNAME.dll.a, for the functions that standard input lists.
+import_library() {
+    sed '1i EXPORTS' >"$work/$1.def"
+    (cd "$work" && $mingw-dlltool -d "$1.def" -D "$2" -l "lib$1.dll.a")
+    mv "$work/lib$1.dll.a" "$prefix/lib"
+}
+
 # keep_licence NAME FILE...: the zip passes on the terms of all that is in it.
 keep_licence() {
     mkdir -p "$libraries/licences/$1"
@@ -90,11 +97,13 @@ fetch_windows() {
 
     # Those DLLs use the Universal C Runtime, and a FILE cannot pass between two runtimes.
     $mingw-gcc-posix -dumpspecs | sed 's/-lmsvcrt/-lucrt/' >"$libraries/ucrt.specs"
+    # MinGW would link its own of these, which are slower.
+    printf '%s\n' {exp,exp2,log,log1p,pow,sin,cos,tanh,erf,fma}{,f} |
+        import_library ucrt_math api-ms-win-crt-math-l1-1-0.dll
 
     # This package has the DLL alone. Every BLAS has the same header.
     $mingw-objdump -p "$prefix/bin/openblas.dll" | grep -o 'cblas_\w*$' |
-        sed '1i EXPORTS' >"$work/openblas.def"
-    (cd "$work" && $mingw-dlltool -d openblas.def -D openblas.dll -l "$prefix/lib/libopenblas.dll.a")
+        import_library openblas openblas.dll
     cp /usr/include/*/cblas-netlib.h "$prefix/include/cblas.h"
     cp /usr/include/*/cblas_mangling.h "$prefix/include"
     describe openblas 0.3 -lopenblas

@@ -24,5 +24,6 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/conda/Library/lib/pkgconfig)
 set(ENV{PKG_CONFIG_PATH} "")
 
+set(DETC_MATH_LIBRARY ${libraries}/conda/Library/lib/libucrt_math.dll.a)
 set(DETC_DLL_FOLDERS ${libraries}/conda/Library/bin)
 set(DETC_LICENCES ${libraries}/licences)
