@@ -20,6 +20,10 @@ set(ENV{PKG_CONFIG_PATH}
     "${path_before}:/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig")
 pkg_check_modules(DETC_BLAS REQUIRED IMPORTED_TARGET openblas)
 set(ENV{PKG_CONFIG_PATH} "${path_before}")
+# No OpenBLAS for Windows shares them. It is kept to one thread, and we split large products.
+if(MINGW)
+  target_compile_definitions(PkgConfig::DETC_BLAS INTERFACE DC_SERIAL_BLAS)
+endif()
 
 set(dependencies PkgConfig::DETC_FORMATS PkgConfig::DETC_BLAS OpenMP::OpenMP_C Threads::Threads
                  ${math_library} ${CMAKE_DL_LIBS})

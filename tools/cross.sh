@@ -102,7 +102,7 @@ fetch_windows() {
         import_library ucrt_math api-ms-win-crt-math-l1-1-0.dll
 
     # This package has the DLL alone. Every BLAS has the same header.
-    $mingw-objdump -p "$prefix/bin/openblas.dll" | grep -o 'cblas_\w*$' |
+    $mingw-objdump -p "$prefix/bin/openblas.dll" | grep -oE '\<(cblas|openblas)_\w*$' |
         import_library openblas openblas.dll
     cp /usr/include/*/cblas-netlib.h "$prefix/include/cblas.h"
     cp /usr/include/*/cblas_mangling.h "$prefix/include"

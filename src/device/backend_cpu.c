@@ -7,7 +7,12 @@
 #include "device/backend.h"
 #include "device/device.h"
 
+void openblas_set_num_threads(int count); /* not in every cblas.h */
+
 static void open_cpu(dc_device *device) {
+#ifdef DC_SERIAL_BLAS
+    openblas_set_num_threads(1);
+#endif
     device->processors = omp_get_max_threads();
     snprintf(device->name, sizeof device->name, "the CPU (%d thread%s)", device->processors,
              device->processors == 1 ? "" : "s");
