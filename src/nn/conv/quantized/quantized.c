@@ -10,7 +10,8 @@ bool dc_expect_byte_format(dc_device *device, dc_byte_format format) {
     const int least = format == DC_FP8 ? 89 : 75;
     if (architecture && dc_is_gpu(device) && architecture() < least)
         dc_fail(device->ctx, DC_ERR_DEVICE,
-                "%s cannot compute in %s, which takes sm_%d or newer; %sset quantization=null to "
+                "%s cannot compute in %s, which takes sm_%d or newer, and a build for it; %sset "
+                "quantization=null to "
                 "run the model in floats",
                 device->name, dc_byte_format_names[format - DC_FP8], least,
                 format == DC_FP8 ? "quantize it to int8, or " : "");
