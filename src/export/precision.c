@@ -122,17 +122,27 @@ const dc_parameter *dc_quantized_weight(const dc_model *model, const dc_tape *t,
     return NULL;
 }
 
-/* `axis` is the first or the last. */
+/* An x86 processor without VNNI multiplies unsigned bytes by the weights of two neighbouring input
+ * channels, and adds the pair in 16 bits, which saturate. So the pair's sum must fit a byte too. */
+static float magnitude(const float *values, int64_t i, int64_t input_stride, int inputs) {
+    const bool is_second = i / input_stride % inputs % 2;
+    return fmaxf(fabsf(values[i]), is_second ? fabsf(values[i] + values[i - input_stride]) : 0);
+}
+
+/* The output channels are the first axis and the input channels the second, or else the last two
+ * axes are the inputs and the outputs. */
 static const char *int8_weight(dc_onnx_graph *g, const dc_onnx_node *x, int axis) {
-    const int channels = x->dim[axis];
+    const int channels = x->dim[axis], inputs = x->dim[axis ? axis - 1 : 1];
     const int64_t count = dc_onnx_count(x), run = axis ? 1 : count / channels;
+    const int64_t input_stride = axis ? channels : run / inputs;
     const dc_onnx_node *y = dc_onnx_find(g, dc_onnx_constant(g, DC_ONNX_I8, x->rank, x->dim, NULL));
     const dc_onnx_node *s = dc_onnx_find(g, dc_onnx_constant(g, DC_ONNX_F32, 1, &channels, NULL));
     if (!y || !s) return "";
     const float *values = x->values;
     float *scales = s->values;
     for (int64_t i = 0; i < count; i++)
-        scales[i / run % channels] = fmaxf(scales[i / run % channels], fabsf(values[i]));
+        scales[i / run % channels] =
+            fmaxf(scales[i / run % channels], magnitude(values, i, input_stride, inputs));
     /* A runtime divides the bias by the scale, so that of a channel of zeros must not be tiny. */
     float largest = 0;
     for (int c = 0; c < channels; c++) largest = fmaxf(largest, scales[c]);

@@ -19,8 +19,10 @@ from onnx_rules import faults
 from onnx_runtimes import Array, in_onnxruntime
 
 # How many times fp32's tolerance each may take, and the least share of detections that must pair.
+# These models have barely trained, so their scores all but tie, and rounding sways their NMS.
 SLACK = {"fp16": 100, "int8": 2000}
-LEAST_PAIRED = 0.8
+LEAST_PAIRED = {"fp16": 0.8, "int8": 0.7}
+LEAST_PAIRED_WITH_ONNXRUNTIME = 0.85
 # Against the scale that just reaches the largest value. Some layers have few values.
 MOST_ERROR_RATIO = 1.5
 WEIGHT_TYPES = {"fp16": TensorProto.FLOAT16, "int8": TensorProto.INT8}
@@ -49,6 +51,17 @@ def check_types(path: Path, precision: str) -> None:
     weights = [c for c in graph.initializer if c.name in read]
     small = sum(np.prod(c.dims) for c in weights if c.data_type == WEIGHT_TYPES[precision])
     assert small > 0.6 * sum(np.prod(c.dims) for c in weights), f"few weights are {precision}"
+
+
+def check_pairs(model: Any) -> None:
+    """Without VNNI, x86 adds the products of two neighbouring input channels in 16 bits."""
+    constants = {c.name: numpy_helper.to_array(c) for c in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "DequantizeLinear" and node.input[0] in constants:
+            weight = constants[node.input[0]].astype(int)
+            inputs = np.moveaxis(weight, -2 if node.attribute[0].i else 1, 0)
+            sums = inputs[:-1:2] + inputs[1::2]
+            assert 255 * np.abs(sums).max(initial=0) < 2**15, "a sum would saturate"
 
 
 def int8_error(x: Array, scale: float) -> float:
@@ -99,13 +112,16 @@ def main() -> None:
             model = subject.export({}, f"--precision={precision}", *options)
             check_types(model, precision)
             assert not options or not faults(model), faults(model)
-            for runtime in runtimes:
-                share = share_paired(
-                    expected, detect(model, runtime, labels, folder)[0], labels, slack
-                )
-                print(f"{kind}, {precision}{', static' * bool(options)}, {runtime}: {share:.0%}")
-                assert share >= LEAST_PAIRED
+            found = {runtime: detect(model, runtime, labels, folder)[0] for runtime in runtimes}
+            for runtime, rows in found.items():
+                share = share_paired(expected, rows, labels, slack)
+                alike = share_paired(found["onnxruntime"], rows, labels, slack)
+                name = f"{kind}, {precision}{', static' * bool(options)}, {runtime}"
+                print(f"{name}: {share:.0%} as in detc, {alike:.0%} as in ONNX Runtime")
+                assert share >= LEAST_PAIRED[precision]
+                assert alike >= LEAST_PAIRED_WITH_ONNXRUNTIME
     images = [folder / image["file_name"] for image in labels["images"]]
+    check_pairs(onnx.load(model))
     check_scales(onnx.load(model), subject.export({}, *static), images)
 
 
