@@ -33,9 +33,8 @@ const char *dc_page_text(dc_page *page, const char *text) {
     if (!safe) return "";
     for (char *end = safe; *text;) {
         const char *start = text, *escaped = escape(dc_utf8_next(&text));
-        size_t length = escaped ? strlen(escaped) : (size_t)(text - start);
-        memcpy(end, escaped ? escaped : start, length);
-        end += length;
+        end += escaped ? sprintf(end, "%s", escaped)
+                       : sprintf(end, "%.*s", (int)(text - start), start);
     }
     return safe;
 }
