@@ -2,8 +2,21 @@
 
 import ctypes
 import math
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
-from functools import cache, partial
+from ctypes import (
+    POINTER,
+    PYFUNCTYPE,
+    c_char_p,
+    c_int,
+    c_int32,
+    c_int64,
+    c_uint8,
+    c_uint16,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+    py_object,
+)
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +27,7 @@ from ._handles import Context, Handle
 from ._library import lib
 
 _CUDA, _CUDA_MANAGED = 2, 13  # of DLDeviceType
+_ON_GPU = _CUDA, _CUDA_MANAGED
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}  # by DLDataTypeCode
 _BOOL = 6
 # A library that is asked for an array on this stream, CUDA's default, makes it wait for the work
@@ -42,9 +56,29 @@ class _DLTensor(ctypes.Structure):
     )
 
 
-_pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+class _ExchangeApi(ctypes.Structure):
+    """DLPack's table of C functions, which are many times as quick as `__dlpack__`."""
+
+    _fields_ = (
+        ("major", c_uint32),
+        ("minor", c_uint32),
+        ("unused", c_void_p * 4),
+        ("describe", PYFUNCTYPE(c_int, py_object, POINTER(_DLTensor))),
+        ("current_stream", PYFUNCTYPE(c_int, c_int32, c_int32, POINTER(c_void_p))),
+    )
+
+
+_pointer_in = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+
+@lru_cache
+def _exchange_functions(kind: type) -> tuple[Any, Any] | None:
+    """A subclass gets none, since it may have changed `__dlpack__`."""
+    capsule = vars(kind).get("__dlpack_c_exchange_api__")
+    if capsule is None:
+        return None
+    api = _ExchangeApi.from_address(_pointer_in(capsule, b"dlpack_exchange_api"))
+    return (api.describe, api.current_stream) if api.major == 1 and api.describe else None
 
 
 def _tensor_in(capsule: object) -> _DLTensor:
@@ -62,9 +96,10 @@ def _dtype_name(code: int, bits: int, lanes: int) -> str:
 
 
 class Borrowed(NamedTuple):
-    """Another library's array. Its memory lasts as long as the capsule."""
+    """Another library's array. Its memory lasts as long as `owner`."""
 
-    capsule: object
+    owner: object
+    stream: int | None  # on which the work that writes it is queued
     gpu: int
     address: int
     dtype: str
@@ -90,20 +125,30 @@ class Borrowed(NamedTuple):
 
 def borrow(value: Any) -> Borrowed | None:
     """None unless the value is on a GPU."""
-    if not hasattr(type(value), "__dlpack_device__"):
-        return None
-    kind, gpu = value.__dlpack_device__()
-    if kind not in (_CUDA, _CUDA_MANAGED):
-        return None
+    kind: type = type(value)
+    stream = c_void_p(STREAM)
     try:
-        capsule = value.__dlpack__(stream=STREAM)
+        if functions := _exchange_functions(kind):
+            describe, current_stream = functions
+            describe(value, tensor := _DLTensor())
+            owner, device, gpu = value, tensor.device_type, tensor.device_id
+            if device not in _ON_GPU:
+                return None
+            current_stream(device, gpu, stream)
+        elif hasattr(kind, "__dlpack_device__"):
+            device, gpu = value.__dlpack_device__()
+            if device not in _ON_GPU:
+                return None
+            tensor = _tensor_in(owner := value.__dlpack__(stream=STREAM))
+        else:
+            return None
     except (BufferError, RuntimeError) as error:
-        raise UsageError(f"this {type(value).__name__} cannot be shared: {error}") from error
-    tensor = _tensor_in(capsule)
+        raise UsageError(f"this {kind.__name__} cannot be shared: {error}") from error
     rank, strides = tensor.ndim, tensor.strides
     shape = tuple(tensor.shape[:rank]) if rank else ()
     return Borrowed(
-        capsule,
+        owner,
+        stream.value,
         gpu,
         (tensor.data or 0) + tensor.byte_offset,
         _dtype_name(tensor.code, tensor.bits, tensor.lanes),

@@ -82,7 +82,7 @@ def _checked(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def gpu_pixels_of(image: Borrowed, bgr: bool) -> Borrowed:
     """As pixels_of, for an array on a GPU."""
-    capsule, gpu, red, dtype, shape, strides = image
+    red, dtype, shape, strides = image.address, image.dtype, image.shape, image.strides
     if dtype != "uint8":
         raise _not_bytes(dtype)
     if len(shape) == 2:
@@ -95,7 +95,7 @@ def gpu_pixels_of(image: Borrowed, bgr: bool) -> Borrowed:
         colour = 0
     elif bgr:
         red, colour = red + 2 * colour, -colour
-    return Borrowed(capsule, gpu, red, dtype, (height, width, 3), (row, pixel, colour))
+    return image._replace(address=red, shape=(height, width, 3), strides=(row, pixel, colour))
 
 
 def pixels_of(image: object, bgr: bool) -> Pixels:

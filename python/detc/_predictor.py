@@ -71,7 +71,7 @@ class Predictor:
             elif isinstance(source, Borrowed):
                 height, width, _ = source.shape
                 lib.dc_predictor_add_device_pixels(
-                    predictor, source.address, width, height, *source.strides, STREAM
+                    predictor, source.address, width, height, *source.strides, source.stream
                 )
             elif isinstance(source, File):
                 lib.dc_predictor_add_file(predictor, source.path)

@@ -74,7 +74,7 @@ def _write(tape: int, tensor: int | None, values: NDArray[Any] | Borrowed) -> No
     if isinstance(values, Borrowed):
         strides = (c_int64 * len(values.strides))(*values.strides)
         kind = _GPU_TYPES[values.dtype]
-        lib.dc_write_from_device(tape, tensor, values.address, kind, strides, STREAM)
+        lib.dc_write_from_device(tape, tensor, values.address, kind, strides, values.stream)
     else:
         lib.dc_write(tape, tensor, address(values))
 

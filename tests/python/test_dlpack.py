@@ -1,13 +1,17 @@
 """An array on a GPU must give what the same values give from the host."""
 
+import ctypes
 import gc
 import pickle
+import struct
 
 import numpy as np
 import pytest
 from support import GPU, ROOT, assert_same, needs_libzip
 
 import detc
+from detc import _dlpack
+from detc._library import lib
 
 FIXTURES = ROOT / "tests/fixtures/script"
 
@@ -199,3 +203,67 @@ def test_a_devices_results_where_the_device_is_the_cpu(checkpoint, rgb):
     expected, detector._gpu = detector(rgb), -1
     for result in [detector(OnDevice()) for _ in range(100)]:
         assert_same(result.cpu(), expected)
+
+
+def exchanging_type(stream):
+    """Arrays that lend themselves only through DLPack's C functions, with the CPU as their GPU."""
+    pointer = ctypes.c_void_p
+
+    @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, pointer)
+    def describe(array, tensor):
+        ctypes.memmove(tensor, array.tensor, len(array.tensor))
+        return 0
+
+    @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(pointer))
+    def current_stream(_kind, _gpu, out):
+        out[0] = stream
+        return 0
+
+    functions = [ctypes.cast(f, pointer).value for f in (describe, current_stream)]
+    table = np.frombuffer(struct.pack("II6P", 1, 3, 0, 0, 0, 0, *functions), np.uint8)
+    new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, ctypes.c_char_p, pointer)(
+        ("PyCapsule_New", ctypes.pythonapi)
+    )
+
+    class Exchanging:
+        kept = describe, current_stream, table, b"dlpack_exchange_api"
+        __dlpack_c_exchange_api__ = new_capsule(table.ctypes.data, kept[-1], None)
+        __dlpack_device__ = None
+
+        def __init__(self, rgb):
+            self.rgb, self.sizes = rgb, np.array([rgb.shape, rgb.strides], np.int64)
+            shape, strides = (row.ctypes.data for row in self.sizes)
+            fields = rgb.ctypes.data - 5, 2, -1, 3, 1, 8, 1, shape, strides, 5
+            self.tensor = struct.pack("PiiiBBHPPQ", *fields)
+
+    return Exchanging
+
+
+def test_an_array_that_has_only_the_c_functions(checkpoint, rgb, monkeypatch):
+    streams, add = [], lib.dc_predictor_add_device_pixels
+    monkeypatch.setattr(
+        lib,
+        "dc_predictor_add_device_pixels",
+        lambda *given: streams.append(given[-1]) or add(*given),
+    )
+    detector, view = detc.Detector(checkpoint, score=0), rgb[3::2, 5:]
+    expected, detector._gpu = detector(view, bgr=True), -1
+    result = detector(exchanging_type(stream=1234)(view), bgr=True)
+    gc.collect()
+    assert_same(result.cpu(), expected)
+    np.testing.assert_array_equal(result.cpu().image, view[:, :, ::-1])
+    assert streams == [1234]
+
+
+def test_pytorchs_c_functions_describe_a_tensor(detector, rgb, monkeypatch):
+    torch = pytest.importorskip("torch", minversion="2.10")
+    assert_same(detector(torch.tensor(rgb)), detector(rgb))
+    with pytest.raises(detc.UsageError, match="this Tensor cannot be shared"):
+        detector(torch.tensor(rgb).to_sparse())
+
+    monkeypatch.setattr(_dlpack, "_ON_GPU", (1,))  # the CPU
+    monkeypatch.setattr(torch.Tensor, "__dlpack__", None)
+    x = torch.zeros(4, 6, 5, dtype=torch.bfloat16)[1:, ::2].permute(2, 0, 1)
+    lent = _dlpack.borrow(x)
+    assert (lent.address, lent.dtype) == (x.data_ptr(), "bfloat16")
+    assert (lent.shape, lent.strides) == ((5, 3, 3), (1, 30, 10))
