@@ -109,7 +109,10 @@ def pixels_of(image: object, bgr: bool) -> Pixels:
                 "an image is a path, a file's bytes, an array or a PIL image, "
                 f"not {type(image).__name__}"
             )
-    array = host_array(image)
+    return rgb_of(host_array(image), bgr)
+
+
+def rgb_of(array: NDArray[Any], bgr: bool) -> Pixels:
     if array.dtype is not _BYTES and array.dtype != _BYTES:
         raise _not_bytes(array.dtype)
     if array.ndim == 2:

@@ -9,7 +9,7 @@ import numpy as np
 from ._arguments import c_text
 from ._dlpack import STREAM, Allocator, Borrowed, GpuArray, borrow
 from ._handles import Context, Handle
-from ._images import Pixels, address, copied, gpu_pixels_of, pixels_of
+from ._images import Pixels, address, copied, gpu_pixels_of, pixels_of, rgb_of
 from ._library import lib
 from ._result import GpuResult, Result
 
@@ -25,8 +25,8 @@ Source = File | bytes | Pixels | Borrowed
 
 
 def source_of(image: object, bgr: bool, gpu: int | None) -> Source:
-    if isinstance(image, np.ndarray):
-        return pixels_of(image, bgr)
+    if type(image) is np.ndarray:
+        return rgb_of(image, bgr)
     if borrowed := borrow(image):
         borrowed.expect_on(gpu, "the image", "detector")
         return gpu_pixels_of(borrowed, bgr)
@@ -83,12 +83,11 @@ class Predictor:
     def _add_pixels(self, rgb: Pixels) -> None:
         height, width, _ = rgb.shape
         row, pixel, colour = rgb.strides
-        if (pixel, colour) not in _FORMATS or abs(row) < width * pixel:
-            rgb, row, pixel, colour = np.ascontiguousarray(rgb), 0, 3, 1
-        first = address(rgb) + min(2 * colour, 0)
-        lib.dc_predictor_add_pixels(
-            self._handle.pointer, first, width, height, row, _FORMATS[pixel, colour]
-        )
+        layout = _FORMATS.get((pixel, colour))
+        if layout is None or -width * pixel < row < width * pixel:
+            return self._add_pixels(rgb.copy())
+        first = address(rgb) - (2 if colour < 0 else 0)
+        lib.dc_predictor_add_pixels(self._handle.pointer, first, width, height, row, layout)
 
     def _decoded(self, index: int) -> Pixels:
         width = lib.dc_found_image_width(self._handle, index)
@@ -127,12 +126,14 @@ class Predictor:
         if isinstance(source, Borrowed):
             return self._gpu_result(index, source, names)
         boxes, scores = room.boxes[:count].copy(), room.scores[:count].copy()
-        image = source if isinstance(source, np.ndarray) else self._decoded(index)
+        image, path = source, None
+        if not isinstance(image, np.ndarray):
+            path = os.fsdecode(os.path.abspath(image.path)) if isinstance(image, File) else None
+            image = self._decoded(index)
         masks = None
         if self._has_masks:
             masks = np.empty((count, *image.shape[:2]), np.bool_)
             for i, mask in enumerate(masks):
                 lib.dc_found_mask(*found, i, address(mask), mask.size)
             self._context.check()
-        path = os.fsdecode(os.path.abspath(source.path)) if isinstance(source, File) else None
         return Result(boxes, scores, room.labels[:count].copy(), names, masks, image, path)
