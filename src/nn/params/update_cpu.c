@@ -27,15 +27,49 @@ static row_sums sum_row(const dc_update_operands *o, int row) {
     return (row_sums){square, dot};
 }
 
+static bool are_finite(const float *grad, float before, float grad_factor, int start, int end) {
+    int faults = 0;
+    for (int i = start; i < end; i++) faults |= !isfinite(before * grad[i] * grad_factor);
+    return !faults;
+}
+
+/* As dc_step_at does for finite gradients. Given a constant `kind`, no loop has a branch, and the
+ * compiler vectorises them. */
+static DC_ALWAYS_INLINE void descend(dc_optimizer_kind kind, dc_part_step s, dc_update_part p,
+                                     const float *grad, float before, int start, int end) {
+    float *first = p.slots[DC_FIRST_MOMENT], *second = p.slots[DC_SECOND_MOMENT];
+    float *average = p.slots[DC_AVERAGE];
+    s.rule.kind = kind;
+    for (int i = start; i < end; i++) {
+        dc_trained x = {p.values[i], first[i], kind == DC_SGD ? 0 : second[i]};
+        x = dc_descend(&s.rule, s.rate, s.decay, s.count, x, before * grad[i] * s.grad_factor);
+        p.values[i] = x.value;
+        first[i] = x.first;
+        if (kind != DC_SGD) second[i] = x.second;
+    }
+    for (int i = start; average && s.average_share != 0 && i < end; i++)
+        average[i] = dc_averaged(average[i], p.values[i], s.average_share);
+}
+
+static void step_values(const dc_update_operands *o, float before, int start, int end) {
+    const dc_part_step s = dc_step_of(o, DC_OWN_PART);
+    const dc_update_part own = o->parts[DC_OWN_PART];
+    const bool is_usual = o->grad_dtype == DC_F32 && own.slots[DC_FIRST_MOMENT] &&
+                          are_finite(o->grad, before, s.grad_factor, start, end);
+    if (is_usual && s.rule.kind == DC_SGD)
+        descend(DC_SGD, s, own, o->grad, before, start, end);
+    else if (is_usual && s.rule.kind == DC_ADAMW)
+        descend(DC_ADAMW, s, own, o->grad, before, start, end);
+    else
+        for (int i = start; i < end; i++)
+            dc_step_at(&s, &own, i, before * dc_load_float(o->grad, o->grad_dtype, i));
+}
+
 static void update_row(const dc_update_operands *o, int row) {
     const int start = row * o->attrs.row_size, end = start + dc_row_length(o, row);
     const dc_update_part own = o->parts[DC_OWN_PART];
     dc_row_factors factors = dc_begin_row(o, row, o->grad && o->variance ? sum_row(o, row).dot : 0);
-    if (o->grad) {
-        const dc_part_step step = dc_step_of(o, DC_OWN_PART);
-        for (int i = start; i < end; i++)
-            dc_step_at(&step, &own, i, factors.before * dc_load_float(o->grad, o->grad_dtype, i));
-    }
+    if (o->grad) step_values(o, factors.before, start, end);
     for (int i = start; own.compute && i < end; i++)
         dc_store_float(own.compute, own.compute_dtype, i, factors.after * own.values[i]);
 }
