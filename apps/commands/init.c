@@ -220,6 +220,7 @@ static void print_how_to_fetch(const job *j) {
            "\n  curl --fail --location --create-dirs --output ");
     print_quoted(dc_start_weights(&j->start));
     print_path(" ", url, "\nor run init again with --pretrained FILE.\n");
+    puts("Otherwise train fetches them.");
 }
 
 static void print_weights(const job *j) {

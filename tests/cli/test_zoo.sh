@@ -179,6 +179,12 @@ cmp by_name.json by_file.json
 afresh plain && train tuned --set load_from=tiny-shapes
 expect_requests 0
 
+echo "So is a model's place in the cache, which init writes, but no other path of that name"
+afresh plain && train by_place --set model.backbone.pretrained="$cached"
+expect_requests 0
+afresh plain && expect_error 1 "cannot open" zoo detect "$PWD/tiny-shapes.pt" "$photo"
+expect_requests
+
 echo "init finds what was pulled, and keeps a name as it is"
 afresh plain && zoo init data/shapes --out named_start.json --pretrained resnet50.tv_in1k >out.txt 2>&1
 expect_text named_start.json '"pretrained": "resnet50.tv_in1k"'

@@ -60,9 +60,21 @@ static void catch_slip(dc_ctx *ctx, const char *word) {
         dc_fail(ctx, DC_ERR_IO, "%s: there is no such file or model; did you mean %s?", word, near);
 }
 
+/* A config may name a model by its place in the cache, before it is there. */
+static const dc_zoo_model *missing_from_cache(const char *word) {
+    char path[DC_PATH_SIZE];
+    dc_ctx *quiet = dc_is_file(word) ? NULL : dc_ctx_new(); /* there may be no cache */
+    const dc_zoo_model *found = NULL;
+    for (const dc_zoo_model *m = dc_zoo_models(); quiet && m->name && !found; m++)
+        if (dc_zoo_path(quiet, path, m) && strcmp(path, word) == 0) found = m;
+    dc_ctx_free(quiet);
+    return found;
+}
+
 dc_status dc_zoo_locate(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *word) {
     char url[DC_PATH_SIZE];
     const dc_zoo_model *model = dc_zoo_meant_by(word);
+    if (!model) model = missing_from_cache(word);
     if (!model) {
         catch_slip(ctx, word);
         dc_path(ctx, path, "%s", word);
@@ -70,9 +82,9 @@ dc_status dc_zoo_locate(dc_ctx *ctx, char path[DC_PATH_SIZE], const char *word) 
         dc_fetch_fn *fetch = dc_ctx_fetcher(ctx);
         bool is_fetched = fetch && fetch(ctx, model->name) == DC_OK;
         if (!is_fetched && dc_zoo_url(ctx, url, model))
-            dc_fail(ctx, DC_ERR_IO, "%s %s; run `detc pull %s`, or save %s as %s", word,
+            dc_fail(ctx, DC_ERR_IO, "%s %s; run `detc pull %s`, or save %s as %s", model->name,
                     dc_is_file(path) ? "has the wrong size in the cache" : "is not in the cache",
-                    word, url, path);
+                    model->name, url, path);
     }
     return dc_ctx_status(ctx);
 }
