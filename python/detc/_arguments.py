@@ -19,7 +19,10 @@ Settings = Mapping[str, Any]
 Config = PathLike | Settings
 Size = int | Sequence[int]
 
+F32, I32 = 0, 3  # of dc_dtype
+
 _CPU = -1
+_PRECISIONS = ("bf16", "tf32", "fp32", "fp16")  # in the order of dc_precision
 
 
 def c_text(text: PathLike) -> bytes:
@@ -52,6 +55,12 @@ def c_count(name: str, value: int) -> int:
 
 def c_gpu(gpu: int | None) -> int:
     return _CPU if gpu is None else c_count("gpu", gpu)
+
+
+def c_precision(precision: str) -> int:
+    if precision not in _PRECISIONS:
+        raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
+    return _PRECISIONS.index(precision)
 
 
 def sides_of(name: str, size: Size) -> tuple[int, int]:

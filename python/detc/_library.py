@@ -167,13 +167,17 @@ def _load() -> CDLL:
     finally:
         if limits_spinning:
             del os.environ["GOMP_SPINCOUNT"]
-    for name, (result, *arguments) in _SIGNATURES.items():
-        function = getattr(library, name)
-        function.restype, function.argtypes = result, arguments
     return library
 
 
+def declare(signatures: dict[str, tuple[Any, ...]]) -> None:
+    for name, (result, *arguments) in signatures.items():
+        function = getattr(lib, name)
+        function.restype, function.argtypes = result, arguments
+
+
 lib = _load()
+declare(_SIGNATURES)
 
 # A forked child has none of OpenMP's idle threads, and would wait for them for ever. This ends
 # those of the thread that forks, and the next call in either process starts new ones.

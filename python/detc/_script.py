@@ -10,15 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import PathLike, c_gpu, c_text
+from ._arguments import F32, I32, PathLike, c_gpu, c_precision, c_text
 from ._dlpack import STREAM, Allocator, Borrowed, GpuArray, OnDevice, borrow
 from ._errors import UsageError
 from ._handles import Context, Handle
 from ._images import address, host_array
 from ._library import lib
 
-_PRECISIONS = ("bf16", "tf32", "fp32", "fp16")  # in the order of dc_precision
-_F32, _I32 = 0, 3  # of dc_dtype
 _MOST_OUTPUTS, _MOST_PLANS = 1024, 8
 
 
@@ -87,7 +85,7 @@ class _Output(NamedTuple):
 
 def _output_of(tensor: int) -> _Output:
     shape = tuple(lib.dc_tensor_dim(tensor, axis) for axis in range(lib.dc_tensor_rank(tensor)))
-    return _Output(tensor, shape, np.int32 if lib.dc_tensor_dtype(tensor) == _I32 else np.float32)
+    return _Output(tensor, shape, np.int32 if lib.dc_tensor_dtype(tensor) == I32 else np.float32)
 
 
 class _Plan(NamedTuple):
@@ -119,7 +117,7 @@ class _Model:
         for i, given in enumerate(inputs):
             if given is None:
                 continue
-            shape, dtype = given.values.shape, _F32 if given.is_float else _I32
+            shape, dtype = given.values.shape, F32 if given.is_float else I32
             dims = (c_int * len(shape))(*shape)
             tensors[i] = lib.dc_tensor_new_as(tape, dtype, len(shape), dims, None)
             if lib.dc_script_input_name(self._script, i):
@@ -182,13 +180,11 @@ class Script:
     """
 
     def __init__(self, path: PathLike, gpu: int | None = None, *, precision: str = "fp32") -> None:
-        if precision not in _PRECISIONS:
-            raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
         self._gpu, self._process = gpu, os.getpid()
         # Opening a device makes its GPU the thread's current one, so the caller's does not do it.
         with ThreadPoolExecutor(1) as opener:
             self._model: _Model | None = opener.submit(
-                _Model, c_text(path), c_gpu(gpu), _PRECISIONS.index(precision)
+                _Model, c_text(path), c_gpu(gpu), c_precision(precision)
             ).result()
 
     def __call__(self, *inputs: ArrayLike | OnDevice | None) -> Any:

@@ -3,7 +3,7 @@
 from ctypes import c_bool, c_char_p, c_double, c_float, c_int, c_uint64, c_void_p
 from typing import Any
 
-from .._library import lib
+from .._library import declare, lib
 
 _p = c_void_p
 _CHILD = (_p, _p, c_char_p)  # the module, its parent and its name
@@ -56,8 +56,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "dc_sparse_set_mode": (None, _p, c_int),
 }
 
-for _name, (_result, *_arguments) in _SIGNATURES.items():
-    _function = getattr(lib, _name)
-    _function.restype, _function.argtypes = _result, _arguments
+declare(_SIGNATURES)
 
 __all__ = ["lib"]

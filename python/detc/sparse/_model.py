@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arguments import PathLike, c_count, c_gpu, c_text
+from .._arguments import F32, I32, PathLike, c_count, c_gpu, c_precision, c_text
 from .._errors import UsageError
 from .._handles import Context, Handle
 from .._images import address
@@ -20,8 +20,6 @@ from ._functions import lib
 from ._layers import Module, Sequential
 from ._tensor import Recording, Tensor, c_ints
 
-_PRECISIONS = ("bf16", "tf32", "fp32", "fp16")  # in the order of dc_precision
-_F32, _I32 = 0, 3  # of dc_dtype
 _FLOAT, _CALIBRATE, _INT8 = range(3)  # dc_sparse_mode
 _LEAST_CAPACITY, _MOST_PLANS = 1024, 8
 
@@ -78,7 +76,7 @@ def _padded(array: NDArray[Any], rows: int, value: int = 0) -> NDArray[Any]:
 
 
 def _new(r: Recording, shape: Sequence[int], of_integers: bool) -> Tensor:
-    dtype, dims = _I32 if of_integers else _F32, c_ints("a size", shape)
+    dtype, dims = I32 if of_integers else F32, c_ints("a size", shape)
     return Tensor(r, lib.dc_tensor_new_as(r.tape, dtype, len(dims), dims, None))
 
 
@@ -88,7 +86,7 @@ def _kept(tensor: Tensor) -> Tensor:
 
 
 def _read(tape: int, tensor: Tensor) -> NDArray[Any]:
-    array = np.empty(tensor.shape, np.int32 if lib.dc_tensor_dtype(tensor) == _I32 else np.float32)
+    array = np.empty(tensor.shape, np.int32 if lib.dc_tensor_dtype(tensor) == I32 else np.float32)
     lib.dc_read(tape, tensor, address(array))
     tensor.recording.context.check()
     return array
@@ -349,8 +347,6 @@ class Model:
         seed: int = 0,
         weight_decay: float = 0,
     ) -> None:
-        if precision not in _PRECISIONS:
-            raise UsageError(f"precision is one of {_PRECISIONS}, not {precision!r}")
         if not isinstance(net, Module):
             raise UsageError(f"a model is made of a detc.sparse.Module, not {net!r}")
         if type(net).add_to is not Module.add_to:  # a layer by itself needs a name
@@ -358,7 +354,7 @@ class Model:
         self._capacity = c_count("capacity", capacity)
         self._process = os.getpid()
         self._lock = threading.Lock()
-        settings = c_gpu(gpu), _PRECISIONS.index(precision), c_count("seed", seed), weight_decay
+        settings = c_gpu(gpu), c_precision(precision), c_count("seed", seed), weight_decay
         self._network: _Network | None = _Network(net, *settings)
 
     def _do(self, work: Callable[[_Network], _T]) -> _T:
