@@ -4,12 +4,8 @@
 #include <detc/detc.h>
 #include <math.h>
 
-static void free_module(void *m) {
-    dc_module_free(m);
-}
-
 static dc_module *new_linear(void) {
-    dc_module *net = test_defer(free_module, dc_module_new(test_device(DC_F32), 0));
+    dc_module *net = test_defer(test_free_module, dc_module_new(test_device(DC_F32), 0));
     dc_nn_linear(net, "fc", 2, 1, true);
     return net;
 }

@@ -1,5 +1,5 @@
 /* The public functions that read labels and score detections. Expected values are worked by hand.
- * test_prediction.c has those that need a detector. */
+ * test_set_prediction.c has those that need a detector. */
 #include "support/test.h"
 
 #include <detc/detc.h>

@@ -9,14 +9,10 @@
 #include "base/random.h"
 #include "nn/pool/resample.h"
 
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 static dc_plan *plan_of(dc_tape *t) {
     dc_plan *plan;
     ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(free_plan, plan);
+    return test_defer(test_free_plan, plan);
 }
 
 /* x doubled `times` times, kept. */

@@ -9,14 +9,6 @@
 
 enum { CHANNELS = 8, STEPS_SIZE = 256 };
 
-static void free_module(void *m) {
-    dc_module_free(m);
-}
-
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 static void add_values(dc_module *m, const char *name, int rank, const int *dims, float least) {
     float *values = test_random(9 * CHANNELS * CHANNELS, m->store->count);
     for (int i = 0; i < 9 * CHANNELS * CHANNELS; i++) values[i] = least + (values[i] + 1) / 2;
@@ -25,7 +17,7 @@ static void add_values(dc_module *m, const char *name, int rank, const int *dims
 }
 
 static dc_module *weights_on(dc_device *device) {
-    dc_module *m = test_defer(free_module, dc_module_new(device, 0));
+    dc_module *m = test_defer(test_free_module, dc_module_new(device, 0));
     add_values(m, "conv", DC_SHAPE(CHANNELS, CHANNELS, 3, 3), -0.5f);
     add_values(m, "dense", DC_SHAPE(CHANNELS, CHANNELS), -0.5f);
     add_values(m, "bias", DC_SHAPE(CHANNELS), -0.5f);
@@ -105,7 +97,7 @@ static void add_step(void *steps, const char *op, double seconds) {
 static void expect_steps(network *net, dc_precision precision, const char *expected) {
     dc_device *device = test_device_at(precision);
     const trial c = planned(weights_on(device), net, 5);
-    test_defer(free_plan, c.plan);
+    test_defer(test_free_plan, c.plan);
     expect_same(c, precision == DC_PRECISION_FP32 ? 1e-3f : 0.1f);
     char steps[STEPS_SIZE] = "";
     device->profiler = (dc_profiler){add_step, steps};

@@ -91,14 +91,10 @@ static void register_once(void) {
 
 #define ODD "model.backbone.type=Odd", "model.backbone.base_channels=null"
 
-static void free_module(void *m) {
-    dc_module_free(m);
-}
-
 /* The same modules as a network of their own, with no value at the one that it starts with. */
 static dc_module *save_plain(const char *path) {
     dc_tape *t = test_tape(DC_F32);
-    dc_module *root = test_defer(free_module, dc_module_new(test_device(DC_F32), 1));
+    dc_module *root = test_defer(test_free_module, dc_module_new(test_device(DC_F32), 1));
     dc_module *net = dc_nn_sequential(root, "backbone");
     build(net, NULL, NULL);
     const char *name;

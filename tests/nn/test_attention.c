@@ -18,10 +18,6 @@ END_TEST
 
 enum { RESULTS = 4 };
 
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 /* Self-attention of two heads under a mask of the keys. `results` gets y, dq, dk and dv. */
 static dc_plan *plan_step(dc_tape *t, int length, int size, dc_tensor **results) {
     const dc_spec spec = DC_SPEC(dc_compute_dtype(dc_tape_device(t)), 1, length, 2, size);
@@ -34,7 +30,7 @@ static dc_plan *plan_step(dc_tape *t, int length, int size, dc_tensor **results)
     for (int i = 1; i < RESULTS; i++) results[i] = dc_keep(dc_grad(x[i]));
     dc_plan *plan;
     ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(free_plan, plan);
+    return test_defer(test_free_plan, plan);
 }
 
 /* On a GPU the first run is launched, and the later ones are a graph. */

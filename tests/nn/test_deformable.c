@@ -30,10 +30,6 @@ START_TEST(it_reads_zeros_off_the_map) {
 }
 END_TEST
 
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 /* Hundreds of samples fall on each cell. On a GPU the later runs are a graph. */
 START_TEST(the_values_gradient_repeats_bit_for_bit) {
     dc_tape *t = dc_tape_new(test_device(DC_F32));
@@ -47,7 +43,7 @@ START_TEST(the_values_gradient_repeats_bit_for_bit) {
     dc_tensor *grad = dc_keep(dc_grad(x[0]));
     dc_plan *plan;
     ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    test_defer(free_plan, plan);
+    test_defer(test_free_plan, plan);
     const float *first = NULL;
     for (int run = 0; run < 4; run++) {
         dc_plan_run(plan);

@@ -11,26 +11,18 @@ static const float tolerance = 2e-4f;
 static const int32_t labels[BATCH] = {0, 1, 2, 2, 1, 0};
 static const char *const optimisers[] = {"sgd", "momentum", "adam", "adamw"};
 
-static void free_module(void *m) {
-    dc_module_free(m);
-}
-
 static void free_optimizer(void *o) {
     dc_optimizer_free(o);
 }
 
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 static dc_module *new_root(uint64_t seed) {
-    return test_defer(free_module, dc_module_new(test_device(DC_F32), seed));
+    return test_defer(test_free_module, dc_module_new(test_device(DC_F32), seed));
 }
 
 static dc_plan *plan_of(dc_tape *t) {
     dc_plan *plan;
     ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(free_plan, plan);
+    return test_defer(test_free_plan, plan);
 }
 
 /* tensor_fixtures.py's. */

@@ -1,4 +1,4 @@
-"""The fixtures are spconv's, by tools/oracles/sparse_conv.py. nn/test_sparse.c has each op."""
+"""The fixtures are spconv's, by tools/oracles/sparse_conv.py. nn/test_sparse*.c have each op."""
 
 from pathlib import Path
 

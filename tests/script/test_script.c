@@ -75,15 +75,11 @@ static trial record(const char *file, const char *name, const char *types, dc_pr
     return c;
 }
 
-static void free_plan(void *plan) {
-    dc_plan_free(plan);
-}
-
 /* Runs it as one plan. */
 static void expect_outputs(trial c, float tolerance) {
     for (int i = 0; i < c.count; i++) c.outputs[i] = dc_keep(dc_cast(c.t, c.outputs[i], DC_F32));
     dc_plan *plan;
-    if (dc_plan_new(&plan, c.t) == DC_OK) dc_plan_run(test_defer(free_plan, plan));
+    if (dc_plan_new(&plan, c.t) == DC_OK) dc_plan_run(test_defer(test_free_plan, plan));
     test_expect_ok();
     float *values;
     for (int i = 0; i < c.count; i++) {

@@ -1,5 +1,6 @@
 #include "support/tensors.h"
 
+#include <detc/nn.h>
 #include <math.h>
 
 #include "autograd/core/launch.h"
@@ -59,6 +60,14 @@ dc_tensor *test_input(dc_tape *t, dc_spec spec, const void *values) {
 
 dc_tensor *test_param(dc_tape *t, dc_spec spec, const void *values) {
     return dc_param(t, test_buffer(dc_tape_device(t), spec, values));
+}
+
+void test_free_module(void *module) {
+    dc_module_free(module);
+}
+
+void test_free_plan(void *plan) {
+    dc_plan_free(plan);
 }
 
 float *test_random(int64_t count, uint64_t seed) {

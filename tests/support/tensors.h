@@ -21,6 +21,10 @@ dc_buffer *test_buffer(dc_device *device, dc_spec spec, const void *values);
 dc_tensor *test_input(dc_tape *t, dc_spec spec, const void *values);
 dc_tensor *test_param(dc_tape *t, dc_spec spec, const void *values);
 
+/* For test_defer. */
+void test_free_module(void *module);
+void test_free_plan(void *plan);
+
 /* Uniform in (-1, 1), and exact in bf16 and f16. */
 float *test_random(int64_t count, uint64_t seed);
 
