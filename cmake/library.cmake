@@ -26,27 +26,32 @@ if(DETC_WITH_CUDA AND CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)8[06](-real)?(;|$)"
                PROPERTY COMPILE_OPTIONS -gencode=arch=compute_89,code=sm_89)
 endif()
 
+# Each set of objects is a target of its own, so that make compiles the sets side by side.
+set(objects "")
+macro(detc_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE include src)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  list(APPEND objects $<TARGET_OBJECTS:${name}>)
+endmacro()
+
+detc_add_objects(detc_objects ${sources})
+target_link_libraries(detc_objects PRIVATE ${dependencies})
+
 # Hopper's own instructions exist for sm_90a alone, whichever architectures the rest is for.
-set(hopper_objects "")
 if(hopper_sources)
-  add_library(detc_hopper OBJECT ${hopper_sources})
-  target_include_directories(detc_hopper PRIVATE include src)
+  detc_add_objects(detc_hopper ${hopper_sources})
   target_compile_options(detc_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
-  set_target_properties(detc_hopper PROPERTIES CUDA_ARCHITECTURES OFF
-                        POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
-  set(hopper_objects $<TARGET_OBJECTS:detc_hopper>)
+  set_target_properties(detc_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
 endif()
 
-add_library(detc_static STATIC ${sources} ${hopper_objects})
-target_include_directories(detc_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                       PRIVATE src)
+add_library(detc_static STATIC ${objects})
+target_include_directories(detc_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detc_static PRIVATE "$<BUILD_INTERFACE:${dependencies}>")
-set_target_properties(detc_static PROPERTIES
-                      OUTPUT_NAME detc EXPORT_NAME static POSITION_INDEPENDENT_CODE ON
-                      C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(detc_static PROPERTIES OUTPUT_NAME detc EXPORT_NAME static)
 
-add_library(detc_shared SHARED $<TARGET_OBJECTS:detc_static> ${hopper_objects})
-add_dependencies(detc_shared detc_static)
+add_library(detc_shared SHARED ${objects})
 target_include_directories(detc_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detc_shared PRIVATE ${dependencies})
 set_target_properties(detc_shared PROPERTIES OUTPUT_NAME detc EXPORT_NAME detc LINKER_LANGUAGE C)

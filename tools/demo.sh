@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # usage: tools/demo.sh [CMAKE_OPTION]...
-# Builds as tools/build.sh does, draws a small data set of shapes, trains a small Faster R-CNN on it
-# and scores that: on GPU 0 if it works, and otherwise on the CPU. Each run's files go to a new
-# folder in build/.
+# Builds as tools/build.sh does, but without the tests and examples. It then draws a small data set
+# of shapes, trains a small Faster R-CNN on it and scores that: on GPU 0 if it works, and otherwise on
+# the CPU. Each run's files go to a new folder in build/.
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
 build=$root/build
 config=$root/configs/shapes.json
+targets=(detc detc_train detc_test detc_shared make_shapes)
 build_project "$build" "$@"
 cd "$(mktemp -d "$build/demo-XXXXXX")"
 

@@ -103,7 +103,7 @@ set_target_properties(detect detc PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 END
 expect_detections fetched/build/detect
 expect_detections fetched/build/detc
-expect_text fetched/build/seen.txt "[detc_static;detc_shared;detc_core] [] []"
+expect_text fetched/build/seen.txt "[detc_objects;detc_static;detc_shared;detc_core] [] []"
 grep '"command"' fetched/build/compile_commands.json >commands.txt
 [ "$(grep -cE 'cc +-I[^ ]+/include +-o ' commands.txt)/$(wc -l <commands.txt)" = 2/2 ] ||
     fail "the parent's sources get more than the headers' folder: $(cat commands.txt)"
