@@ -8,6 +8,10 @@ function(configure_all_tests)
     set_tests_properties(${script_tests} PROPERTIES DISABLED ON)
   endif()
   set_tests_properties(${all_tests} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 600)
+  # The longest start first, so that none is left to run alone at the end.
+  list(FILTER all_tests INCLUDE REGEX
+       "^(cli/(onnx|install|examples|init_models)|models/parity|engine/engine|io/weight_damage)$")
+  set_tests_properties(${all_tests} PROPERTIES COST 100)
 endfunction()
 
 # Each FOLDER/test_NAME.c defines the suite NAME. All are linked into one program.
