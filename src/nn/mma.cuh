@@ -7,10 +7,13 @@
 
 #include "nn/vector.cuh"
 
-#define DC_INLINE __device__ __forceinline__
-
 /* Four warps, as two by two. */
 enum { DC_MMA_THREADS = 4 * DC_WARP };
+
+/* The blocks that share a multiprocessor's registers, if their tiles of sums are so wide. */
+constexpr int dc_resident_blocks(int width) {
+    return width <= 64 ? 4 : width <= 96 ? 3 : 2;
+}
 
 static DC_INLINE unsigned dc_shared_address(const void *pointer) {
     return (unsigned)__cvta_generic_to_shared(pointer);
@@ -77,7 +80,7 @@ static DC_INLINE void dc_pipeline(int steps, Fetch fetch, Use use) {
 }
 
 /* Four matrices of 8 rows of 16 bytes. Each lane gives the address of one row. */
-static DC_INLINE void dc_load_matrices(unsigned (&to)[4], unsigned row) {
+static DC_INLINE void dc_load_matrices(unsigned *to, unsigned row) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                  : "r"(row)

@@ -6,6 +6,8 @@
 
 #include "autograd/core/launch.h"
 
+#define DC_INLINE __device__ __forceinline__
+
 enum { DC_BLOCK = 256, DC_WARP = 32 };
 constexpr unsigned DC_ALL_LANES = 0xFFFFFFFF;
 

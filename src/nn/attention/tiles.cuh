@@ -10,9 +10,7 @@
 
 #include <type_traits>
 
-#include "nn/vector.cuh"
-
-#define DC_INLINE __device__ __forceinline__
+#include "nn/mma.cuh"
 
 enum { DC_OWN_ROWS = 64, DC_TILE_THREADS = DC_OWN_ROWS / 16 * DC_WARP };
 
@@ -87,32 +85,28 @@ template <typename T, int D, int N_> struct dc_half_tiles {
     }
 
     DC_INLINE void move_to(int first) {
-#if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-        __syncthreads();
+        dc_end_fetches();
+        dc_await_fetches<0>();
         stage ^= 1;
         if (first + N < walk.end) fetch(first + N);
     }
 
     DC_INLINE void dot(dc_fragment<N> &pairs, int i) const {
         const int lane = threadIdx.x % DC_WARP;
-        const unsigned start = address(&shared.tile[stage][i][lane % 8 + lane / 16 * 8][lane & 8]);
+        const unsigned start =
+            dc_shared_address(&shared.tile[stage][i][lane % 8 + lane / 16 * 8][lane & 8]);
         pairs = {};
         DC_UNROLLED (step, D / 16)
             DC_UNROLLED (j, N / 16) {
                 unsigned b[4];
-                asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-                             : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                             : "r"(start + offset(16 * j, 16 * step))
-                             : "memory");
+                dc_load_matrices(b, start + offset(16 * j, 16 * step));
                 multiply(pairs, j, own[i][step], b);
             }
     }
 
     DC_INLINE void add(dc_fragment<W> &sums, const dc_fragment<N> &pairs, int i) const {
         const int lane = threadIdx.x % DC_WARP;
-        const unsigned start = address(&shared.tile[stage][i][lane % 16][lane / 16 * 8]);
+        const unsigned start = dc_shared_address(&shared.tile[stage][i][lane % 16][lane / 16 * 8]);
         DC_UNROLLED (step, N / 16) {
             unsigned a[4];
             DC_UNROLLED (r, 2)
@@ -121,10 +115,7 @@ template <typename T, int D, int N_> struct dc_half_tiles {
                         pack(pairs.v[r][4 * step + 2 * j], pairs.v[r][4 * step + 2 * j + 1]);
             DC_UNROLLED (j, D / 16) {
                 unsigned b[4];
-                asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
-                             : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                             : "r"(start + offset(16 * step, 16 * j))
-                             : "memory");
+                dc_load_transposed(b, start + offset(16 * step, 16 * j));
                 multiply(sums, j, a, b);
             }
         }
@@ -137,10 +128,6 @@ template <typename T, int D, int N_> struct dc_half_tiles {
 
   private:
     static constexpr bool IS_F16 = std::is_same_v<T, __half>;
-
-    static DC_INLINE unsigned address(const void *shared_pointer) {
-        return (unsigned)__cvta_generic_to_shared(shared_pointer);
-    }
 
     static DC_INLINE unsigned offset(int rows, int columns) {
         return sizeof(T) * (rows * (D + 8) + columns);
@@ -168,45 +155,22 @@ template <typename T, int D, int N_> struct dc_half_tiles {
         DC_UNROLLED (step, N / DOWN) {
             int row = step * DOWN + threadIdx.x / ACROSS;
             unsigned at = start + min(first + row, walk.other.count - 1) * walk.stride;
-            DC_UNROLLED (i, 2) {
-                void *to = &shared.tile[stage ^ 1][i][row][column];
-                const T *from = (const T *)walk.other.values[i] + at;
-#if __CUDA_ARCH__ >= 800
-                asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address(to)),
-                             "l"(from), "r"(inside ? 16 : 0)
-                             : "memory");
-#else
-                *(uint4 *)to = inside ? *(const uint4 *)from : uint4{};
-#endif
-            }
+            DC_UNROLLED (i, 2)
+                dc_fetch(dc_shared_address(&shared.tile[stage ^ 1][i][row][column]),
+                         (const uint4 *)((const T *)walk.other.values[i] + at), inside);
         }
     }
 
-    /* Adds a [16,16] b [16,16] to c's columns from 16 j on. Before sm_80 there is only fp16. */
+    /* Adds a [16,16] b [16,16] to c's columns from 16 j on. */
     template <int COLUMNS>
     static DC_INLINE void multiply(dc_fragment<COLUMNS> &c, int j, const unsigned (&a)[4],
                                    const unsigned (&b)[4]) {
+        using arithmetic = std::conditional_t<IS_F16, dc_f16_mma, dc_bf16_mma>;
         DC_UNROLLED (half, 2) {
             float *upper = &c.v[0][4 * j + 2 * half], *lower = &c.v[1][4 * j + 2 * half];
-#if __CUDA_ARCH__ >= 800
-#define DC_MMA(type)                                                                               \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                             \
-        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                    \
-        : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                           \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[2 * half]), "r"(b[2 * half + 1]))
-            if constexpr (IS_F16)
-                DC_MMA("f16");
-            else
-                DC_MMA("bf16");
-#undef DC_MMA
-#else
-            if (!IS_F16) __trap();
-            DC_UNROLLED (k, 2)
-                asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-                    "{%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-                    : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
-                    : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(b[2 * half + k]));
-#endif
+            float sums[] = {upper[0], upper[1], lower[0], lower[1]};
+            arithmetic::multiply(sums, a, b[2 * half], b[2 * half + 1]);
+            upper[0] = sums[0], upper[1] = sums[1], lower[0] = sums[2], lower[1] = sums[3];
         }
     }
 };

@@ -6,8 +6,8 @@
  * weights are zero, fills up each row of the kernel. The weights stay in registers. */
 #include <type_traits>
 
-#include "autograd/core/kernel.cuh"
 #include "nn/conv/conv_kernels.h"
+#include "nn/mma.cuh"
 
 enum {
     POOL_ROWS = 8,
@@ -42,33 +42,13 @@ struct filters {
     float2 bias[GROUPS];
 };
 
-#define MMA(shape, type, operands, ...)                                                            \
-    asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0,%1,%2,%3}, " operands    \
-        ", {%0,%1,%2,%3};"                                                                         \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                               \
-        : __VA_ARGS__)
-#define MMA_16(type)                                                                               \
-    MMA("m16n8k16", type, "{%4,%5,%6,%7}, {%8,%9}", "r"(upper.x), "r"(lower.x), "r"(upper.y),      \
-        "r"(lower.y), "r"(b.x), "r"(b.y))
-#define MMA_8(half)                                                                                \
-    MMA("m16n8k8", "f16", "{%4,%5}, {%6}", "r"(upper.half), "r"(lower.half), "r"(b.half))
-
 /* sums += a b, where `upper` and `lower` are the lane's parts of a's rows 0 to 7 and 8 to 15.
  * dc_stem keeps each type from code that lacks its instruction. */
 template <typename T>
 static __device__ __forceinline__ void multiply(float (&sums)[4], uint2 upper, uint2 lower,
                                                 uint2 b) {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (std::is_same_v<T, __half>)
-        MMA_16("f16");
-    else
-        MMA_16("bf16");
-#elif __CUDA_ARCH__ >= 750
-    MMA_8(x);
-    MMA_8(y);
-#else
-    __trap();
-#endif
+    using arithmetic = std::conditional_t<std::is_same_v<T, __half>, dc_f16_mma, dc_bf16_mma>;
+    arithmetic::multiply(sums, {upper.x, lower.x, upper.y, lower.y}, b.x, b.y);
 }
 
 static __device__ __forceinline__ void store_pair(__nv_bfloat16 *to, float low, float high) {

@@ -124,15 +124,16 @@ dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse) {
     return dc_record(t, op, fine->spec, DC_INPUTS(fine, coarse), DC_NO_ATTRS);
 }
 
-bool dc_take_upsampled_sum(dc_lowering *l, int at, int addend) {
+void dc_take_upsampled_sum(dc_lowering *l, int at, int addend, int *height, int *width) {
     dc_node *node = l->nodes[at];
     const int next = node->in[addend] ? -1 : dc_only_reader(l, node->out[0]);
     const dc_node *sum = next < 0 ? NULL : l->nodes[next];
     if (!sum || sum->op != &add_upsampled_op || sum->in[0] != node->out[0] ||
         !dc_can_move_read(l, sum->in[1], next, at))
-        return false;
+        return;
+    *height = sum->in[1]->spec.dim[1];
+    *width = sum->in[1]->spec.dim[2];
     node->in[addend] = sum->in[1];
     node->out[0] = sum->out[0];
     dc_drop_node(l, next);
-    return true;
 }

@@ -14,8 +14,8 @@ extern const dc_op dc_subsample_op;
 /* fine + coarse, the latter enlarged to the former's size by nearest neighbour. */
 dc_tensor *dc_add_upsampled(dc_tape *t, dc_tensor *fine, dc_tensor *coarse);
 /* For a `lower`. If such a sum is all that reads a node's result, the node takes its place: the
- * coarse map becomes that input of the node, which must be free. */
-bool dc_take_upsampled_sum(dc_lowering *l, int at, int addend);
+ * coarse map becomes that input of the node, which must be free, and its size is stored. */
+void dc_take_upsampled_sum(dc_lowering *l, int at, int addend, int *height, int *width);
 
 /* What pooling x gives. If x cannot be pooled so, it fails the context and returns false. */
 bool dc_expect_pooling(dc_tape *t, const dc_op *op, const dc_tensor *x, int size, int stride,

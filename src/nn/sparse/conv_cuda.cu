@@ -194,9 +194,7 @@ template <typename M, int WIDTH> struct tile {
 };
 
 template <typename M, int WIDTH>
-static __global__ void __launch_bounds__(DC_MMA_THREADS, WIDTH <= 64   ? 4
-                                                         : WIDTH <= 96 ? 3
-                                                                       : 2)
+static __global__ void __launch_bounds__(DC_MMA_THREADS, dc_resident_blocks(WIDTH))
     sparse_multiply(const __grid_constant__ product_job j) {
     extern __shared__ __align__(128) char shared[];
     tile<M, WIDTH> t(j, shared);

@@ -5,6 +5,7 @@
 #ifndef DC_NN_SPARSE_CONV_KERNELS_H
 #define DC_NN_SPARSE_CONV_KERNELS_H
 
+#include "nn/quantization.h"
 #include "nn/sparse/sites_kernels.h"
 
 enum {
@@ -55,10 +56,10 @@ static inline dc_grad_split dc_grad_split_of(const dc_launch *k) {
 
 /* int8. A tensor of DC_U8 here holds signed values. */
 
-enum { DC_INT8_LIMIT = 127, DC_INT8_CHANNELS = 16 };
+enum { DC_INT8_CHANNELS = 16 };
 
 DC_HOST_DEVICE int8_t dc_round_to_int8(float value) {
-    return (int8_t)rintf(fminf(fmaxf(value, -DC_INT8_LIMIT), DC_INT8_LIMIT));
+    return (int8_t)rintf(fminf(fmaxf(value, -DC_INT8_MOST), DC_INT8_MOST));
 }
 
 DC_HOST_DEVICE float dc_scaled_sum(int32_t sum, float scale, float bias, bool relu) {

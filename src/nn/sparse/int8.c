@@ -8,7 +8,7 @@
 #include "nn/sparse/product.h"
 
 /* So many products of 127 by 127 fit in an int32. */
-enum { MOST_TERMS = INT32_MAX / (DC_INT8_LIMIT * DC_INT8_LIMIT) };
+enum { MOST_TERMS = INT32_MAX / (DC_INT8_MOST * DC_INT8_MOST) };
 
 DC_DEFINE_EACH(dc_to_int8, dc_quantizing);
 DC_DEFINE_EACH(dc_from_int8, dc_quantizing);
@@ -34,7 +34,7 @@ static int padded(int channels) {
 }
 
 static dc_tensor *step_of(dc_tape *t, dc_tensor *range) {
-    return dc_clip(t, dc_div(t, range, dc_constant(t, DC_INT8_LIMIT)), 1e-18, INFINITY);
+    return dc_clip(t, dc_div(t, range, dc_constant(t, DC_INT8_MOST)), 1e-18, INFINITY);
 }
 
 /* x's first axis has a step for each of its items, or one for all. */

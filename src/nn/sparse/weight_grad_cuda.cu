@@ -127,9 +127,7 @@ template <typename M, int SIDE> struct grad_tile {
 };
 
 template <typename M, int SIDE>
-static __global__ void __launch_bounds__(DC_MMA_THREADS, SIDE <= 64   ? 4
-                                                         : SIDE <= 96 ? 3
-                                                                      : 2)
+static __global__ void __launch_bounds__(DC_MMA_THREADS, dc_resident_blocks(SIDE))
     weight_grad(const __grid_constant__ grad_job j) {
     extern __shared__ __align__(128) char shared[];
     const int across = DC_CEIL_DIV(j.in, SIDE), tiles = across * DC_CEIL_DIV(j.out, SIDE);

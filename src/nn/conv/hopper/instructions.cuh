@@ -5,14 +5,13 @@
 #include <cuda.h>
 #include <type_traits>
 
+#include "nn/mma.cuh"
 #include "nn/quantization.cuh"
 
-#define DC_METHOD __device__ __forceinline__
-#define DC_INLINE static DC_METHOD
 #define DC_PTX(text, ...) asm volatile(text : : __VA_ARGS__ : "memory")
 
 /* True in one lane of a whole warp, always the same. The compiler then knows that it runs alone. */
-DC_INLINE bool elected() {
+static DC_INLINE bool elected() {
     int chosen;
     asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }"
                  : "=r"(chosen));
@@ -21,30 +20,30 @@ DC_INLINE bool elected() {
 
 /* Barriers in shared memory */
 
-DC_INLINE void barrier_init(unsigned barrier, int arrivals) {
+static DC_INLINE void barrier_init(unsigned barrier, int arrivals) {
     DC_PTX("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(barrier), "r"(arrivals));
 }
 
 /* Arrives, and makes the phase wait for so many bytes of copies too. */
-DC_INLINE void barrier_expect(unsigned barrier, int bytes) {
+static DC_INLINE void barrier_expect(unsigned barrier, int bytes) {
     DC_PTX("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(barrier), "r"(bytes));
 }
 
 /* Arrives at the barrier that has this address in the cluster's block `rank`. */
-DC_INLINE void barrier_arrive(unsigned barrier, int rank) {
+static DC_INLINE void barrier_arrive(unsigned barrier, int rank) {
     DC_PTX("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
            "mbarrier.arrive.shared::cluster.b64 _, [there]; }",
            "r"(barrier), "r"(rank));
 }
 
-DC_INLINE void barrier_wait(unsigned barrier, int parity) {
+static DC_INLINE void barrier_wait(unsigned barrier, int parity) {
     DC_PTX("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
            "@!done bra again; }",
            "r"(barrier), "r"(parity));
 }
 
 /* For the cluster's threads that have not exited. */
-DC_INLINE void cluster_sync() {
+static DC_INLINE void cluster_sync() {
     DC_PTX("barrier.cluster.arrive; barrier.cluster.wait;");
 }
 
@@ -53,66 +52,56 @@ DC_INLINE void cluster_sync() {
 #define TENSOR_LOAD(axes, mode)                                                                    \
     "cp.async.bulk.tensor." axes ".shared::cluster.global" mode ".mbarrier::complete_tx::bytes"
 
-DC_INLINE void prefetch_map(const CUtensorMap &map) {
+static DC_INLINE void prefetch_map(const CUtensorMap &map) {
     DC_PTX("prefetch.tensormap [%0];", "l"(&map));
 }
 
-DC_INLINE void load_box(unsigned to, const CUtensorMap &map, unsigned barrier, int x, int y) {
+static DC_INLINE void load_box(unsigned to, const CUtensorMap &map, unsigned barrier, int x,
+                               int y) {
     DC_PTX(TENSOR_LOAD("2d", "") " [%0], [%1, {%3, %4}], [%2];", "r"(to), "l"(&map), "r"(barrier),
            "r"(x), "r"(y));
 }
 
 /* The same, into both blocks of a cluster. */
-DC_INLINE void load_box_twice(unsigned to, const CUtensorMap &map, unsigned barrier, int x, int y) {
+static DC_INLINE void load_box_twice(unsigned to, const CUtensorMap &map, unsigned barrier, int x,
+                                     int y) {
     DC_PTX(TENSOR_LOAD("2d", "") ".multicast::cluster [%0], [%1, {%3, %4}], [%2], %5;", "r"(to),
            "l"(&map), "r"(barrier), "r"(x), "r"(y), "h"((uint16_t)3));
 }
 
 /* The pixel at (right, down) in each of a run of windows, of which the first is at `corner`. */
-DC_INLINE void load_windows(unsigned to, const CUtensorMap &map, unsigned barrier, int channel,
-                            int3 corner, uint16_t right, uint16_t down) {
+static DC_INLINE void load_windows(unsigned to, const CUtensorMap &map, unsigned barrier,
+                                   int channel, int3 corner, uint16_t right, uint16_t down) {
     DC_PTX(TENSOR_LOAD("4d", ".im2col") " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};", "r"(to),
            "l"(&map), "r"(barrier), "r"(channel), "r"(corner.x), "r"(corner.y), "r"(corner.z),
            "h"(right), "h"(down));
 }
 
 /* Each thread that wrote the box calls this before the store. */
-DC_INLINE void fence_for_store() {
+static DC_INLINE void fence_for_store() {
     DC_PTX("fence.proxy.async.shared::cta;");
 }
 
-DC_INLINE void store_box(const CUtensorMap &map, unsigned from, int x, int y) {
+static DC_INLINE void store_box(const CUtensorMap &map, unsigned from, int x, int y) {
     DC_PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%2, %3}], [%1];"
            "cp.async.bulk.commit_group;",
            "l"(&map), "r"(from), "r"(x), "r"(y));
 }
 
 /* Until all but the last few of this thread's stores have read their boxes. */
-template <int PENDING> DC_INLINE void wait_for_stores() {
+template <int PENDING> static DC_INLINE void wait_for_stores() {
     DC_PTX("cp.async.bulk.wait_group.read %0;", "n"(PENDING));
 }
 
 /* Ordinary shared memory */
 
-/* 16 bytes, or zeros if they are not `wanted`. */
-DC_INLINE void copy_async(unsigned to, const void *from, bool wanted) {
-    DC_PTX("cp.async.cg.shared.global [%0], [%1], 16, %2;", "r"(to), "l"(from),
-           "r"(wanted ? 16 : 0));
-}
-
-DC_INLINE void wait_for_copies() {
+/* For this thread's calls of dc_fetch. */
+static DC_INLINE void wait_for_copies() {
     DC_PTX("cp.async.wait_all;");
 }
 
-/* Four 8 x 8 matrices, of which each lane names a row and holds two neighbours in each. */
-DC_INLINE void load_matrices(unsigned *pairs, unsigned row) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
-                 : "r"(row)
-                 : "memory");
-}
-
-DC_INLINE void store_matrices(unsigned row, const unsigned *pairs) {
+/* The reverse of dc_load_matrices. */
+static DC_INLINE void store_matrices(unsigned row, const unsigned *pairs) {
     DC_PTX("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};", "r"(row),
            "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]));
 }
@@ -121,30 +110,30 @@ DC_INLINE void store_matrices(unsigned row, const unsigned *pairs) {
 
 /* Describes rows of 128 bytes with the 128-byte swizzle, in boxes of 64 rows. Adding n to it moves
  * its start by 16 n bytes. */
-DC_INLINE uint64_t matrix_at(unsigned address) {
+static DC_INLINE uint64_t matrix_at(unsigned address) {
     constexpr uint64_t swizzle = 1, eight_rows = 1024 / 16, box = 8192 / 16;
     return swizzle << 62 | eight_rows << 32 | box << 16 | (address & 0x3FFFF) >> 4;
 }
 
-DC_INLINE void begin_products() {
+static DC_INLINE void begin_products() {
     DC_PTX("wgmma.fence.sync.aligned;");
 }
 
-DC_INLINE void commit_products() {
+static DC_INLINE void commit_products() {
     DC_PTX("wgmma.commit_group.sync.aligned;");
 }
 
-template <int PENDING> DC_INLINE void wait_for_products() {
+template <int PENDING> static DC_INLINE void wait_for_products() {
     DC_PTX("wgmma.wait_group.sync.aligned %0;", "n"(PENDING));
 }
 
 /* Keeps the compiler from moving the sums' uses across the wait before it. */
-template <int COUNT> DC_INLINE void pin(float (&sums)[COUNT]) {
+template <int COUNT> static DC_INLINE void pin(float (&sums)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(sums[i]) : : "memory");
 }
 
-template <int COUNT> DC_INLINE void pin(int (&sums)[COUNT]) {
+template <int COUNT> static DC_INLINE void pin(int (&sums)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) asm volatile("" : "+r"(sums[i]) : : "memory");
 }
@@ -188,7 +177,7 @@ template <int COUNT> DC_INLINE void pin(int (&sums)[COUNT]) {
 /* Queues sums = a b, or sums += a b, where a has 64 rows of 32 bytes: of the format, or else of T.
  * The rows of b in memory are the result's columns, unless it is transposed. */
 template <typename T, dc_byte_format FORMAT, bool TRANSPOSED, typename Sum, int COUNT>
-DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
+static DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
     if constexpr (COUNT == 32)
         WGMMA("64", SUMS_32, FIRST_30 "%30,%31}, %32, %33", "%34", "%35");
     else if constexpr (COUNT == 64)
@@ -205,7 +194,7 @@ DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int adds) {
 
 /* The same in 16 bits, with a in four registers that lie as store_matrices takes them. */
 template <typename T>
-DC_INLINE void multiply_held(float (&sums)[32], const unsigned *a, uint64_t b, int adds) {
+static DC_INLINE void multiply_held(float (&sums)[32], const unsigned *a, uint64_t b, int adds) {
     if constexpr (std::is_same_v<T, __half>)
         WGMMA_HELD("k16.f32.f16.f16");
     else

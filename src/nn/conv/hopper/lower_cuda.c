@@ -144,9 +144,9 @@ static void join_shortcut(dc_lowering *l, int at) {
 
 static void join_upsampled(dc_lowering *l, int at) {
     dc_hopper_problem *p = own_conv(l, at);
-    if (p->relu || !dc_take_upsampled_sum(l, at, DC_PRODUCT_ADDEND)) return;
-    p->shape.addend_height = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[1];
-    p->shape.addend_width = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[2];
+    if (!p->relu)
+        dc_take_upsampled_sum(l, at, DC_PRODUCT_ADDEND, &p->shape.addend_height,
+                              &p->shape.addend_width);
 }
 
 /* Whether node `next` is a narrow product of y's rows: a bottleneck's first, or a predictor. */

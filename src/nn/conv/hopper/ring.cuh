@@ -39,31 +39,31 @@ template <int COLUMNS> struct ring {
     unsigned start, stage_bytes, slots, barriers;
     int stages, stage = 0, phase = 0;
 
-    DC_METHOD ring(const dc_hopper_tiling &t) : stages(t.stages) {
+    DC_INLINE ring(const dc_hopper_tiling &t) : stages(t.stages) {
         start = (unsigned)__cvta_generic_to_shared(memory);
         stage_bytes = (t.rows + COLUMNS) * ROW_BYTES;
         slots = start + t.stages * stage_bytes;
         barriers = slots + t.slots * t.rows * ROW_BYTES;
     }
-    DC_METHOD unsigned weights() const {
+    DC_INLINE unsigned weights() const {
         return start + stage * stage_bytes;
     }
-    DC_METHOD unsigned pixels() const {
+    DC_INLINE unsigned pixels() const {
         return weights() + COLUMNS * ROW_BYTES;
     }
-    DC_METHOD unsigned full() const {
+    DC_INLINE unsigned full() const {
         return barriers + 8 * stage;
     }
-    DC_METHOD unsigned empty() const {
+    DC_INLINE unsigned empty() const {
         return full() + 8 * MOST_STAGES;
     }
-    template <typename Value> DC_METHOD Value *at(unsigned address) const {
+    template <typename Value> DC_INLINE Value *at(unsigned address) const {
         return (Value *)(memory + (address - start));
     }
-    DC_METHOD float *biases() const {
+    DC_INLINE float *biases() const {
         return at<float>(barriers + 16 * MOST_STAGES);
     }
-    DC_METHOD void advance() {
+    DC_INLINE void advance() {
         if (++stage < stages) return;
         stage = 0;
         phase ^= 1;
@@ -76,7 +76,7 @@ struct tiles {
     int next, step, count, band_rows, offset;
     bool backwards;
 
-    DC_METHOD tiles(const arguments &a, int columns) : backwards(a.p.backwards) {
+    DC_INLINE tiles(const arguments &a, int columns) : backwards(a.p.backwards) {
         const dc_hopper_tiling &t = a.p.tiling;
         const int across = a.p.shape.out / columns, cluster = blockIdx.x / t.cluster;
         rank = blockIdx.x % t.cluster;
@@ -88,7 +88,7 @@ struct tiles {
         offset = rank * t.rows;
         count = DC_CEIL_DIV(a.rows, band_rows);
     }
-    DC_METHOD bool take(int &row) {
+    DC_INLINE bool take(int &row) {
         row = (backwards ? count - 1 - next : next) * band_rows + offset;
         next += step;
         return next - step < count;
@@ -102,7 +102,7 @@ template <int COLUMNS> struct feeder {
 
     /* Claims the next stage for so many bytes, and loads its weights: boxes from (x, y) on, which
      * lie side by side or one above the other. */
-    DC_METHOD void load_weights(const CUtensorMap &map, int bytes, int x, int y, bool sideways) {
+    DC_INLINE void load_weights(const CUtensorMap &map, int bytes, int x, int y, bool sideways) {
         barrier_wait(r.empty(), r.phase ^ 1);
         barrier_expect(r.full(), bytes);
 #pragma unroll
@@ -115,7 +115,7 @@ template <int COLUMNS> struct feeder {
     }
 
     template <bool TRANSPOSED>
-    DC_METHOD void load_source(const dc_conv_source &s, const CUtensorMap &x,
+    DC_INLINE void load_source(const dc_conv_source &s, const CUtensorMap &x,
                                const CUtensorMap &weight, int row) {
         const dc_pixel first = dc_pixel_at({a.p.shape.height, a.p.shape.width, 0}, row);
         const int3 corner = {first.x * s.stride - s.pad, first.y * s.stride - s.pad, first.image};
@@ -140,7 +140,7 @@ template <int COLUMNS> struct feeder {
         }
     }
 
-    template <bool TRANSPOSED, bool CHAINED> DC_METHOD void run() {
+    template <bool TRANSPOSED, bool CHAINED> DC_INLINE void run() {
         for (int row; mine.take(row);) {
             load_source<TRANSPOSED>(a.p.shape.source, a.x, a.weight, row);
             if (!TRANSPOSED && a.p.shortcut.channels)

@@ -9,11 +9,11 @@
 template <typename T>
 using pair_of = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
 
-template <typename T> DC_INLINE pair_of<T> as_pair(unsigned bits) {
+template <typename T> static DC_INLINE pair_of<T> as_pair(unsigned bits) {
     return *(pair_of<T> *)&bits;
 }
 
-template <typename T> DC_INLINE float2 unpack(unsigned bits) {
+template <typename T> static DC_INLINE float2 unpack(unsigned bits) {
     if constexpr (std::is_same_v<T, __half>)
         return __half22float2(as_pair<T>(bits));
     else
@@ -21,7 +21,7 @@ template <typename T> DC_INLINE float2 unpack(unsigned bits) {
 }
 
 /* Rounds, and applies a ReLU that lets a NaN through. */
-template <typename T> DC_INLINE unsigned pack(float low, float high, bool relu) {
+template <typename T> static DC_INLINE unsigned pack(float low, float high, bool relu) {
     constexpr bool is_half = std::is_same_v<T, __half>;
     constexpr unsigned minus_infinities = is_half ? 0xFC00FC00 : 0xFF80FF80;
     pair_of<T> pair;
@@ -36,7 +36,7 @@ template <typename T> DC_INLINE unsigned pack(float low, float high, bool relu) 
 /* A thread's signs in a chunk make one word, in which pair i has bits i and 16 + i. */
 constexpr unsigned FIRST_SIGNS = 0x00010001;
 
-template <typename T> DC_INLINE unsigned signs_of(const unsigned *pairs) {
+template <typename T> static DC_INLINE unsigned signs_of(const unsigned *pairs) {
     unsigned signs = 0;
 #pragma unroll
     for (int i = 0; i < CHUNK_PAIRS; i++)
@@ -60,25 +60,25 @@ struct worker {
     unsigned masks[CHUNKS];
     float2 column_sums[CHUNKS];
 
-    DC_METHOD unsigned slot(int chunk, int of_warp) const {
+    DC_INLINE unsigned slot(int chunk, int of_warp) const {
         const dc_hopper_tiling &t = a.p.tiling;
         return r.slots + (of_warp * t.slots + (chunk & (t.slots - 1))) * WARP_ROWS * ROW_BYTES;
     }
 
     /* Of the 16 bytes that are this piece of a row, under the swizzle. */
-    DC_METHOD unsigned piece_at(int chunk, int slot_row, int piece) const {
+    DC_INLINE unsigned piece_at(int chunk, int slot_row, int piece) const {
         return slot(chunk, warp) + slot_row * ROW_BYTES + 16 * (piece ^ slot_row % 8);
     }
 
-    DC_METHOD int signs_at(int column, int columns) const {
+    DC_INLINE int signs_at(int column, int columns) const {
         return (row / WARP_ROWS * (columns / CHUNK) + column / CHUNK) * DC_WARP + lane;
     }
 
-    DC_METHOD void sync_workers() const {
+    DC_INLINE void sync_workers() const {
         DC_PTX("bar.sync 1, %0;", "r"(2 * a.p.tiling.rows));
     }
 
-    DC_METHOD void load_biases() {
+    DC_INLINE void load_biases() {
         const auto value = [](const void *bias, int i) {
             return bias ? (float)((const T *)bias)[i] : 0.0f;
         };
@@ -93,7 +93,7 @@ struct worker {
     }
 
     /* In bytes, two chunks wait in the slot of the second. */
-    template <int BYTES> DC_METHOD void fetch_addend() {
+    template <int BYTES> DC_INLINE void fetch_addend() {
         constexpr int PIECES = COLUMNS * BYTES / 16;
         const int own = row + lane % WARP_ROWS, piece = lane % PIECES;
         const int source = own < a.rows ? dc_addend_pixel(&a.p.shape, own) : -1;
@@ -105,12 +105,13 @@ struct worker {
         for (int i = 0; i < WARP_ROWS; i += DC_WARP / PIECES) {
             const int slot_row = i + lane / PIECES;
             const int from = __shfl_sync(DC_ALL_LANES, source, slot_row);
-            copy_async(piece_at(chunk, slot_row, piece % 8),
-                       first + (size_t)(max(from, 0) * a.p.shape.out) * BYTES, from >= 0);
+            dc_fetch(piece_at(chunk, slot_row, piece % 8),
+                     (const uint4 *)(first + (size_t)(max(from, 0) * a.p.shape.out) * BYTES),
+                     from >= 0);
         }
     }
 
-    DC_METHOD void fetch_masks() {
+    DC_INLINE void fetch_masks() {
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++)
             masks[c] = a.mask && row < a.rows
@@ -118,12 +119,12 @@ struct worker {
                            : ~0U;
     }
 
-    DC_METHOD void release(unsigned empty) const {
+    DC_INLINE void release(unsigned empty) const {
         if (lane < a.p.tiling.cluster) barrier_arrive(empty, lane);
     }
 
     /* Queues the products of the next stage, and returns the barrier that gives the stage back. */
-    DC_METHOD unsigned multiply_stage(tile_sums &sums, bool adds) {
+    DC_INLINE unsigned multiply_stage(tile_sums &sums, bool adds) {
         constexpr int ALONG_ROWS = 2, DOWN_ROWS = ROW_BYTES; /* 16 channels, in 16 bytes */
         const uint64_t pixels = matrix_at(r.pixels() + warp / 4 * BOX_BYTES);
         const uint64_t weights = matrix_at(r.weights());
@@ -140,7 +141,7 @@ struct worker {
         return empty;
     }
 
-    DC_METHOD void multiply_tile(tile_sums &sums) {
+    DC_INLINE void multiply_tile(tile_sums &sums) {
         if (TRANSPOSED) fetch_masks();
         unsigned last = multiply_stage(sums, false);
         if (FORMAT && a.p.addend.format)
@@ -159,7 +160,7 @@ struct worker {
         release(last);
     }
 
-    DC_METHOD void add_biases(float *values, int column) const {
+    DC_INLINE void add_biases(float *values, int column) const {
         const float2 *biases = (const float2 *)(r.biases() + column) + lane % 4;
 #pragma unroll
         for (int i = 0; i < CHUNK_SUMS; i += 4) {
@@ -169,7 +170,7 @@ struct worker {
         }
     }
 
-    template <typename Sum> DC_METHOD void scale(float *values, const Sum *sums, int column) const {
+    template <typename Sum> DC_INLINE void scale(float *values, const Sum *sums, int column) const {
         const float2 *scales = (const float2 *)(a.scales + mine.column + column) + lane % 4;
         const float2 *biases = (const float2 *)(r.biases() + column) + lane % 4;
 #pragma unroll
@@ -183,15 +184,15 @@ struct worker {
     }
 
     /* Of this lane's row in the four matrices that hold pairs i to i + 3. */
-    DC_METHOD unsigned matrices_at(int chunk, int i) const {
+    DC_INLINE unsigned matrices_at(int chunk, int i) const {
         return piece_at(chunk, lane % WARP_ROWS, i / 2 + lane / WARP_ROWS);
     }
 
-    DC_METHOD void add_addend(float *values, int chunk) const {
+    DC_INLINE void add_addend(float *values, int chunk) const {
 #pragma unroll
         for (int i = 0; i < CHUNK_PAIRS; i += 4) {
             unsigned addends[4];
-            load_matrices(addends, matrices_at(chunk, i));
+            dc_load_matrices(addends, matrices_at(chunk, i));
 #pragma unroll
             for (int j = 0; j < 4; j++) {
                 const float2 addend = unpack<T>(addends[j]);
@@ -203,15 +204,15 @@ struct worker {
 
     /* Word i of a chunk in bytes holds the pair that starts with this value, and the next of its
      * row. */
-    DC_INLINE int first_of_word(int i) {
+    static DC_INLINE int first_of_word(int i) {
         return i / 2 * 8 + i % 2 * 2;
     }
 
-    DC_METHOD void add_bytes(float *values, int chunk) const {
+    DC_INLINE void add_bytes(float *values, int chunk) const {
         unsigned words[CHUNK_WORDS];
 #pragma unroll
         for (int i = 0; i < CHUNK_WORDS; i += 4)
-            load_matrices(words + i, matrices_at(chunk | 1, chunk % 2 * CHUNK_WORDS + i));
+            dc_load_matrices(words + i, matrices_at(chunk | 1, chunk % 2 * CHUNK_WORDS + i));
 #pragma unroll
         for (int i = 0; i < CHUNK_WORDS; i++) {
             float *v = values + first_of_word(i);
@@ -222,7 +223,7 @@ struct worker {
     }
 
     /* Both formats have the sign in the top bit, and prmt can spread that over its byte. */
-    DC_METHOD void round_to_bytes(unsigned *words, const float *values) const {
+    DC_INLINE void round_to_bytes(unsigned *words, const float *values) const {
         const unsigned cleared = a.p.relu ? ~0U : 0;
 #pragma unroll
         for (int i = 0; i < CHUNK_WORDS; i++) {
@@ -234,7 +235,7 @@ struct worker {
         }
     }
 
-    DC_METHOD void store_chunk(const unsigned *values, int chunk, int first_column) const {
+    DC_INLINE void store_chunk(const unsigned *values, int chunk, int first_column) const {
         const int slots = a.p.tiling.slots;
         if (elected()) {
             if (slots == 1) wait_for_stores<0>();
@@ -250,7 +251,7 @@ struct worker {
     }
 
     /* A lane sums two columns. Rows past the last hold zeros. */
-    DC_METHOD void sum_columns(int chunk) {
+    DC_INLINE void sum_columns(int chunk) {
 #pragma unroll
         for (int i = 0; i < WARP_ROWS; i++) {
             const float2 two =
@@ -260,7 +261,7 @@ struct worker {
         }
     }
 
-    DC_METHOD void finish_pairs(unsigned *packed, const float *values, int chunk) {
+    DC_INLINE void finish_pairs(unsigned *packed, const float *values, int chunk) {
 #pragma unroll
         for (int i = 0; i < CHUNK_PAIRS; i++) {
             packed[i] = pack<T>(values[2 * i], values[2 * i + 1], !TRANSPOSED && a.p.relu);
@@ -274,7 +275,7 @@ struct worker {
 
     /* Chunk C and those after it. The compiler would not unroll so large a loop. */
     template <int C, bool GIVES_BYTES>
-    DC_METHOD void finish_chunks(const tile_sums &sums, tile_pairs &pairs) {
+    DC_INLINE void finish_chunks(const tile_sums &sums, tile_pairs &pairs) {
         float values[CHUNK_SUMS];
         if constexpr (FORMAT) {
             scale(values, sums + C * CHUNK_SUMS, C * CHUNK);
@@ -296,7 +297,7 @@ struct worker {
         if constexpr (C + 1 < CHUNKS) finish_chunks<C + 1, GIVES_BYTES>(sums, pairs);
     }
 
-    DC_METHOD void store_chained_floats(const float *values, int column) const {
+    DC_INLINE void store_chained_floats(const float *values, int column) const {
 #pragma unroll
         for (int i = 0; i < CHUNK_PAIRS; i++) {
             const int y = row + lane / 4 + i % 2 * 8, x = column + lane % 4 * 2 + i / 2 * 8;
@@ -307,7 +308,7 @@ struct worker {
     }
 
     /* Neighbouring lanes swap pairs, so that each store fills whole sectors of 32 bytes. */
-    DC_METHOD void store_chained_pairs(const float *values, int column) const {
+    DC_INLINE void store_chained_pairs(const float *values, int column) const {
         unsigned packed[CHUNK_PAIRS];
 #pragma unroll
         for (int i = 0; i < CHUNK_PAIRS; i++)
@@ -328,7 +329,7 @@ struct worker {
     }
 
     /* The tile is whole rows of y, and its pairs lie just as a product's first operand must. */
-    DC_METHOD void chain(const tile_pairs &pairs) {
+    DC_INLINE void chain(const tile_pairs &pairs) {
 #pragma unroll 1
         for (int column = 0; column < a.chained_out; column += CHUNK, r.advance()) {
             float values[CHUNK_SUMS];
@@ -352,7 +353,7 @@ struct worker {
     }
 
     /* The warps' sums meet in their slots. */
-    DC_METHOD void store_sums() {
+    DC_INLINE void store_sums() {
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++)
             r.template at<float2>(slot(0, warp))[c * DC_WARP + lane] = column_sums[c];
@@ -365,11 +366,11 @@ struct worker {
         }
     }
 
-    DC_METHOD worker(const arguments &of, const ring<COLUMNS> &start, int number)
+    DC_INLINE worker(const arguments &of, const ring<COLUMNS> &start, int number)
         : a(of), r(start), mine(of, COLUMNS), warp(number),
           lane(threadIdx.x % DC_WARP), column_sums{} {}
 
-    DC_METHOD void run() {
+    DC_INLINE void run() {
         if (!TRANSPOSED) load_biases();
         while (mine.take(row)) {
             tile_sums sums;

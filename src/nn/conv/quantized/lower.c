@@ -26,9 +26,9 @@ static void share_bytes(dc_lowering *l, int at) {
 
 static void join_upsampled(dc_lowering *l, int at) {
     dc_quantized_problem *p = conv_at(l, at);
-    if (!p || p->relu || !dc_take_upsampled_sum(l, at, DC_PRODUCT_ADDEND)) return;
-    p->shape.addend_height = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[1];
-    p->shape.addend_width = l->nodes[at]->in[DC_PRODUCT_ADDEND]->spec.dim[2];
+    if (p && !p->relu)
+        dc_take_upsampled_sum(l, at, DC_PRODUCT_ADDEND, &p->shape.addend_height,
+                              &p->shape.addend_width);
 }
 
 /* The one node that rounds y, if all its other readers could add it in that format; or -1. */
