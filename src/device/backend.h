@@ -29,6 +29,7 @@ typedef struct dc_backend {
 
     /* The rest is NULL where work is done at once, as on the CPU. */
     void (*wait)(dc_device *device);
+    bool (*is_idle)(dc_device *device);
     /* Ends collective work, before the device frees anything and closes. */
     void (*leave_ranks)(dc_device *device);
     /* Reports a kernel launch that failed. */

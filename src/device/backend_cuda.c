@@ -151,6 +151,10 @@ static void wait_for_all(dc_device *device) {
     dc_cuda_ok(device, cudaStreamSynchronize(device->stream), "queued work");
 }
 
+static bool is_idle(dc_device *device) {
+    return cudaStreamQuery(device->stream) == cudaSuccess;
+}
+
 static void check(dc_device *device, const char *what) {
     dc_cuda_ok(device, cudaGetLastError(), what);
 }
@@ -201,6 +205,7 @@ const dc_backend dc_cuda_backend = {
     .fill = fill,
     .copy = copy,
     .wait = wait_for_all,
+    .is_idle = is_idle,
     .leave_ranks = dc_nccl_close,
     .check = check,
     .alloc_pinned = alloc_pinned,

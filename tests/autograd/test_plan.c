@@ -67,6 +67,30 @@ START_TEST(plans_replay_on_new_inputs_and_survive_a_moving_arena) {
 }
 END_TEST
 
+/* A kernel joins up to five small tensors. Any others are copied one by one. */
+START_TEST(a_download_gives_each_tensor_whole) {
+    dc_tape *t = test_tape(DC_F32);
+    dc_download *download = test_alloc(1, sizeof *download);
+    download->device = dc_tape_device(t);
+    test_defer(release_download, download);
+    const int sizes[][7] = {{1, 100, 7, 400, 3}, {5, 1, 2, 3, 4, 6}, {3, 20000}};
+    for (int c = 0; c < DC_COUNT(sizes); c++) {
+        dc_tensor *x[6];
+        const float *expected[6];
+        const void *values[6];
+        int count = 0;
+        for (; sizes[c][count]; count++) {
+            expected[count] = test_random(sizes[c][count], 10 * c + count);
+            x[count] = test_input(t, DC_SPEC(DC_F32, sizes[c][count]), expected[count]);
+        }
+        dc_download_start(download, x, count, values);
+        dc_download_wait(download);
+        test_expect_ok();
+        for (int i = 0; i < count; i++) test_expect_values(values[i], expected[i], sizes[c][i], 0);
+    }
+}
+END_TEST
+
 START_TEST(an_op_works_in_place_only_on_an_input_that_is_done_with) {
     dc_spec spec = DC_SPEC(DC_F32, 1, 1, 1, 64);
     for (int read_again = 0; read_again < 2; read_again++) {
@@ -150,6 +174,7 @@ END_TEST
 
 TEST_SUITE(plan, a_long_chain_reuses_memory_and_drops_what_nothing_needs,
            plans_replay_on_new_inputs_and_survive_a_moving_arena,
+           a_download_gives_each_tensor_whole,
            an_op_works_in_place_only_on_an_input_that_is_done_with,
            blocks_that_live_together_never_overlap, steps_wait_for_conflicts_alone,
            too_little_memory_is_an_error_that_says_how_much)

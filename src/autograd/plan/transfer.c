@@ -1,9 +1,11 @@
 #include <stdlib.h>
 
+#include "autograd/core/op.h"
 #include "autograd/plan/transfer.h"
+#include "autograd/plan/transfer_kernels.h"
 #include "device/backend.h"
 
-enum { SLOTS = 3 };
+enum { SLOTS = 3, MOST_JOINED_BYTES = 64 << 10 };
 
 struct dc_feed {
     dc_device *device;
@@ -67,16 +69,39 @@ void dc_feed_send(dc_feed *feed, size_t last_size) {
     dc_device *device = feed->device;
     if (!feed->staging) return;
     size_t size = offset_of(feed, feed->count - 1) + last_size;
-    char *landing = feed->landing + feed->slot * feed->size;
-    device->backend->upload(device, landing, dc_feed_next(feed, 0), size);
-    dc_device_copy(device, feed->memory, landing, size);
+    const char *from = dc_feed_next(feed, 0);
+    if (!device->backend->is_idle(device)) {
+        char *landing = feed->landing + feed->slot * feed->size;
+        device->backend->upload(device, landing, from, size);
+        from = landing;
+    }
+    dc_device_copy(device, feed->memory, from, size);
     device->backend->mark(device, &feed->sent[feed->slot]);
     feed->slot = (feed->slot + 1) % SLOTS;
     if (feed->sent[feed->slot]) device->backend->wait_for(device, feed->sent[feed->slot]);
 }
 
 static size_t room_for(const dc_tensor *x) {
-    return DC_ROUND_UP(dc_spec_size(x->spec), 16);
+    return DC_ROUND_UP(dc_spec_size(x->spec), DC_JOINED_MULTIPLE * sizeof(uint32_t));
+}
+
+DC_DEFINE_EACH(dc_join_words, dc_join_attrs);
+
+/* A GPU writes a few small tensors to pinned memory sooner with one kernel than with a copy each.
+ * Returns false, having queued nothing, for any others. */
+static bool join(const dc_download *d, dc_tensor *const *x, int count, size_t size) {
+    static const dc_op op = {.name = "join_words", DC_KERNELS(dc_join_words)};
+    if (count > DC_MOST_JOINED || size > MOST_JOINED_BYTES) return false;
+    dc_join_attrs a = {0};
+    dc_launch k = {d->device, .out = {d->memory}, .attrs = &a};
+    for (int i = 0; i < count; i++) {
+        if (dc_spec_size(x[i]->spec) % sizeof(uint32_t)) return false;
+        k.in[i] = x[i]->storage->data;
+        a.words[i] = (int)(dc_spec_size(x[i]->spec) / sizeof(uint32_t));
+        k.count += DC_ROUND_UP(a.words[i], DC_JOINED_MULTIPLE);
+    }
+    if (k.count) dc_launch_op(&op, &k);
+    return true;
 }
 
 void dc_download_start(dc_download *d, dc_tensor *const *x, int count, const void **values) {
@@ -90,10 +115,11 @@ void dc_download_start(dc_download *d, dc_tensor *const *x, int count, const voi
         d->size = d->memory ? size : 0;
     }
     if (!dc_ok(device->ctx)) return;
+    const bool is_joined = join(d, x, count, size);
     char *to = d->memory;
     for (int i = 0; i < count; to += room_for(x[i++])) {
         values[i] = to;
-        dc_device_copy(device, to, x[i]->storage->data, dc_spec_size(x[i]->spec));
+        if (!is_joined) dc_device_copy(device, to, x[i]->storage->data, dc_spec_size(x[i]->spec));
     }
     if (device->backend->mark) device->backend->mark(device, &d->marker);
 }
