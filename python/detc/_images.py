@@ -127,8 +127,9 @@ def rgb_of(array: NDArray[Any], bgr: bool) -> Pixels:
 
 def address(array: NDArray[Any]) -> int:
     """Of its first item. The caller keeps the array alive."""
+    buffer: Any = array  # NumPy's types call it one only from Python 3.12
     try:
-        return addressof(c_char.from_buffer(array.data))
+        return addressof(c_char.from_buffer(buffer))
     except (TypeError, ValueError):  # the quick way takes no gaps, and nothing read-only or empty
         return int(array.ctypes.data)
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arguments import c_text
 from ._dlpack import STREAM, Allocator, Borrowed, GpuArray, borrow
@@ -15,6 +16,7 @@ from ._result import GpuResult, Result
 
 # A dc_pixel_format for the bytes from one pixel to the next, and from one colour to the next.
 _FORMATS = {(3, 1): 0, (3, -1): 1, (1, 0): 2, (4, 1): 3, (4, -1): 4}
+_FLOAT, _INT = np.dtype(np.float32), np.dtype(np.int32)
 
 
 class File(NamedTuple):
@@ -38,15 +40,23 @@ def source_of(image: object, bgr: bool, gpu: int | None) -> Source:
 
 
 class _Room:
-    """Where C leaves an image's objects. It serves every call, as making arrays takes long."""
+    """Where C leaves an image's objects. It serves every call."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.boxes = np.empty((capacity, 4), np.float32)
-        self.scores = np.empty(capacity, np.float32)
-        self.labels = np.empty(capacity, np.int32)
-        self.label_numbers = self.labels.data
-        self.for_c = capacity, address(self.boxes), address(self.scores), address(self.labels)
+        self._memory = bytearray(24 * capacity)
+        self.labels = memoryview(self._memory)[20 * capacity :].cast("i")
+        start = address(np.frombuffer(self._memory, np.uint8))
+        self.for_c = capacity, start, start + 16 * capacity, start + 20 * capacity
+
+    def copy(self, count: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The boxes, scores and labels. NumPy takes longer to copy them itself."""
+        own, capacity = self._memory[:], self.capacity
+        return (
+            np.ndarray((count, 4), _FLOAT, own),
+            np.ndarray((count,), _FLOAT, own, 16 * capacity),
+            np.ndarray((count,), _INT, own, 20 * capacity),
+        )
 
 
 class Predictor:
@@ -122,10 +132,10 @@ class Predictor:
         if count > room.capacity:
             self._room = _Room(2 * count)
             return self._result(index, source, least_score)
-        names = [classes[label] for label in room.label_numbers[:count]]
+        names = [classes[label] for label in room.labels[:count]]
         if isinstance(source, Borrowed):
             return self._gpu_result(index, source, names)
-        boxes, scores = room.boxes[:count].copy(), room.scores[:count].copy()
+        boxes, scores, labels = room.copy(count)
         image, path = source, None
         if not isinstance(image, np.ndarray):
             path = os.fsdecode(os.path.abspath(image.path)) if isinstance(image, File) else None
@@ -136,4 +146,4 @@ class Predictor:
             for i, mask in enumerate(masks):
                 lib.dc_found_mask(*found, i, address(mask), mask.size)
             self._context.check()
-        return Result(boxes, scores, room.labels[:count].copy(), names, masks, image, path)
+        return Result(boxes, scores, labels, names, masks, image, path)
