@@ -16,7 +16,7 @@ static const struct {
     int steps;
     bool keeps_size;
 } recipes[] = {
-    {"best", DC_SHIPPED_PREFIX "recipe_best", 1500, false},
+    {"best", DC_SHIPPED_PREFIX "recipe_best", 3500, false},
     {"small", DC_SHIPPED_PREFIX "recipe_small", 600, true},
 };
 
