@@ -39,6 +39,22 @@ endmacro()
 detc_add_objects(detc_objects ${sources})
 target_link_libraries(detc_objects PRIVATE ${dependencies})
 
+# No kernel has code of its own for Blackwell, so its machine code can come from the PTX for sm_90,
+# which saves a fifth of nvcc's time. The inventory is compiled as usual, so that it lists Blackwell.
+if(DETC_SHARES_HOPPERS_PTX)
+  set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+  list(REMOVE_ITEM architectures 100-real 120-real)
+  set_target_properties(detc_objects PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  set(kernels ${sources})
+  list(FILTER kernels INCLUDE REGEX "_cuda\\.cu$")
+  foreach(sm 100 120)
+    set_property(SOURCE ${kernels} APPEND
+                 PROPERTY COMPILE_OPTIONS -gencode=arch=compute_90,code=sm_${sm})
+    set_property(SOURCE src/device/inventory_kernel.cu APPEND
+                 PROPERTY COMPILE_OPTIONS -gencode=arch=compute_${sm},code=sm_${sm})
+  endforeach()
+endif()
+
 # Hopper's own instructions exist for sm_90a alone, whichever architectures the rest is for.
 if(hopper_sources)
   detc_add_objects(detc_hopper ${hopper_sources})

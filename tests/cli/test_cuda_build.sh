@@ -37,11 +37,12 @@ expect_text libraries.txt libcublasLt
 
 echo "The defaults, and changing them in the same folder"
 defaults="sm_75 sm_80 sm_90*"
-if "$nvcc" --list-gpu-code | grep -x sm_120; then defaults+="sm_100 sm_120*"; fi
 if [ "$(uname -m)" = aarch64 ]; then defaults+="sm_87*"; fi
+if "$nvcc" --list-gpu-code | grep -x sm_120; then defaults+="sm_100 sm_120*"; fi
 with_cudnn=(-DCUDNN_LIBRARY="$cudnn" -DCUDNN_INCLUDE_DIR="$(cached CUDNN_INCLUDE_DIR)")
 configure "$root" top "${with_cudnn[@]}"
 expect_code top stem_cuda.cu "$defaults"
+expect_code top inventory_kernel.cu "$defaults"
 CUDAARCHS=86 configure "$root" top
 expect_code top stem_cuda.cu sm_86
 CUDAARCHS=86 configure "$root" top -DCMAKE_CUDA_ARCHITECTURES=87
