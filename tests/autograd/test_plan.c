@@ -9,12 +9,6 @@
 #include "base/random.h"
 #include "nn/pool/resample.h"
 
-static dc_plan *plan_of(dc_tape *t) {
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(test_free_plan, plan);
-}
-
 /* x doubled `times` times, kept. */
 static dc_tensor *doubled(dc_tape *t, const dc_buffer *x, int times) {
     dc_tensor *y = dc_input(t, x);
@@ -29,7 +23,7 @@ START_TEST(a_long_chain_reuses_memory_and_drops_what_nothing_needs) {
     dc_tape *t = dc_tape_new(device);
     dc_tensor *unused = dc_full(t, DC_SPEC(DC_F32, 4 * COUNT), 1);
     doubled(t, x, 20);
-    dc_plan *plan = plan_of(t);
+    dc_plan *plan = test_plan_of(t);
     ck_assert_uint_eq(dc_plan_arena_size(plan), 2 * sizeof(float) * COUNT);
     dc_read(t, unused, (float[1]){0});
     test_expect_error("call dc_keep before planning");
@@ -44,15 +38,19 @@ static void release_download(void *download) {
     dc_download_release(download);
 }
 
+static dc_download *download_from(dc_device *device) {
+    dc_download *download = test_alloc(1, sizeof *download);
+    download->device = device;
+    return test_defer(release_download, download);
+}
+
 START_TEST(plans_replay_on_new_inputs_and_survive_a_moving_arena) {
     dc_device *device = test_device(DC_F32);
     dc_feed *feed = test_defer(free_feed, dc_feed_new(device, &DC_SPEC(DC_F32, 2), 1));
-    dc_download *download = test_alloc(1, sizeof *download);
-    download->device = device;
-    test_defer(release_download, download);
+    dc_download *download = download_from(device);
     dc_tape *t = dc_tape_new(device);
     dc_tensor *y = doubled(t, dc_feed_buffer(feed, 0), 3);
-    dc_plan *plan = plan_of(t);
+    dc_plan *plan = test_plan_of(t);
     for (int step = 0; step < 10; step++) {
         if (step == 5) dc_device_reserve_arena(device, 64 << 20);
         memcpy(dc_feed_next(feed, 0), (float[]){step, -1}, 2 * sizeof(float));
@@ -70,9 +68,7 @@ END_TEST
 /* A kernel joins up to five small tensors. Any others are copied one by one. */
 START_TEST(a_download_gives_each_tensor_whole) {
     dc_tape *t = test_tape(DC_F32);
-    dc_download *download = test_alloc(1, sizeof *download);
-    download->device = dc_tape_device(t);
-    test_defer(release_download, download);
+    dc_download *download = download_from(dc_tape_device(t));
     const int sizes[][7] = {{1, 100, 7, 400, 3}, {5, 1, 2, 3, 4, 6}, {3, 20000}};
     for (int c = 0; c < DC_COUNT(sizes); c++) {
         dc_tensor *x[6];
@@ -97,7 +93,7 @@ START_TEST(an_op_works_in_place_only_on_an_input_that_is_done_with) {
         dc_tape *t = dc_tape_new(test_device(DC_F32));
         dc_tensor *fine = dc_full(t, spec, 1), *y = dc_add_upsampled(t, fine, dc_full(t, spec, 10));
         dc_tensor *z = dc_keep(dc_add(t, y, read_again ? fine : y));
-        dc_plan *plan = plan_of(t);
+        dc_plan *plan = test_plan_of(t);
         for (int run = 0; run < 3; run++) {
             dc_plan_run(plan);
             ck_assert_float_eq(((float *)test_read(t, z))[63], read_again ? 12 : 22);

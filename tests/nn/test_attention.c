@@ -28,9 +28,7 @@ static dc_plan *plan_step(dc_tape *t, int length, int size, dc_tensor **results)
     results[0] = dc_keep(dc_attention(t, x[1], x[2], x[3], mask, false, 1));
     dc_backward_from(t, results[0], x[0]);
     for (int i = 1; i < RESULTS; i++) results[i] = dc_keep(dc_grad(x[i]));
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(test_free_plan, plan);
+    return test_plan_of(t);
 }
 
 /* On a GPU the first run is launched, and the later ones are a graph. */

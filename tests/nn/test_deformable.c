@@ -41,9 +41,7 @@ START_TEST(the_values_gradient_repeats_bit_for_bit) {
     dc_tensor *y = dc_deformable_attention(t, x[0], (int[]){5, 6}, x[1], x[2]);
     dc_backward_from(t, y, dc_tanh(t, y));
     dc_tensor *grad = dc_keep(dc_grad(x[0]));
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    test_defer(test_free_plan, plan);
+    dc_plan *plan = test_plan_of(t);
     const float *first = NULL;
     for (int run = 0; run < 4; run++) {
         dc_plan_run(plan);

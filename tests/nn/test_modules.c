@@ -19,12 +19,6 @@ static dc_module *new_root(uint64_t seed) {
     return test_defer(test_free_module, dc_module_new(test_device(DC_F32), seed));
 }
 
-static dc_plan *plan_of(dc_tape *t) {
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    return test_defer(test_free_plan, plan);
-}
-
 /* tensor_fixtures.py's. */
 static dc_module *network(void) {
     dc_module *net = new_root(0);
@@ -118,7 +112,7 @@ START_TEST(a_plan_follows_pytorchs) {
         run r = start(t, kind);
         record_step(t, &r, 0);
         dc_keep(r.loss);
-        dc_plan *plan = plan_of(t);
+        dc_plan *plan = test_plan_of(t);
         for (int step = 0; step < STEPS; step++) {
             dc_optimizer_set_rate(t, r.optimizer, 0.1 / (1 + step));
             dc_write(t, r.images, oracle_tensor(r.expected, "images.%d", step).values);
@@ -222,7 +216,7 @@ static int count_equal(const float *a, const float *b) {
 START_TEST(dropout_draws_a_new_mask_at_each_run_of_a_plan) {
     dc_tape *t = dc_tape_new(test_device(DC_F32)), *eager = test_tape(DC_F32);
     dc_tensor *grad, *mask = record_mask(t, 1, &grad);
-    dc_plan *plan = plan_of(t);
+    dc_plan *plan = test_plan_of(t);
     const float *masks[4], *zeros = test_alloc(MASK_SIZE, sizeof(float));
     for (int i = 0; i < DC_COUNT(masks); i++) {
         dc_plan_run(plan);
@@ -243,7 +237,7 @@ START_TEST(a_result_that_another_plan_overwrote_is_refused) {
     dc_tape *t = dc_tape_new(test_device(DC_F32)), *other = dc_tape_new(test_device(DC_F32));
     dc_tensor *x = dc_keep(dc_constant(t, 1));
     dc_keep(dc_constant(other, 2));
-    dc_plan *first = plan_of(t), *second = plan_of(other);
+    dc_plan *first = test_plan_of(t), *second = test_plan_of(other);
     dc_plan_run(first);
     ck_assert_float_eq(dc_item(t, x), 1);
     dc_plan_run(second);

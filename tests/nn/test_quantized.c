@@ -73,9 +73,8 @@ static void count_op(void *user, const char *op, double seconds) {
 static census run(dc_tape *t) {
     dc_device *device = dc_tape_device(t);
     census c = {0};
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    dc_plan_run(test_defer(test_free_plan, plan));
+    dc_plan *plan = test_plan_of(t);
+    dc_plan_run(plan);
     device->profiler = (dc_profiler){count_op, &c};
     dc_plan_run(plan);
     device->profiler = (dc_profiler){0};

@@ -48,9 +48,7 @@ START_TEST(a_plan_repeats_bit_for_bit_and_takes_an_empty_input) {
     dc_tensor *kept[] = {dc_keep(y), dc_keep(dc_grad(x)),
                          dc_keep(dc_grad(dc_module_tensor(t, net, "0.weight"))),
                          dc_keep(dc_grad(dc_module_tensor(t, net, "1.weight")))};
-    dc_plan *plan;
-    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
-    test_defer(test_free_plan, plan);
+    dc_plan *plan = test_plan_of(t);
     const int32_t all = *(int32_t *)test_read(t, count);
     const float *first[DC_COUNT(kept)];
     for (int run = 0; run < 5; run++) {

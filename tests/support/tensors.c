@@ -70,6 +70,12 @@ void test_free_plan(void *plan) {
     dc_plan_free(plan);
 }
 
+dc_plan *test_plan_of(dc_tape *t) {
+    dc_plan *plan;
+    ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
+    return test_defer(test_free_plan, plan);
+}
+
 float *test_random(int64_t count, uint64_t seed) {
     float *values = test_alloc(count, sizeof *values);
     for (int64_t i = 0; i < count; i++)

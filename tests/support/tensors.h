@@ -24,6 +24,8 @@ dc_tensor *test_param(dc_tape *t, dc_spec spec, const void *values);
 /* For test_defer. */
 void test_free_module(void *module);
 void test_free_plan(void *plan);
+/* Fails the test if the tape cannot be planned. */
+dc_plan *test_plan_of(dc_tape *t);
 
 /* Uniform in (-1, 1), and exact in bf16 and f16. */
 float *test_random(int64_t count, uint64_t seed);
