@@ -86,6 +86,34 @@ START_TEST(a_read_does_not_move_past_a_write) {
 }
 END_TEST
 
+/* Makes each node read its input through one that adds 1000. */
+static bool convert_inputs(dc_lowering *l) {
+    static const dc_op op = {.name = "conversion", .cpu = add_amount};
+    const float amount = 1000;
+    for (int at = 0; at < l->count; at++)
+        at = dc_convert_input(l, at, 0, &op, l->nodes[at]->in[0]->spec, DC_ATTRS(amount));
+    return true;
+}
+
+START_TEST(a_converted_input_is_a_step_unless_it_is_a_weight) {
+    static const dc_op op = {.name = "plus", .cpu = add_amount, .lower = convert_inputs};
+    for (int is_weight = 0; is_weight < 2; is_weight++) {
+        dc_tape *t;
+        const float one = 1;
+        dc_tensor *x = leaf_of_100(&t);
+        dc_buffer *buffer = (dc_buffer *)x->buffer;
+        buffer->is_weight = is_weight;
+        dc_tensor *y = dc_keep(dc_record(t, &op, x->spec, DC_INPUTS(x), DC_ATTRS(one)));
+        dc_plan *plan = test_plan_of(t);
+        ck_assert_str_eq(test_steps_of(t, plan), is_weight ? "plus " : "conversion plus ");
+        ck_assert_float_eq(*(float *)test_read(t, y), 1101);
+        dc_buffer_write(buffer, (float[]){200});
+        dc_plan_run(plan);
+        ck_assert_float_eq(*(float *)test_read(t, y), 1201);
+    }
+}
+END_TEST
+
 TEST_SUITE(lowering, a_chain_becomes_one_node_though_a_needless_node_reads_its_middle,
            a_kept_tensor_is_still_made, a_tensor_that_is_also_read_through_a_view_is_still_made,
-           a_read_does_not_move_past_a_write)
+           a_read_does_not_move_past_a_write, a_converted_input_is_a_step_unless_it_is_a_weight)

@@ -4,10 +4,9 @@
 #include <detc/functional.h>
 #include <detc/nn.h>
 
-#include "base/text/text.h"
 #include "nn/module/module.h"
 
-enum { CHANNELS = 8, STEPS_SIZE = 256 };
+enum { CHANNELS = 8 };
 
 static void add_values(dc_module *m, const char *name, int rank, const int *dims, float least) {
     float *values = test_random(9 * CHANNELS * CHANNELS, m->store->count);
@@ -89,21 +88,11 @@ static void expect_same(trial c, float tolerance) {
     test_expect_near(c.t, c.y, expected, tolerance);
 }
 
-static void add_step(void *steps, const char *op, double seconds) {
-    (void)seconds;
-    dc_append(steps, STEPS_SIZE, "%s ", op);
-}
-
 static void expect_steps(network *net, dc_precision precision, const char *expected) {
-    dc_device *device = test_device_at(precision);
-    const trial c = planned(weights_on(device), net, 5);
+    const trial c = planned(weights_on(test_device_at(precision)), net, 5);
     test_defer(test_free_plan, c.plan);
     expect_same(c, precision == DC_PRECISION_FP32 ? 1e-3f : 0.1f);
-    char steps[STEPS_SIZE] = "";
-    device->profiler = (dc_profiler){add_step, steps};
-    dc_plan_run(c.plan);
-    device->profiler = (dc_profiler){0};
-    ck_assert_str_eq(steps, expected);
+    ck_assert_str_eq(test_steps_of(c.t, c.plan), expected);
 }
 
 START_TEST(a_convolution_takes_in_its_norm_residual_and_relu) {

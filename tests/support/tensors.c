@@ -5,6 +5,7 @@
 
 #include "autograd/core/launch.h"
 #include "base/random.h"
+#include "base/text/text.h"
 
 static dc_device *devices[DC_PRECISION_FP16 + 1];
 
@@ -74,6 +75,32 @@ dc_plan *test_plan_of(dc_tape *t) {
     dc_plan *plan;
     ck_assert_msg(dc_plan_new(&plan, t) == DC_OK, "%s", dc_error(test_ctx()));
     return test_defer(test_free_plan, plan);
+}
+
+enum { STEPS_SIZE = 4096 };
+
+static void add_step(void *steps, const char *op, double seconds) {
+    (void)seconds;
+    dc_append(steps, STEPS_SIZE, "%s ", op);
+}
+
+const char *test_steps_of(dc_tape *t, dc_plan *plan) {
+    dc_device *device = dc_tape_device(t);
+    char *steps = test_alloc(STEPS_SIZE, 1);
+    dc_plan_run(plan);
+    device->profiler = (dc_profiler){add_step, steps};
+    dc_plan_run(plan);
+    device->profiler = (dc_profiler){0};
+    dc_plan_run(plan);
+    test_expect_ok();
+    return steps;
+}
+
+int test_step_count(const char *steps, const char *op) {
+    int count = 0;
+    for (const char *end; (end = strchr(steps, ' ')); steps = end + 1)
+        count += (size_t)(end - steps) == strlen(op) && strncmp(steps, op, strlen(op)) == 0;
+    return count;
 }
 
 float *test_random(int64_t count, uint64_t seed) {

@@ -26,6 +26,9 @@ void test_free_module(void *module);
 void test_free_plan(void *plan);
 /* Fails the test if the tape cannot be planned. */
 dc_plan *test_plan_of(dc_tape *t);
+/* Runs the plan directly, then to list its ops, and last as a graph. A space follows each name. */
+const char *test_steps_of(dc_tape *t, dc_plan *plan);
+int test_step_count(const char *steps, const char *op);
 
 /* Uniform in (-1, 1), and exact in bf16 and f16. */
 float *test_random(int64_t count, uint64_t seed);

@@ -37,13 +37,13 @@ typedef struct {
     bool on_host;
     /* It is a program's own, so it may depend on more than its inputs and attributes. */
     bool is_custom;
+    int operands; /* if set, the launcher reads only so many inputs; the rest serve the gradient */
 
     /* The rest is for plans of inference: see plan/rewrite.h. All are optional. */
     /* `next` is the only reader of the node's out[0]. Records one node that gives the values of
      * next->out[0] without either, and returns its result; or NULL if there is no such node. */
     dc_tensor *(*absorb)(dc_tape *t, const dc_node *node, const dc_node *next);
     unsigned weights; /* a bit for each input that is a layer's weight or bias */
-    int operands;     /* the launcher reads only so many inputs; the rest serve the gradient */
 } dc_op;
 
 #ifdef DC_WITH_CUDA

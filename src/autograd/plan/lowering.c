@@ -4,8 +4,11 @@
 
 dc_lowering dc_lowering_of(dc_tape *t) {
     dc_ctx *ctx = t->device->ctx;
-    dc_lowering l = {t, dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(dc_node *)), 0};
-    for (; l.nodes && l.count < t->node_count; l.count++) l.nodes[l.count] = t->nodes[l.count];
+    dc_lowering l = {t, dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(dc_node *)), 0, NULL};
+    for (; l.nodes && l.count < t->node_count; l.count++) {
+        dc_node *node = l.nodes[l.count] = t->nodes[l.count];
+        if (node->op->operands) node->in_count = DC_MIN(node->in_count, node->op->operands);
+    }
     return l;
 }
 
@@ -78,6 +81,25 @@ dc_tensor *dc_lowering_tensor(dc_lowering *l, dc_spec spec) {
 
 void *dc_lowering_attrs(dc_lowering *l, dc_attrs attrs) {
     return dc_pool_copy(l->tape->device->ctx, &l->tape->pool, attrs.bytes, attrs.size);
+}
+
+int dc_convert_input(dc_lowering *l, int at, int input, const dc_op *op, dc_spec spec,
+                     dc_attrs attrs) {
+    dc_tensor **x = &l->nodes[at]->in[input], *y = dc_lowering_tensor(l, spec);
+    dc_node *node = dc_tape_alloc(l->tape, sizeof *node);
+    dc_node **nodes = dc_tape_alloc(l->tape, (l->count + 1) * sizeof(dc_node *));
+    const void *kept_attrs = dc_lowering_attrs(l, attrs);
+    if (!dc_tape_ok(l->tape)) return at;
+    *node = (dc_node){op, {*x}, {y}, 1, 1, kept_attrs, .attrs_size = attrs.size};
+    y->maker = node;
+    *x = y;
+    if (l->derived) dc_derive_weight(l->tape, l->derived, x);
+    if (*x != y) return at;
+    for (int i = 0; i < l->count; i++) nodes[i + (i >= at)] = l->nodes[i];
+    nodes[at] = node;
+    l->nodes = nodes;
+    l->count++;
+    return at + 1;
 }
 
 void dc_replace_reads(dc_lowering *l, const dc_tensor *x, dc_tensor *y) {

@@ -6,11 +6,13 @@
 #define DC_AUTOGRAD_PLAN_LOWERING_H
 
 #include "autograd/core/op.h"
+#include "autograd/plan/rewrite.h"
 
 struct dc_lowering {
     dc_tape *tape;
     dc_node **nodes; /* in the order in which they run */
     int count;
+    dc_derived_weights *derived; /* NULL unless the plan is of inference */
 };
 
 /* For the planner: the list of all the tape's nodes, and the calling of their `lower`. */
@@ -30,6 +32,10 @@ bool dc_can_move_read(const dc_lowering *l, const dc_tensor *x, int from, int to
 dc_tensor *dc_lowering_tensor(dc_lowering *l, dc_spec spec);
 /* Memory for a node's new attributes, which lasts as long as the plan; NULL after an error. */
 void *dc_lowering_attrs(dc_lowering *l, dc_attrs attrs);
+/* Makes a node read its input through one more op, which gives `spec`. That becomes a derived
+ * weight if it can, and otherwise a node just before. Returns the node's place after that. */
+int dc_convert_input(dc_lowering *l, int at, int input, const dc_op *op, dc_spec spec,
+                     dc_attrs attrs);
 /* Makes the nodes that read x read y. */
 void dc_replace_reads(dc_lowering *l, const dc_tensor *x, dc_tensor *y);
 /* Another node has taken over its work. */

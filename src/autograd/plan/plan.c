@@ -63,11 +63,13 @@ static void prune(dc_plan *plan, dc_lowering *list) {
     list->count = count;
 }
 
-static void choose_steps(dc_plan *plan) {
+static void choose_steps(dc_plan *plan, bool is_inference) {
     dc_tape *t = plan->tape;
     dc_lowering list = dc_lowering_of(t);
+    list.derived = is_inference ? &plan->derived : NULL;
     prune(plan, &list);
     if (dc_lower(&list)) prune(plan, &list);
+    plan->steps = dc_pool_alloc(t->device->ctx, &t->pool, list.count, sizeof(step));
     if (!dc_tape_ok(t)) return;
     for (int n = 0; n < list.count; n++) {
         const dc_node *node = list.nodes[n];
@@ -151,13 +153,14 @@ static void build(dc_plan *plan) {
     dc_tape *t = plan->tape;
     dc_ctx *ctx = t->device->ctx;
     if (t->nodes_run) dc_fail(ctx, DC_ERR_USAGE, "a tape that has been read cannot be planned");
-    if (dc_ok(ctx) && dc_is_inference(t)) {
+    const bool is_inference = dc_ok(ctx) && dc_is_inference(t);
+    if (is_inference) {
         dc_absorb_readers(t);
         dc_derive_weights(t, &plan->derived);
     }
-    plan->steps = dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(step));
-    if (dc_ok(ctx)) choose_steps(plan);
-    plan->blocks = dc_pool_alloc(ctx, &t->pool, t->node_count + t->tensor_count, sizeof(dc_block));
+    if (dc_ok(ctx)) choose_steps(plan, is_inference);
+    plan->blocks =
+        dc_pool_alloc(ctx, &t->pool, plan->step_count + t->tensor_count, sizeof(dc_block));
     if (!dc_ok(ctx)) return;
     t->planned = true;
     find_host_nodes(plan);

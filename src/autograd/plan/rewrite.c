@@ -158,7 +158,7 @@ static derived *find_or_add(dc_device *device, const dc_tensor *x) {
     return d;
 }
 
-static void derive(dc_tape *t, dc_derived_weights *weights, dc_tensor **x) {
+void dc_derive_weight(dc_tape *t, dc_derived_weights *weights, dc_tensor **x) {
     if (!*x || !(*x)->storage->maker || !dc_is_of_weights(*x) ||
         !dc_grow(t->device->ctx, &weights->items, &weights->capacity, weights->count + 1,
                  sizeof(derived *)))
@@ -176,7 +176,7 @@ void dc_derive_weights(dc_tape *t, dc_derived_weights *weights) {
         dc_node *node = t->nodes[n];
         if (!is_read(node)) continue;
         for (int i = 0; i < node->in_count; i++)
-            if (node->op->weights >> i & 1) derive(t, weights, &node->in[i]);
+            if (node->op->weights >> i & 1) dc_derive_weight(t, weights, &node->in[i]);
         count_as_reader(node);
     }
 }

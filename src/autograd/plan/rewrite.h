@@ -19,6 +19,8 @@ bool dc_is_inference(const dc_tape *t);
 /* Both leave the nodes that they replace on the tape, with no readers. */
 void dc_absorb_readers(dc_tape *t);
 void dc_derive_weights(dc_tape *t, dc_derived_weights *weights);
+/* Replaces one input, if it is made from weights alone. */
+void dc_derive_weight(dc_tape *t, dc_derived_weights *weights, dc_tensor **x);
 
 /* Queues the computing of those that are out of date. That uses the arena, and may move it. */
 void dc_derived_weights_refresh(const dc_derived_weights *weights);
