@@ -19,7 +19,8 @@ typedef struct {
     dc_precision precision;  /* for GPUs, see dc_card_precision */
     bool emulates_precision; /* or the CPU takes fp32, whatever is asked */
     bool timed_search;   /* time the libraries' algorithms, rather than take their first choice */
-    bool library_convs;  /* leave all convolutions to the libraries, even where ours are faster */
+    bool library_convs;  /* leave convolutions and products to the libraries, though ours are faster
+                          */
     size_t memory_limit; /* bytes; 0 for all there is */
     size_t workspace_limit; /* bytes for any one convolution or product; 0 for the default */
     size_t graph_limit;     /* bytes for the graphs of one kind of step, over all image sizes */
@@ -80,6 +81,10 @@ void dc_device_scope_leave(dc_device_scope scope);
 
 static inline bool dc_is_gpu(const dc_device *device) {
     return device->options.gpu != DC_CPU;
+}
+
+static inline bool dc_uses_hopper_kernels(const dc_device *device) {
+    return device->is_hopper && !device->options.library_convs;
 }
 
 /* Uninitialised and aligned to DC_ALIGNMENT, or NULL with an error. */

@@ -5,6 +5,8 @@
 #ifndef DC_NN_MMA_CUH
 #define DC_NN_MMA_CUH
 
+#include <type_traits>
+
 #include "nn/vector.cuh"
 
 /* Four warps, as two by two. */
@@ -129,6 +131,20 @@ struct dc_bf16_mma {
 #endif
     }
 };
+
+template <typename T>
+using dc_half_mma = std::conditional_t<std::is_same_v<T, __half>, dc_f16_mma, dc_bf16_mma>;
+
+/* Two floats, rounded to a 16-bit type. The first takes the lower bits. */
+template <typename T> static DC_INLINE unsigned dc_pack(float low, float high) {
+    if constexpr (std::is_same_v<T, __half>) {
+        const __half2 pair = __floats2half2_rn(low, high);
+        return *(const unsigned *)&pair;
+    } else {
+        const __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
+        return *(const unsigned *)&pair;
+    }
+}
 
 /* For EXACT fp32, each operand is split into its tf32 part and the rest, and three of the four
  * products are kept. Before sm_80 the lanes exchange their operands, and multiply in fp32. */

@@ -76,37 +76,21 @@ static void record(network *n, int images, int height, int width) {
         if (dc_grad(n->params[i])) result(n, dc_grad(n->params[i]));
 }
 
-typedef struct {
-    int own, relu_backward, add_upsampled;
-} census;
-
-static void count_op(void *user, const char *op, double seconds) {
-    census *c = user;
-    (void)seconds;
-    c->own += strncmp(op, "own_conv", strlen("own_conv")) == 0;
-    c->relu_backward += strcmp(op, "relu_backward") == 0;
-    c->add_upsampled += strcmp(op, "add_upsampled") == 0;
-}
-
-/* It runs directly, then as a graph, and then to be counted. */
-static census run_and_compare(dc_dtype dtype, const network *expected, const int *size) {
-    dc_device *device = test_device(dtype);
-    network n = {.t = dc_tape_new(device), .dtype = dtype};
-    census c = {0};
+/* Returns the plan's steps. */
+static const char *run_and_compare(dc_dtype dtype, const network *expected, const int *size) {
+    network n = {.t = dc_tape_new(test_device(dtype)), .dtype = dtype};
     dc_plan *plan;
     record(&n, size[0], size[1], size[2]);
     ck_assert_msg(dc_plan_new(&plan, n.t) == DC_OK, "%s", dc_error(test_ctx()));
-    for (int run = 0; run < 2; run++) {
+    for (int run = 0; run < 2; run++) { /* the second is a graph */
         dc_plan_run(plan);
         for (int i = 0; i < n.result_count; i++)
             test_expect_near(n.t, n.results[i], test_read(expected->t, expected->results[i]),
                              1.0F / 200);
     }
-    device->profiler = (dc_profiler){count_op, &c};
-    dc_plan_run(plan);
-    device->profiler = (dc_profiler){0};
+    const char *steps = test_steps_of(n.t, plan);
     dc_plan_free(plan);
-    return c;
+    return steps;
 }
 
 static void close_device(void *device) {
@@ -135,10 +119,49 @@ START_TEST(fused_layers_give_what_the_cpu_gives) {
         for (int i = 0; i < 2 * DC_COUNT(processors); i++) {
             const dc_dtype dtype = i % 2 ? DC_F16 : DC_BF16;
             test_device(dtype)->processors = processors[i / 2];
-            const census c = run_and_compare(dtype, &expected, sizes[s]);
-            ck_assert_int_gt(c.own, 15);
-            ck_assert_int_eq(c.add_upsampled, 0);
-            ck_assert_int_le(c.relu_backward, 6);
+            const char *steps = run_and_compare(dtype, &expected, sizes[s]);
+            ck_assert_int_gt(test_step_count(steps, "own_conv"), 9);
+            ck_assert_int_gt(test_step_count(steps, "own_conv_input_grad"), 5);
+            ck_assert_int_eq(test_step_count(steps, "add_upsampled"), 0);
+            ck_assert_int_le(test_step_count(steps, "relu_backward"), 6);
+            if (dtype == DC_F16 || processors[i / 2] <= 8 * s)
+                ck_assert_int_eq(test_step_count(steps, "winograd_weight"),
+                                 dtype == DC_F16 ? 0 : 7);
+        }
+    }
+}
+END_TEST
+
+/* A 3x3 layer and its input's gradient, on values that are not whole. */
+static void record_rough(dc_tape *t, dc_dtype dtype, int in, int out, dc_tensor **results) {
+    const dc_spec specs[] = {DC_SPEC(dtype, 2, 21, 19, in), DC_SPEC(dtype, out, 3, 3, in),
+                             DC_SPEC(dtype, 2, 21, 19, out)};
+    dc_tensor *x[DC_COUNT(specs)];
+    for (int i = 0; i < DC_COUNT(x); i++)
+        x[i] = test_param(t, specs[i], test_random(dc_spec_count(specs[i]), i));
+    results[0] = dc_keep(dc_fused_conv(t, x[0], x[1], NULL, (dc_conv_options){.pad = 1}));
+    dc_backward_from(t, results[0], x[2]);
+    results[1] = dc_keep(dc_grad(x[0]));
+}
+
+/* Rounding the exact result alone gives an error of 0.0017 of its length. */
+START_TEST(winograd_adds_little_to_the_rounding_of_bf16) {
+    static const int channels[][2] = {{64, 128}, {192, 384}, {512, 256}};
+    test_device(DC_BF16)->processors = 4;
+    for (int c = 0; c < DC_COUNT(channels); c++) {
+        dc_tape *exact = test_tape(DC_F32), *t = dc_tape_new(test_device(DC_BF16));
+        dc_tensor *expected[2], *results[2];
+        record_rough(exact, DC_F32, channels[c][0], channels[c][1], expected);
+        record_rough(t, DC_BF16, channels[c][0], channels[c][1], results);
+        ck_assert_int_gt(test_step_count(test_steps_of(t, test_plan_of(t)), "winograd_weight"), 0);
+        for (int i = 0; i < 2; i++) {
+            const float *values = test_read(t, results[i]), *wanted = test_read(exact, expected[i]);
+            double error = 0, length = 0;
+            for (int at = 0; at < dc_tensor_count(results[i]); at++) {
+                error = hypot(error, values[at] - wanted[at]);
+                length = hypot(length, wanted[at]);
+            }
+            ck_assert_double_lt(error / length, 0.0035);
         }
     }
 }
@@ -148,9 +171,9 @@ START_TEST(the_libraries_can_be_given_everything) {
     static const int size[] = {3, 37, 27};
     network expected = on_the_cpu(size);
     test_device(DC_BF16)->options.library_convs = true;
-    const census c = run_and_compare(DC_BF16, &expected, size);
-    ck_assert_int_eq(c.own, 0);
-    ck_assert_int_eq(c.relu_backward, 12);
+    const char *steps = run_and_compare(DC_BF16, &expected, size);
+    ck_assert_ptr_null(strstr(steps, "own_conv"));
+    ck_assert_int_eq(test_step_count(steps, "relu_backward"), 12);
 }
 END_TEST
 
@@ -185,4 +208,5 @@ END_TEST
 
 TEST_SUITE(hopper, the_network_stays_within_what_16_bits_hold,
            TEST_ONLY_IF(has_hopper(), fused_layers_give_what_the_cpu_gives),
+           TEST_ONLY_IF(has_hopper(), winograd_adds_little_to_the_rounding_of_bf16),
            TEST_ONLY_IF(test_on_gpu, the_libraries_can_be_given_everything))

@@ -56,32 +56,6 @@ static dc_tape *tape_for(way w) {
     return dc_tape_new(device);
 }
 
-typedef struct {
-    int roundings, weight_roundings, sums, roi_aligns;
-} census;
-
-static void count_op(void *user, const char *op, double seconds) {
-    census *c = user;
-    (void)seconds;
-    c->roundings += strcmp(op, "quantize") == 0;
-    c->weight_roundings += strcmp(op, "quantize_weight") == 0;
-    c->sums += strcmp(op, "add_upsampled") == 0;
-    c->roi_aligns += strcmp(op, "quantized_roi_align") == 0;
-}
-
-/* It runs directly, then to be counted, and last as a graph. */
-static census run(dc_tape *t) {
-    dc_device *device = dc_tape_device(t);
-    census c = {0};
-    dc_plan *plan = test_plan_of(t);
-    dc_plan_run(plan);
-    device->profiler = (dc_profiler){count_op, &c};
-    dc_plan_run(plan);
-    device->profiler = (dc_profiler){0};
-    dc_plan_run(plan);
-    return c;
-}
-
 /* One layer */
 
 typedef struct {
@@ -141,7 +115,7 @@ static void check_layer(const layer_case *c, dc_byte_format format) {
             t, test_input(t, DC_SPEC(w->dtype, c->images, c->height, c->width, c->in), x),
             test_input(t, DC_SPEC(w->dtype, c->out, c->kernel, c->kernel, c->in), weight),
             test_input(t, DC_SPEC(w->dtype, c->out), bias), o, input));
-        run(t);
+        test_steps_of(t, test_plan_of(t));
         /* Tensor cores keep fewer bits of a sum of fp8. */
         test_expect_near(t, y, expected, !test_on_gpu ? 1e-4f : format == DC_FP8 ? 0.03f : 0.005f);
     }
@@ -185,7 +159,7 @@ static dc_tensor *layer(network *n, dc_tensor *x, int out, int kernel, dc_conv_o
     dc_tensor *weight = weights(n, DC_SPEC(n->dtype, out, kernel, kernel, in),
                                 exp2f(-floorf(log2f((float)(kernel * kernel * in)) / 2 - 0.5f)));
     dc_tensor *bias = weights(n, DC_SPEC(out < 128 ? DC_F32 : n->dtype, out), 0.25f);
-    if (n->format && out >= 128)
+    if (n->format && in >= 128 && out >= 128)
         return dc_quantized_conv(n->t, x, weight, bias, options,
                                  (dc_quantization){n->format, *largest / dc_byte_most(n->format)});
     const float *values = n->format ? NULL : test_read(n->t, x);
@@ -213,8 +187,9 @@ static dc_boxes some_boxes(dc_tape *t) {
 
 static void record(network *n) {
     const dc_conv_options plain = {0}, padded = {.pad = 1, .relu = true};
-    const dc_spec spec = DC_SPEC(n->dtype, IMAGES, HEIGHT, WIDTH, 256);
+    const dc_spec spec = DC_SPEC(n->dtype, IMAGES, HEIGHT, WIDTH, 64);
     dc_tensor *x = test_input(n->t, spec, test_random(dc_spec_count(spec), 7));
+    x = layer(n, layer(n, x, 256, 1, (dc_conv_options){.relu = true}), 256, 1, plain);
     dc_tensor *fine = block(n, block(n, x, 1), 1), *coarse = block(n, fine, 2);
     coarse = layer(n, coarse, 256, 1, plain);
     fine = dc_add_upsampled(n->t, layer(n, fine, 256, 1, plain), coarse);
@@ -248,8 +223,11 @@ START_TEST(a_plan_stays_in_bytes_from_its_first_layer_to_its_last) {
         network n = {tape_for(*w), w->dtype, w->format, .largest = largest};
         if (!n.t) continue;
         record(&n);
-        const census c = run(n.t);
-        ck_assert(c.roundings == 1 && c.roi_aligns == 1 && !c.weight_roundings && !c.sums);
+        const char *steps = test_steps_of(n.t, test_plan_of(n.t));
+        ck_assert_int_eq(test_step_count(steps, "quantize"), !w->processors);
+        ck_assert_int_eq(test_step_count(steps, "quantized_roi_align"), 1);
+        ck_assert(!test_step_count(steps, "quantize_weight") &&
+                  !test_step_count(steps, "add_upsampled"));
         for (int i = 0; i < RESULTS; i++) {
             const double error =
                 error_of(test_read(n.t, n.results[i]), test_read(floats.t, floats.results[i]),

@@ -48,12 +48,16 @@ static void check_size(dc_dtype dtype, int height, int width) {
     for (int i = 0, taps = KERNEL * KERNEL; i < OUT * 3 * taps; i++)
         weight[(i / taps / 3 * taps + i % taps) * p.channels + i / taps % 3] = p.weight[i];
 
-    dc_tape *t = test_tape(dtype);
-    dc_tensor *y = dc_stem(t, test_input(t, spec, p.images), test_input(t, padded, weight),
-                           test_input(t, DC_SPEC(dtype, OUT), p.bias));
-    ck_assert(
-        dc_spec_equal(y->spec, DC_SPEC(dtype, IMAGES, (height + 3) / 4, (width + 3) / 4, OUT)));
-    test_expect_near(t, y, reference(&p, y->spec), test_tolerance(dtype));
+    const dc_spec pooled = DC_SPEC(dtype, IMAGES, (height + 3) / 4, (width + 3) / 4, OUT);
+    const float *expected = reference(&p, pooled);
+    for (int way = 0; way <= test_device(dtype)->is_hopper; way++) {
+        test_device(dtype)->options.library_convs = way;
+        dc_tape *t = test_tape(dtype);
+        dc_tensor *y = dc_stem(t, test_input(t, spec, p.images), test_input(t, padded, weight),
+                               test_input(t, DC_SPEC(dtype, OUT), p.bias));
+        ck_assert(dc_spec_equal(y->spec, pooled));
+        test_expect_near(t, y, expected, test_tolerance(dtype));
+    }
 }
 
 START_TEST(the_stem_is_a_convolution_a_relu_and_a_pool) {
@@ -61,7 +65,9 @@ START_TEST(the_stem_is_a_convolution_a_relu_and_a_pool) {
         check_size(dtype, 64, 64);
         check_size(dtype, 37, 62);
         check_size(dtype, 1, 3);
-        if (dtype != DC_F32) check_size(dtype, 4, 28 * 250); /* blocks take several tiles */
+        if (dtype == DC_F32) continue;
+        test_device(dtype)->processors = 1; /* so that blocks take several tiles */
+        check_size(dtype, 35, 245);
     }
 }
 END_TEST

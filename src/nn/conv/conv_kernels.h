@@ -139,6 +139,7 @@ enum { DC_STEM_KERNEL = 7, DC_STEM_PADDED = 8, DC_STEM_OUT = 64 };
 
 DC_BEGIN_C
 void dc_stem_cuda(const dc_launch *k); /* (images, weight, bias), in bf16 or f16 */
+void dc_hopper_stem_cuda(const dc_launch *k);
 DC_END_C
 
 #endif

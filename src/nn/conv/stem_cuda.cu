@@ -1,11 +1,10 @@
-/* A block makes tiles of pooled pixels. It stages a tile's part of the image in shared memory,
- * convolves it on the tensor cores into shared memory again, and pools from there.
+/* For any GPU with tensor cores; Hopper has a faster kernel. A block makes tiles of pooled pixels.
+ * It stages a tile's part of the image in shared memory, convolves it on the tensor cores into
+ * shared memory again, and pools from there.
  *
  * One product takes 16 pixels by 8 filters by 16 values: four taps of four channels. A lane's share
  * of two such products is two neighbouring taps, and so one 16-byte load; an eighth tap, whose
  * weights are zero, fills up each row of the kernel. The weights stay in registers. */
-#include <type_traits>
-
 #include "nn/conv/conv_kernels.h"
 #include "nn/mma.cuh"
 
@@ -47,16 +46,7 @@ struct filters {
 template <typename T>
 static __device__ __forceinline__ void multiply(float (&sums)[4], uint2 upper, uint2 lower,
                                                 uint2 b) {
-    using arithmetic = std::conditional_t<std::is_same_v<T, __half>, dc_f16_mma, dc_bf16_mma>;
-    arithmetic::multiply(sums, {upper.x, lower.x, upper.y, lower.y}, b.x, b.y);
-}
-
-static __device__ __forceinline__ void store_pair(__nv_bfloat16 *to, float low, float high) {
-    *(__nv_bfloat162 *)to = __floats2bfloat162_rn(low, high);
-}
-
-static __device__ __forceinline__ void store_pair(__half *to, float low, float high) {
-    *(__half2 *)to = __floats2half2_rn(low, high);
+    dc_half_mma<T>::multiply(sums, {upper.x, lower.x, upper.y, lower.y}, b.x, b.y);
 }
 
 /* In a product, a lane has a row of each operand, and a quarter of that row. */
@@ -137,7 +127,7 @@ static __device__ __forceinline__ void convolve(staging &s, const filters &f, si
             float high = inside[half] ? fmaxf(sums[g][2 * half + 1] + f.bias[g].y, 0) : 0;
             uint16_t *to =
                 &s.conv[first + 8 * half + lane_row()][first_filter(g) + 2 * lane_quarter()];
-            store_pair((T *)to, low, high);
+            *(unsigned *)to = dc_pack<T>(low, high);
         }
     }
 }
@@ -193,5 +183,8 @@ template <typename T> static void launch(const dc_launch *k) {
 }
 
 void dc_stem_cuda(const dc_launch *k) {
-    (k->out_spec[0].dtype == DC_F16 ? launch<__half> : launch<__nv_bfloat16>)(k);
+    if (dc_uses_hopper_kernels(k->device))
+        dc_hopper_stem_cuda(k);
+    else
+        (k->out_spec[0].dtype == DC_F16 ? launch<__half> : launch<__nv_bfloat16>)(k);
 }

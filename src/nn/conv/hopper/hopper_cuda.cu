@@ -5,7 +5,7 @@
  * chunk is stored. So warps wait for one another only through the ring.
  *
  * Whatever only moves a map of bytes sees it as one of 16 bits, with half as many channels. */
-#include "nn/conv/hopper/tensor_maps.cuh"
+#include "nn/conv/hopper/launch.cuh"
 #include "nn/conv/hopper/worker.cuh"
 
 /* The workers of a wide tile need more than an even share of the registers, and only a whole
@@ -14,8 +14,6 @@ static constexpr int feeding_threads(int columns) {
     return columns == 256 ? 4 * DC_WARP : 1 * DC_WARP;
 }
 
-/* It may start before the kernel that it follows has ended, so it waits for that before it touches
- * global memory. */
 template <typename T, dc_byte_format FORMAT, int COLUMNS, bool TRANSPOSED, bool CHAINED>
 static __global__ void __launch_bounds__(2 * GROUP + feeding_threads(COLUMNS),
                                          COLUMNS == 256 ? 1 : 2)
@@ -37,11 +35,11 @@ static __global__ void __launch_bounds__(2 * GROUP + feeding_threads(COLUMNS),
         cluster_sync();
     else
         __syncthreads();
-    DC_PTX("griddepcontrol.wait; griddepcontrol.launch_dependents;");
+    wait_for_earlier_kernels();
     if (warp >= t.rows / WARP_ROWS) {
         if (COLUMNS == 256) DC_PTX("setmaxnreg.dec.sync.aligned.u32 40;");
         if (warp == t.rows / WARP_ROWS && elected())
-            feeder<COLUMNS>{a, r, tiles(a, COLUMNS)}.template run<TRANSPOSED, CHAINED>();
+            feeder<COLUMNS>{a, r, tiles(a.p, a.rows, COLUMNS)}.template run<TRANSPOSED, CHAINED>();
     } else {
         if (COLUMNS == 256) DC_PTX("setmaxnreg.inc.sync.aligned.u32 232;");
         worker<T, FORMAT, COLUMNS, TRANSPOSED, CHAINED>(a, r, warp).run();
@@ -95,27 +93,34 @@ static arguments arguments_of(const dc_launch *k) {
     return a;
 }
 
+static bool map_source(CUtensorMap *map, const void *data, const dc_hopper_problem &p,
+                       const dc_conv_source &s) {
+    return dc_source_is_matrix(&s)
+               ? map_matrix(map, data, dc_conv_rows(&p.shape), s.channels, p.tiling.rows)
+               : map_windows(map, data, p.shape.images, s, s, p.tiling.rows);
+}
+
+static bool map_operands(arguments &a, const dc_launch *k) {
+    const dc_hopper_problem &p = a.p;
+    const int in = p.shape.source.channels, taps = p.shape.source.kernel * p.shape.source.kernel;
+    const void *const *inputs = k->in;
+    return map_source(&a.x, inputs[DC_PRODUCT_FIRST], p, p.shape.source) &&
+           map_matrix(&a.weight, inputs[DC_PRODUCT_SECOND], p.transposed ? in : p.shape.out,
+                      taps * (p.transposed ? p.shape.out : in), CHUNK) &&
+           (!p.shortcut.channels ||
+            (map_source(&a.shortcut_x, inputs[DC_HOPPER_SHORTCUT_X], p, p.shortcut) &&
+             map_matrix(&a.shortcut_weight, inputs[DC_HOPPER_SHORTCUT_WEIGHT], p.shape.out,
+                        p.shortcut.channels, CHUNK))) &&
+           (!a.chained || map_matrix(&a.chained_weight, inputs[DC_HOPPER_CHAINED_WEIGHT],
+                                     a.chained_out, p.shape.out, CHUNK)) &&
+           (!a.stores_y || map_matrix(&a.y, k->out[DC_HOPPER_Y], a.rows,
+                                      p.shape.out / (p.y.format ? 2 : 1), WARP_ROWS));
+}
+
 void dc_hopper_conv_cuda(const dc_launch *k) {
-    enum { MOST_SHARED_BYTES = 227 << 10 };
     arguments a = arguments_of(k);
     const dc_hopper_tiling &t = a.p.tiling;
-    const kernel chosen = kernel_for(a);
-    cudaLaunchAttribute attributes[2] = {};
-    attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[0].val.programmaticStreamSerializationAllowed = 1;
-    attributes[1].id = cudaLaunchAttributeClusterDimension;
-    attributes[1].val.clusterDim = {(unsigned)t.cluster, 1, 1};
-    const cudaLaunchConfig_t config = {t.blocks,
-                                       2 * t.rows + feeding_threads(t.columns),
-                                       (size_t)dc_hopper_shared_bytes(&t),
-                                       dc_stream(k),
-                                       attributes,
-                                       t.cluster > 1 ? 2U : 1U};
-    cudaFuncSetAttribute(chosen, cudaFuncAttributeMaxDynamicSharedMemorySize, MOST_SHARED_BYTES);
-    if (map_operands(a, k))
-        cudaLaunchKernelEx(&config, chosen, a);
-    else
-        dc_fail(k->device->ctx, DC_ERR_DEVICE,
-                "%s: the driver refuses a convolution's tensors; set gpu.own_kernels to false",
-                k->device->name);
+    if (expect_maps(k, map_operands(a, k)))
+        launch_early(k, kernel_for(a), a, t.blocks, t.cluster,
+                     2 * t.rows + feeding_threads(t.columns), dc_hopper_shared_bytes(&t));
 }

@@ -7,7 +7,8 @@
  *     chained = relu(y * a 1x1 weight + its bias)
  *
  * All but the first term may be absent. Channels come in multiples of DC_HOPPER_CHUNK. It also does
- * a dc_quantized_problem in bf16, with no shortcut and no signs. */
+ * a dc_quantized_problem in bf16, with no shortcut and no signs, and can round a bf16 result to
+ * bytes. */
 #ifndef DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
 #define DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
 
@@ -60,6 +61,7 @@ typedef struct {
     bool transposed; /* an input's gradient: the weight is the forward pass's */
     bool relu, chained_relu;
     bool backwards; /* from the last row to the first */
+    bool by_winograd;
     dc_hopper_tiling tiling;
 } dc_hopper_problem;
 
@@ -76,8 +78,21 @@ static inline int dc_hopper_shared_bytes(const dc_hopper_tiling *t) {
            4 * (t->columns + DC_HOPPER_MOST_CHAINED * (t->columns == DC_HOPPER_CHAINED_IN));
 }
 
+/* Winograd's F(2,3) down the columns does a 3x3 layer in bf16 with two thirds of the products. It
+ * has no shortcut and no addend, and chains only to f32. A tile's rows are then pairs of pixels,
+ * one above the other, and its stages and slots are fixed. */
+enum { DC_WINOGRAD_ROWS = 128, DC_WINOGRAD_COLUMNS = 128, DC_WINOGRAD_TAPS = 12 };
+
+DC_HOST_DEVICE int dc_winograd_rows(const dc_conv_shape *s) {
+    return s->images * DC_CEIL_DIV(s->height, 2) * s->width;
+}
+
 DC_BEGIN_C
 void dc_hopper_conv_cuda(const dc_launch *k);
+void dc_hopper_winograd_cuda(const dc_launch *k);
+/* Gives that its weight, [out, DC_WINOGRAD_TAPS, in]. Its attribute is the problem's `transposed`.
+ */
+void dc_hopper_winograd_weight_cuda(const dc_launch *k);
 DC_END_C
 
 #endif

@@ -1,9 +1,8 @@
-/* The PTX instructions of sm_90a that the convolution uses. Shared memory has 32-bit addresses. */
+/* The PTX instructions of sm_90a that the convolutions use. Shared memory has 32-bit addresses. */
 #ifndef DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
 #define DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
 
 #include <cuda.h>
-#include <type_traits>
 
 #include "nn/mma.cuh"
 #include "nn/quantization.cuh"
@@ -16,6 +15,11 @@ static DC_INLINE bool elected() {
     asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }"
                  : "=r"(chosen));
     return chosen;
+}
+
+/* It also lets the next kernel start early. */
+static DC_INLINE void wait_for_earlier_kernels() {
+    DC_PTX("griddepcontrol.wait; griddepcontrol.launch_dependents;");
 }
 
 /* Barriers in shared memory */
@@ -77,8 +81,8 @@ static DC_INLINE void load_windows(unsigned to, const CUtensorMap &map, unsigned
            "h"(right), "h"(down));
 }
 
-/* Each thread that wrote the box calls this before the store. */
-static DC_INLINE void fence_for_store() {
+/* Each thread that wrote shared memory calls this, before a store or a product reads it. */
+static DC_INLINE void fence_shared_writes() {
     DC_PTX("fence.proxy.async.shared::cta;");
 }
 
@@ -115,6 +119,12 @@ static DC_INLINE uint64_t matrix_at(unsigned address) {
     return swizzle << 62 | eight_rows << 32 | box << 16 | (address & 0x3FFFF) >> 4;
 }
 
+/* The same for rows of 32 bytes with no swizzle, each of which starts 16 bytes after the last. */
+static DC_INLINE uint64_t windows_at(unsigned address) {
+    constexpr uint64_t eight_rows = 8, second_half = 1;
+    return eight_rows << 32 | second_half << 16 | (address & 0x3FFFF) >> 4;
+}
+
 static DC_INLINE void begin_products() {
     DC_PTX("wgmma.fence.sync.aligned;");
 }
@@ -127,13 +137,13 @@ template <int PENDING> static DC_INLINE void wait_for_products() {
     DC_PTX("wgmma.wait_group.sync.aligned %0;", "n"(PENDING));
 }
 
-/* Keeps the compiler from moving the sums' uses across the wait before it. */
+/* Keeps the compiler from moving the values' uses, or their making, across a wait. */
 template <int COUNT> static DC_INLINE void pin(float (&sums)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(sums[i]) : : "memory");
 }
 
-template <int COUNT> static DC_INLINE void pin(int (&sums)[COUNT]) {
+template <typename Word, int COUNT> static DC_INLINE void pin(Word (&sums)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) asm volatile("" : "+r"(sums[i]) : : "memory");
 }
@@ -187,14 +197,23 @@ static DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int a
               "%130", "%131");
 }
 
+#define HELD_OPERANDS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds)
 #define WGMMA_HELD(types)                                                                          \
-    WGMMA_OF("64", types, "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0",          \
-             SUMS_32("+f")                                                                         \
-             : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds))
+    do {                                                                                           \
+        if constexpr (COUNT == 32)                                                                 \
+            WGMMA_OF("64", types, "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0",  \
+                     SUMS_32("+f")                                                                 \
+                     : HELD_OPERANDS);                                                             \
+        else                                                                                       \
+            WGMMA_OF("128", types, "%69",                                                          \
+                     FIRST_60 "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, p, 1, 1, 0",              \
+                     SUMS_64("+f")                                                                 \
+                     : HELD_OPERANDS);                                                             \
+    } while (0)
 
 /* The same in 16 bits, with a in four registers that lie as store_matrices takes them. */
-template <typename T>
-static DC_INLINE void multiply_held(float (&sums)[32], const unsigned *a, uint64_t b, int adds) {
+template <typename T, int COUNT>
+static DC_INLINE void multiply_held(float (&sums)[COUNT], const unsigned *a, uint64_t b, int adds) {
     if constexpr (std::is_same_v<T, __half>)
         WGMMA_HELD("k16.f32.f16.f16");
     else

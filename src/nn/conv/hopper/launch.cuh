@@ -1,6 +1,6 @@
-/* Describing the operands to the copy engine, on the host. */
-#ifndef DC_NN_CONV_HOPPER_TENSOR_MAPS_CUH
-#define DC_NN_CONV_HOPPER_TENSOR_MAPS_CUH
+/* The host's part: describing the operands to the copy engine, and starting a kernel. */
+#ifndef DC_NN_CONV_HOPPER_LAUNCH_CUH
+#define DC_NN_CONV_HOPPER_LAUNCH_CUH
 
 #include "nn/conv/hopper/ring.cuh"
 
@@ -30,7 +30,8 @@ static bool finish_map(CUtensorMap *map, CUresult encoded, size_t bytes) {
 }
 
 /* For boxes of a chunk's columns. What lies outside reads as 0, and is not written. */
-static bool map_matrix(CUtensorMap *map, const void *data, int rows, int columns, int box_rows) {
+static inline bool map_matrix(CUtensorMap *map, const void *data, int rows, int columns,
+                              int box_rows) {
     static const auto encode = DRIVER_FUNCTION(cuTensorMapEncodeTiled);
     const cuuint64_t sizes[] = {(cuuint64_t)columns, (cuuint64_t)rows}, pitch = 2 * sizes[0];
     const cuuint32_t box[] = {CHUNK, (cuuint32_t)box_rows}, steps[] = {1, 1};
@@ -40,40 +41,48 @@ static bool map_matrix(CUtensorMap *map, const void *data, int rows, int columns
                                 rows * pitch);
 }
 
-static bool map_source(CUtensorMap *map, const void *data, const dc_hopper_problem &p,
-                       const dc_conv_source &s) {
+/* For runs of so many windows over a map. They slide along its rows as `s` says, and down its
+ * columns as `down` does. */
+static inline bool map_windows(CUtensorMap *map, const void *data, int images,
+                               const dc_conv_source &s, const dc_conv_source &down, int run) {
     static const auto encode = DRIVER_FUNCTION(cuTensorMapEncodeIm2col);
-    if (dc_source_is_matrix(&s))
-        return map_matrix(map, data, dc_conv_rows(&p.shape), s.channels, p.tiling.rows);
     const cuuint64_t sizes[] = {(cuuint64_t)s.channels, (cuuint64_t)s.width, (cuuint64_t)s.height,
-                                (cuuint64_t)p.shape.images};
+                                (cuuint64_t)images};
     const cuuint64_t pitches[] = {2 * sizes[0], 2 * sizes[0] * sizes[1],
                                   2 * sizes[0] * sizes[1] * sizes[2]};
-    const int last = s.pad - (s.kernel - 1) * s.dilation; /* a corner's, from the far edge */
-    const int lower[] = {-s.pad, -s.pad}, upper[] = {last, last};
-    const cuuint32_t steps[] = {1, (cuuint32_t)s.stride, (cuuint32_t)s.stride, 1};
-    return encode &&
-           finish_map(map,
-                      encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, (void *)data, sizes, pitches,
-                             lower, upper, CHUNK, p.tiling.rows, steps, MAP_OPTIONS),
-                      p.shape.images * pitches[2]);
+    /* The last corner, from the far edge. */
+    const auto last = [](const dc_conv_source &w) { return w.pad - (w.kernel - 1) * w.dilation; };
+    const int lower[] = {-s.pad, -down.pad}, upper[] = {last(s), last(down)};
+    const cuuint32_t steps[] = {1, (cuuint32_t)s.stride, (cuuint32_t)down.stride, 1};
+    return encode && finish_map(map,
+                                encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, (void *)data, sizes,
+                                       pitches, lower, upper, CHUNK, run, steps, MAP_OPTIONS),
+                                images * pitches[2]);
 }
 
-static bool map_operands(arguments &a, const dc_launch *k) {
-    const dc_hopper_problem &p = a.p;
-    const int in = p.shape.source.channels, taps = p.shape.source.kernel * p.shape.source.kernel;
-    const void *const *inputs = k->in;
-    return map_source(&a.x, inputs[DC_PRODUCT_FIRST], p, p.shape.source) &&
-           map_matrix(&a.weight, inputs[DC_PRODUCT_SECOND], p.transposed ? in : p.shape.out,
-                      taps * (p.transposed ? p.shape.out : in), CHUNK) &&
-           (!p.shortcut.channels ||
-            (map_source(&a.shortcut_x, inputs[DC_HOPPER_SHORTCUT_X], p, p.shortcut) &&
-             map_matrix(&a.shortcut_weight, inputs[DC_HOPPER_SHORTCUT_WEIGHT], p.shape.out,
-                        p.shortcut.channels, CHUNK))) &&
-           (!a.chained || map_matrix(&a.chained_weight, inputs[DC_HOPPER_CHAINED_WEIGHT],
-                                     a.chained_out, p.shape.out, CHUNK)) &&
-           (!a.stores_y || map_matrix(&a.y, k->out[DC_HOPPER_Y], a.rows,
-                                      p.shape.out / (p.y.format ? 2 : 1), WARP_ROWS));
+static inline bool expect_maps(const dc_launch *k, bool are_made) {
+    if (!are_made)
+        dc_fail(k->device->ctx, DC_ERR_DEVICE,
+                "%s: the driver refuses a convolution's tensors; set gpu.own_kernels to false",
+                k->device->name);
+    return are_made;
+}
+
+/* The kernel may start before the one that it follows has ended, so it must call
+ * wait_for_earlier_kernels before it touches global memory. */
+template <typename Arguments>
+static void launch_early(const dc_launch *k, void (*kernel)(Arguments), const Arguments &a,
+                         int blocks, int cluster, int threads, int shared_bytes) {
+    enum { MOST_SHARED_BYTES = 227 << 10 };
+    cudaLaunchAttribute attributes[2] = {};
+    attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[0].val.programmaticStreamSerializationAllowed = 1;
+    attributes[1].id = cudaLaunchAttributeClusterDimension;
+    attributes[1].val.clusterDim = {(unsigned)cluster, 1, 1};
+    const cudaLaunchConfig_t config = {blocks,       threads,    (size_t)shared_bytes,
+                                       dc_stream(k), attributes, cluster > 1 ? 2U : 1U};
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, MOST_SHARED_BYTES);
+    cudaLaunchKernelEx(&config, kernel, a);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "autograd/plan/lowering.h"
 #include "nn/conv/conv_kernels.h"
 #include "nn/conv/hopper/tiling.h"
+#include "nn/conv/quantized/quantized.h"
 #include "nn/pool/resample.h"
 #include "nn/pool/resample_kernels.h"
 #include "nn/relu_backward.h"
@@ -23,6 +24,10 @@ static dc_hopper_problem *own_conv(const dc_lowering *l, int at) {
     return at >= 0 && l->nodes[at]->op->cuda == dc_hopper_conv_cuda
                ? (dc_hopper_problem *)l->nodes[at]->attrs
                : NULL;
+}
+
+static int processors(const dc_lowering *l) {
+    return dc_tape_device(l->tape)->processors;
 }
 
 /* Taking a convolution */
@@ -66,7 +71,7 @@ static dc_hopper_problem problem_of(const dc_node *node) {
 }
 
 static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
-    const void *attrs = window_fits(&p.shape.source) && dc_hopper_is_faster(&p)
+    const void *attrs = window_fits(&p.shape.source) && dc_hopper_is_faster(&p, processors(l))
                             ? dc_lowering_attrs(l, DC_ATTRS(p))
                             : NULL;
     if (!attrs) return false;
@@ -177,6 +182,20 @@ static void join_chained(dc_lowering *l, int at) {
     dc_drop_node(l, next);
 }
 
+/* The last layer in 16 bits rounds its result for the quantized ones. */
+static void join_rounding(dc_lowering *l, int at) {
+    dc_node *node = l->nodes[at];
+    dc_hopper_problem *p = own_conv(l, at);
+    if (p->x.format || p->dtype != DC_BF16 || node->out[DC_HOPPER_CHAINED] ||
+        p->shape.out % DC_QUANTIZED_MULTIPLE)
+        return;
+    const int next = dc_only_reader(l, node->out[0]);
+    if (next < 0 || !dc_quantization_by(l->nodes[next])) return;
+    p->y = *dc_quantization_by(l->nodes[next]);
+    node->out[0] = l->nodes[next]->out[0];
+    dc_drop_node(l, next);
+}
+
 /* Joining its neighbours in a backward pass */
 
 /* Those of a result of ours that has so many columns, or NULL. */
@@ -231,8 +250,23 @@ static void lay_out(dc_lowering *l, int at) {
     const dc_node *node = l->nodes[at];
     const dc_hopper_problem *before = own_conv(l, dc_producer(l, node->in[DC_PRODUCT_FIRST]));
     p->backwards = !(before && before->backwards);
-    p->tiling = dc_hopper_tiling_for(p, node->out[DC_HOPPER_CHAINED] != NULL,
-                                     dc_tape_device(l->tape)->processors);
+    const dc_tensor *chained = node->out[DC_HOPPER_CHAINED];
+    p->by_winograd =
+        dc_hopper_suits_winograd(p, processors(l)) && (!chained || chained->spec.dtype == DC_F32);
+    p->tiling = dc_hopper_tiling_for(p, chained != NULL, processors(l));
+}
+
+/* Returns the node's place, which may have moved. */
+static int give_to_winograd(dc_lowering *l, int at) {
+    static const dc_op ops[] = {{.name = "own_conv", .cuda = dc_hopper_winograd_cuda},
+                                {.name = "own_conv_input_grad", .cuda = dc_hopper_winograd_cuda}};
+    static const dc_op weight_op = {.name = "winograd_weight",
+                                    .cuda = dc_hopper_winograd_weight_cuda};
+    const dc_hopper_problem *p = own_conv(l, at);
+    const dc_spec weight =
+        DC_SPEC(p->dtype, p->shape.out, DC_WINOGRAD_TAPS, p->shape.source.channels);
+    l->nodes[at]->op = &ops[p->transposed];
+    return dc_convert_input(l, at, DC_PRODUCT_SECOND, &weight_op, weight, DC_ATTRS(p->transposed));
 }
 
 static void for_each(dc_lowering *l, bool transposed, void (*join)(dc_lowering *l, int at)) {
@@ -241,17 +275,19 @@ static void for_each(dc_lowering *l, bool transposed, void (*join)(dc_lowering *
 }
 
 bool dc_conv_lower_cuda(dc_lowering *l) {
-    const dc_device *device = dc_tape_device(l->tape);
-    if (!device->is_hopper || device->options.library_convs) return false;
+    if (!dc_uses_hopper_kernels(dc_tape_device(l->tape))) return false;
     bool took = false;
     for (int at = 0; at < l->count; at++) took |= take(l, at);
     for_each(l, false, join_subsampling);
     for_each(l, false, join_shortcut);
     for_each(l, false, join_upsampled);
     for_each(l, false, join_chained);
+    for_each(l, false, join_rounding);
     for_each(l, false, lay_out);
     for_each(l, true, lay_out);
     for_each(l, true, join_relu_backward);
     for_each(l, true, join_sums);
+    for (int at = 0; at < l->count && dc_tape_ok(l->tape); at++)
+        if (own_conv(l, at) && own_conv(l, at)->by_winograd) at = give_to_winograd(l, at);
     return took;
 }

@@ -34,13 +34,17 @@ struct arguments {
 
 extern __shared__ __align__(1024) char memory[];
 
+template <typename Value> static DC_INLINE Value *in_shared(unsigned address) {
+    return (Value *)(memory + (address - dc_shared_address(memory)));
+}
+
 /* Where a block's things are in shared memory, and how far a thread has gone round the ring. */
 template <int COLUMNS> struct ring {
     unsigned start, stage_bytes, slots, barriers;
     int stages, stage = 0, phase = 0;
 
     DC_INLINE ring(const dc_hopper_tiling &t) : stages(t.stages) {
-        start = (unsigned)__cvta_generic_to_shared(memory);
+        start = dc_shared_address(memory);
         stage_bytes = (t.rows + COLUMNS) * ROW_BYTES;
         slots = start + t.stages * stage_bytes;
         barriers = slots + t.slots * t.rows * ROW_BYTES;
@@ -57,11 +61,8 @@ template <int COLUMNS> struct ring {
     DC_INLINE unsigned empty() const {
         return full() + 8 * MOST_STAGES;
     }
-    template <typename Value> DC_INLINE Value *at(unsigned address) const {
-        return (Value *)(memory + (address - start));
-    }
     DC_INLINE float *biases() const {
-        return at<float>(barriers + 16 * MOST_STAGES);
+        return in_shared<float>(barriers + 16 * MOST_STAGES);
     }
     DC_INLINE void advance() {
         if (++stage < stages) return;
@@ -76,9 +77,9 @@ struct tiles {
     int next, step, count, band_rows, offset;
     bool backwards;
 
-    DC_INLINE tiles(const arguments &a, int columns) : backwards(a.p.backwards) {
-        const dc_hopper_tiling &t = a.p.tiling;
-        const int across = a.p.shape.out / columns, cluster = blockIdx.x / t.cluster;
+    DC_INLINE tiles(const dc_hopper_problem &p, int rows, int columns) : backwards(p.backwards) {
+        const dc_hopper_tiling &t = p.tiling;
+        const int across = p.shape.out / columns, cluster = blockIdx.x / t.cluster;
         rank = blockIdx.x % t.cluster;
         column = cluster % across * columns;
         next = cluster / across;
@@ -86,7 +87,7 @@ struct tiles {
         step = t.blocks / t.cluster / across;
         band_rows = t.cluster * t.rows;
         offset = rank * t.rows;
-        count = DC_CEIL_DIV(a.rows, band_rows);
+        count = DC_CEIL_DIV(rows, band_rows);
     }
     DC_INLINE bool take(int &row) {
         row = (backwards ? count - 1 - next : next) * band_rows + offset;

@@ -5,7 +5,8 @@
 #include "nn/conv/hopper/hopper_kernels.h"
 
 /* Whether it beats the libraries, with the passes that it saves. */
-bool dc_hopper_is_faster(const dc_hopper_problem *p);
+bool dc_hopper_is_faster(const dc_hopper_problem *p, int processors);
+bool dc_hopper_suits_winograd(const dc_hopper_problem *p, int processors);
 
 dc_hopper_tiling dc_hopper_tiling_for(const dc_hopper_problem *p, bool chained, int processors);
 

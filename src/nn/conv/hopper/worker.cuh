@@ -2,50 +2,7 @@
 #ifndef DC_NN_CONV_HOPPER_WORKER_CUH
 #define DC_NN_CONV_HOPPER_WORKER_CUH
 
-#include "nn/conv/hopper/ring.cuh"
-
-/* Pairs of 16-bit values */
-
-template <typename T>
-using pair_of = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
-
-template <typename T> static DC_INLINE pair_of<T> as_pair(unsigned bits) {
-    return *(pair_of<T> *)&bits;
-}
-
-template <typename T> static DC_INLINE float2 unpack(unsigned bits) {
-    if constexpr (std::is_same_v<T, __half>)
-        return __half22float2(as_pair<T>(bits));
-    else
-        return {__uint_as_float(bits << 16), __uint_as_float(bits & 0xFFFF0000)};
-}
-
-/* Rounds, and applies a ReLU that lets a NaN through. */
-template <typename T> static DC_INLINE unsigned pack(float low, float high, bool relu) {
-    constexpr bool is_half = std::is_same_v<T, __half>;
-    constexpr unsigned minus_infinities = is_half ? 0xFC00FC00 : 0xFF80FF80;
-    pair_of<T> pair;
-    if constexpr (is_half)
-        pair = __floats2half2_rn(low, high);
-    else
-        pair = __floats2bfloat162_rn(low, high);
-    pair = __hmax2_nan(pair, as_pair<T>(relu ? 0 : minus_infinities));
-    return *(unsigned *)&pair;
-}
-
-/* A thread's signs in a chunk make one word, in which pair i has bits i and 16 + i. */
-constexpr unsigned FIRST_SIGNS = 0x00010001;
-
-template <typename T> static DC_INLINE unsigned signs_of(const unsigned *pairs) {
-    unsigned signs = 0;
-#pragma unroll
-    for (int i = 0; i < CHUNK_PAIRS; i++)
-        signs |= __hgt2_mask(as_pair<T>(pairs[i]), as_pair<T>(0)) & FIRST_SIGNS << i;
-    return signs;
-}
-
-/* Multiplying, and finishing. A thread's pair i of a chunk is in the warp's row lane / 4 + 8 (i %
- * 2), from column 2 (lane % 4) + 8 (i / 2). */
+#include "nn/conv/hopper/results.cuh"
 
 template <typename T, dc_byte_format FORMAT, int COLUMNS, bool TRANSPOSED, bool CHAINED>
 struct worker {
@@ -62,20 +19,15 @@ struct worker {
 
     DC_INLINE unsigned slot(int chunk, int of_warp) const {
         const dc_hopper_tiling &t = a.p.tiling;
-        return r.slots + (of_warp * t.slots + (chunk & (t.slots - 1))) * WARP_ROWS * ROW_BYTES;
-    }
-
-    /* Of the 16 bytes that are this piece of a row, under the swizzle. */
-    DC_INLINE unsigned piece_at(int chunk, int slot_row, int piece) const {
-        return slot(chunk, warp) + slot_row * ROW_BYTES + 16 * (piece ^ slot_row % 8);
+        return r.slots + (of_warp * t.slots + (chunk & (t.slots - 1))) * SLOT_BYTES;
     }
 
     DC_INLINE int signs_at(int column, int columns) const {
-        return (row / WARP_ROWS * (columns / CHUNK) + column / CHUNK) * DC_WARP + lane;
+        return first_signs(row, column, columns) + lane;
     }
 
-    DC_INLINE void sync_workers() const {
-        DC_PTX("bar.sync 1, %0;", "r"(2 * a.p.tiling.rows));
+    DC_INLINE int warps() const {
+        return a.p.tiling.rows / WARP_ROWS;
     }
 
     DC_INLINE void load_biases() {
@@ -89,7 +41,7 @@ struct worker {
                 r.biases()[COLUMNS + i] =
                     a.chains_f32 ? ((const float *)a.chained_bias)[i] : value(a.chained_bias, i);
         }
-        sync_workers();
+        sync_workers(warps());
     }
 
     /* In bytes, two chunks wait in the slot of the second. */
@@ -105,7 +57,7 @@ struct worker {
         for (int i = 0; i < WARP_ROWS; i += DC_WARP / PIECES) {
             const int slot_row = i + lane / PIECES;
             const int from = __shfl_sync(DC_ALL_LANES, source, slot_row);
-            dc_fetch(piece_at(chunk, slot_row, piece % 8),
+            dc_fetch(slot(chunk, warp) + swizzled(slot_row, piece % 8),
                      (const uint4 *)(first + (size_t)(max(from, 0) * a.p.shape.out) * BYTES),
                      from >= 0);
         }
@@ -183,9 +135,8 @@ struct worker {
         }
     }
 
-    /* Of this lane's row in the four matrices that hold pairs i to i + 3. */
     DC_INLINE unsigned matrices_at(int chunk, int i) const {
-        return piece_at(chunk, lane % WARP_ROWS, i / 2 + lane / WARP_ROWS);
+        return matrices_in(slot(chunk, warp), lane, i);
     }
 
     DC_INLINE void add_addend(float *values, int chunk) const {
@@ -223,13 +174,14 @@ struct worker {
     }
 
     /* Both formats have the sign in the top bit, and prmt can spread that over its byte. */
+    template <dc_byte_format Y_FORMAT>
     DC_INLINE void round_to_bytes(unsigned *words, const float *values) const {
         const unsigned cleared = a.p.relu ? ~0U : 0;
 #pragma unroll
         for (int i = 0; i < CHUNK_WORDS; i++) {
             const float *v = values + first_of_word(i);
             unsigned negative;
-            words[i] = dc_bytes_of<FORMAT>({v[0], v[1], v[4], v[5]}, a.y_factor);
+            words[i] = dc_bytes_of<Y_FORMAT>({v[0], v[1], v[4], v[5]}, a.y_factor);
             asm("prmt.b32 %0, %1, 0, 0xBA98;" : "=r"(negative) : "r"(words[i]));
             words[i] &= ~(negative & cleared);
         }
@@ -243,38 +195,24 @@ struct worker {
             if (slots == 4) wait_for_stores<3>();
         }
         __syncwarp();
-#pragma unroll
-        for (int i = 0; i < CHUNK_PAIRS; i += 4) store_matrices(matrices_at(chunk, i), values + i);
-        fence_for_store();
+        fill_slot(slot(chunk, warp), lane, values);
+        fence_shared_writes();
         __syncwarp();
         if (elected()) store_box(a.y, slot(chunk, warp), first_column + chunk * CHUNK, row);
     }
 
-    /* A lane sums two columns. Rows past the last hold zeros. */
-    DC_INLINE void sum_columns(int chunk) {
-#pragma unroll
-        for (int i = 0; i < WARP_ROWS; i++) {
-            const float2 two =
-                unpack<T>(r.template at<unsigned>(piece_at(chunk, i, lane / 4))[lane % 4]);
-            column_sums[chunk].x += two.x;
-            column_sums[chunk].y += two.y;
-        }
-    }
-
     DC_INLINE void finish_pairs(unsigned *packed, const float *values, int chunk) {
-#pragma unroll
-        for (int i = 0; i < CHUNK_PAIRS; i++) {
+        DC_UNROLLED (i, CHUNK_PAIRS)
             packed[i] = pack<T>(values[2 * i], values[2 * i + 1], !TRANSPOSED && a.p.relu);
-            if (TRANSPOSED) packed[i] &= (masks[chunk] >> i & FIRST_SIGNS) * 0xFFFF;
-        }
+        if (TRANSPOSED) apply_mask(packed, masks[chunk]);
         if (a.stores_y) store_chunk(packed, chunk, mine.column);
-        if (TRANSPOSED && a.sums) sum_columns(chunk);
+        if (TRANSPOSED && a.sums) sum_columns<T>(column_sums[chunk], slot(chunk, warp), lane);
         if (!TRANSPOSED && !FORMAT && a.signs && row < a.rows)
             a.signs[signs_at(mine.column + chunk * CHUNK, a.p.shape.out)] = signs_of<T>(packed);
     }
 
     /* Chunk C and those after it. The compiler would not unroll so large a loop. */
-    template <int C, bool GIVES_BYTES>
+    template <int C, dc_byte_format Y_FORMAT>
     DC_INLINE void finish_chunks(const tile_sums &sums, tile_pairs &pairs) {
         float values[CHUNK_SUMS];
         if constexpr (FORMAT) {
@@ -288,13 +226,26 @@ struct worker {
             add_bytes(values, C);
         else if (a.addend)
             add_addend(values, C);
-        if constexpr (GIVES_BYTES) {
-            round_to_bytes(pairs + C * CHUNK_WORDS, values);
+        if constexpr (Y_FORMAT) {
+            round_to_bytes<Y_FORMAT>(pairs + C * CHUNK_WORDS, values);
             if (C % 2) store_chunk(pairs + C / 2 * CHUNK_PAIRS, C / 2, mine.column / 2);
         } else {
             finish_pairs(pairs + C * CHUNK_PAIRS, values, C);
         }
-        if constexpr (C + 1 < CHUNKS) finish_chunks<C + 1, GIVES_BYTES>(sums, pairs);
+        if constexpr (C + 1 < CHUNKS) finish_chunks<C + 1, Y_FORMAT>(sums, pairs);
+    }
+
+    DC_INLINE void finish_tile(const tile_sums &sums, tile_pairs &pairs) {
+        constexpr bool may_enter_bytes = !FORMAT && !TRANSPOSED &&
+                                         COLUMNS == DC_QUANTIZED_MULTIPLE &&
+                                         std::is_same_v<T, __nv_bfloat16>;
+        if constexpr (FORMAT && !CHAINED) {
+            if (a.p.y.format) return finish_chunks<0, FORMAT>(sums, pairs);
+        } else if constexpr (may_enter_bytes) {
+            if (a.p.y.format)
+                DC_WITH_FORMAT(a.p.y.format, Y, return finish_chunks<0, Y>(sums, pairs));
+        }
+        finish_chunks<0, DC_UNQUANTIZED>(sums, pairs);
     }
 
     DC_INLINE void store_chained_floats(const float *values, int column) const {
@@ -352,22 +303,8 @@ struct worker {
         }
     }
 
-    /* The warps' sums meet in their slots. */
-    DC_INLINE void store_sums() {
-#pragma unroll
-        for (int c = 0; c < CHUNKS; c++)
-            r.template at<float2>(slot(0, warp))[c * DC_WARP + lane] = column_sums[c];
-        sync_workers();
-        for (int i = warp * DC_WARP + lane; i < COLUMNS; i += 2 * a.p.tiling.rows) {
-            float sum = 0;
-            for (int w = 0; w < a.p.tiling.rows / WARP_ROWS; w++)
-                sum += r.template at<float>(slot(0, w))[i];
-            a.sums[mine.slice * a.p.shape.out + mine.column + i] = sum;
-        }
-    }
-
     DC_INLINE worker(const arguments &of, const ring<COLUMNS> &start, int number)
-        : a(of), r(start), mine(of, COLUMNS), warp(number),
+        : a(of), r(start), mine(of.p, of.rows, COLUMNS), warp(number),
           lane(threadIdx.x % DC_WARP), column_sums{} {}
 
     DC_INLINE void run() {
@@ -379,16 +316,14 @@ struct worker {
             multiply_tile(sums);
             if (a.addend) wait_for_copies();
             __syncwarp();
-            constexpr bool may_give_bytes = FORMAT && !CHAINED;
-            if (may_give_bytes && a.p.y.format)
-                finish_chunks<0, may_give_bytes>(sums, pairs);
-            else
-                finish_chunks<0, false>(sums, pairs);
+            finish_tile(sums, pairs);
             if constexpr (CHAINED) chain(pairs);
         }
         if (elected()) wait_for_stores<0>();
         __syncwarp();
-        if (TRANSPOSED && a.sums) store_sums();
+        if (TRANSPOSED && a.sums)
+            store_sums(a.sums + mine.slice * a.p.shape.out + mine.column, column_sums, r.slots,
+                       a.p.tiling.slots * SLOT_BYTES, warps());
         if (a.p.tiling.cluster > 1) cluster_sync(); /* the other block still arrives here */
     }
 };
