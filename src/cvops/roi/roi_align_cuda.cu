@@ -1,50 +1,42 @@
+#include "cvops/roi/align.cuh"
 #include "cvops/roi/gather.cuh"
-#include "cvops/roi/roi_kernels.h"
 
-/* The launch bounds leave the compiler enough registers to issue each batch of loads together. */
-enum { MOST_BINS = 8, FORWARD_THREADS = MOST_BINS * DC_WARP, FORWARD_IN_FLIGHT = 4 };
+template <typename T> struct float_cells {
+    static constexpr int CHANNELS = 8, IN_FLIGHT = sizeof(T) == 2 ? 5 : 2;
+    using sum = dc_vec8;
+    struct raw {
+        uint4 parts[sizeof(T) / 2];
+    };
 
-/* A warp for each bin. A block takes a row of bins, so the cells they share come from its cache. */
+    static DC_INLINE void add(sum &to, const sum &x, float weight) {
+        dc_accumulate8(to, x, weight);
+    }
+
+    static DC_INLINE void add(sum &to, raw x, float weight) {
+        add(to, dc_load8((const T *)&x), weight);
+    }
+};
+
 template <typename T>
-static __global__ void __launch_bounds__(FORWARD_THREADS, 4)
+static __global__ void __launch_bounds__(DC_ALIGN_COLUMNS *DC_WARP, 4)
     align(T *y, const __grid_constant__ dc_maps maps, const __grid_constant__ dc_roi_footprints f,
           const __grid_constant__ dc_roi_attrs a) {
-    int slot = blockIdx.x / f.y.bins, i = blockIdx.x % f.y.bins, image = blockIdx.z;
-    int j = blockIdx.y * blockDim.y + threadIdx.y, roi = image * a.slots + slot;
-    if (j >= f.x.bins) return;
-    dc_span rows = dc_roi_cells(&f.y, roi, i), columns = dc_roi_cells(&f.x, roi, j);
-    int level = dc_level_of_row(&a.maps, f.extents[roi].rows.first), channels = a.maps.channels;
-    unsigned width = dc_span_size(columns);
-    int cells = dc_span_size(rows) * width;
-    for (int slab = 0; slab < channels; slab += DC_WARP_CHANNELS) {
-        const T *x = (const T *)maps.level[level] + dc_lane_channel(slab, channels);
-        dc_vec8 sum[1] = {};
-        for (int first = 0; first < cells; first += DC_WARP) {
-            int cell = min(first + (int)threadIdx.x, cells - 1);
-            int row = rows.first + cell / width, column = columns.first + cell % width;
-            dc_term<1> term = {
-                dc_cell_offset(&a.maps, level, image, row, column),
-                {dc_roi_weights(&f.y, roi, i)[row] * dc_roi_weights(&f.x, roi, j)[column]}};
-            dc_add_terms<FORWARD_IN_FLIGHT>(sum, x, term, cells - first);
-        }
-        dc_store_slab(y + ((roi * f.y.bins + i) * f.x.bins + j) * channels, slab, channels, sum[0],
-                      false);
-    }
+    dc_align_roi<float_cells<T>>(
+        y, maps, f, a, [](void *to, const dc_vec8 &sum, int) { dc_store8((T *)to, sum); });
 }
 
 void dc_roi_align_cuda(const dc_launch *k) {
     const dc_roi_attrs &a = DC_ATTRS_AS(dc_roi_attrs, k);
-    int pieces = DC_CEIL_DIV(a.options.width, MOST_BINS);
-    dim3 grid(a.slots * a.options.height, pieces, a.maps.images);
-    dim3 block(DC_WARP, DC_CEIL_DIV(a.options.width, pieces));
+    const dc_align_shape<float_cells<float>> shape(a);
     DC_WITH_TYPE(k->out_spec[0].dtype, T,
-                 align<<<grid, block, 0, dc_stream(k)>>>(
+                 align<<<shape.grid, shape.block, 0, dc_stream(k)>>>(
                      (T *)k->out[0], dc_maps_of(k),
                      dc_roi_footprints_at(k->in[DC_ROI_IN_FOOTPRINTS], &a), a));
 }
 
 /* In the backward pass a warp owns a strip of cells in one row, and a block the strips of a few
- * rows. A longer strip saves loads, but makes the warps under a pile of RoIs take longer. */
+ * rows. A longer strip saves loads, but makes the warps under a pile of RoIs take longer, and would
+ * need more cells traced. */
 enum { STRIP = 2, ROWS = 4, BACKWARD_THREADS = ROWS * DC_WARP, BACKWARD_IN_FLIGHT = 8 };
 
 struct strip {

@@ -2,7 +2,7 @@
 
 static void trace_axis(const dc_roi_axis *axis, int roi, dc_roi_side side) {
     for (int bin = 0; bin < axis->bins; bin++) dc_roi_trace_bin(axis, roi, side, bin, 0, 1);
-    for (int cell = 0; cell < side.cells; cell++) dc_roi_trace_cell(axis, roi, cell);
+    dc_roi_trace_cells(axis, roi, side, 0, 1);
 }
 
 void dc_roi_trace_cpu(const dc_launch *k) {
@@ -12,7 +12,8 @@ void dc_roi_trace_cpu(const dc_launch *k) {
         dc_roi_geometry g = dc_roi_measure(a, k->in[0], k->in[1], roi);
         trace_axis(&f.y, roi, g.y);
         trace_axis(&f.x, roi, g.x);
-        dc_roi_trace_extent(&f, roi, a->maps.first_row[g.level]);
+        f.extents[roi] = (dc_roi_extent){dc_roi_all_cells(&f.y, roi, a->maps.first_row[g.level]),
+                                         dc_roi_all_cells(&f.x, roi, 0)};
     }
 }
 

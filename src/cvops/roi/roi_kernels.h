@@ -37,7 +37,7 @@ typedef struct DC_ALIGNED(8) {
 typedef struct {
     int bins, cells;
     dc_span *cells_of_bin; /* [R,bins] */
-    dc_span *bins_of_cell; /* [R,cells] */
+    dc_span *bins_of_cell; /* [R,cells], known up to one cell outside the extent */
     float *weights;        /* [R,cells+2*bins]; see dc_roi_weights */
 } dc_roi_axis;
 

@@ -98,23 +98,28 @@ DC_HOST_DEVICE void dc_roi_trace_bin(const dc_roi_axis *axis, int roi, dc_roi_si
         dc_roi_weights(axis, roi, bin)[cell] = dc_roi_cell_weight(side, bin, cell);
 }
 
-/* The other two need every bin to have been traced. */
-DC_HOST_DEVICE void dc_roi_trace_cell(const dc_roi_axis *axis, int roi, int cell) {
-    dc_span bins = {0, 0};
-    for (int bin = 0; bin < axis->bins; bin++) {
-        dc_span cells = dc_roi_cells(axis, roi, bin);
-        bins.first += cells.end <= cell;
-        bins.end += cells.first <= cell;
-    }
-    axis->bins_of_cell[roi * axis->cells + cell] = bins;
+/* The other two need every bin to have been traced. This numbers the cells from `origin`. */
+DC_HOST_DEVICE dc_span dc_roi_all_cells(const dc_roi_axis *axis, int roi, int origin) {
+    dc_span all = {(uint16_t)(origin + dc_roi_cells(axis, roi, 0).first),
+                   (uint16_t)(origin + dc_roi_cells(axis, roi, axis->bins - 1).end)};
+    return all;
 }
 
-DC_HOST_DEVICE void dc_roi_trace_extent(const dc_roi_footprints *f, int roi, int first_row) {
-    dc_roi_extent extent = {
-        {(uint16_t)(first_row + dc_roi_cells(&f->y, roi, 0).first),
-         (uint16_t)(first_row + dc_roi_cells(&f->y, roi, f->y.bins - 1).end)},
-        {dc_roi_cells(&f->x, roi, 0).first, dc_roi_cells(&f->x, roi, f->x.bins - 1).end}};
-    f->extents[roi] = extent;
+/* Writes the bins of those cells and of one more on each side, or one of several `parts` of them.
+ */
+DC_HOST_DEVICE void dc_roi_trace_cells(const dc_roi_axis *axis, int roi, dc_roi_side side, int part,
+                                       int parts) {
+    const dc_span all = dc_roi_all_cells(axis, roi, 0);
+    const int end = DC_MIN(all.end + 1, side.cells);
+    for (int cell = DC_MAX(all.first - 1, 0) + part; cell < end; cell += parts) {
+        dc_span bins = {0, 0};
+        for (int bin = 0; bin < axis->bins; bin++) {
+            dc_span cells = dc_roi_cells(axis, roi, bin);
+            bins.first += cells.end <= cell;
+            bins.end += cells.first <= cell;
+        }
+        axis->bins_of_cell[roi * axis->cells + cell] = bins;
+    }
 }
 
 #endif

@@ -1,0 +1,91 @@
+/* RoIAlign's forward pass, for floats and for bytes. A block takes an RoI, and a thread some
+ * channels of a column of its bins. The thread goes down the rows of cells, and sums each across
+ * the column once, since neighbouring bins share only their last two rows.
+ *
+ * `Cells` has the types `raw`, for a thread's channels of a cell as they lie in memory, and `sum`.
+ * Its add(sum, x, weight) takes either. IN_FLIGHT is the number of raws that are loaded together.
+ */
+#ifndef DC_CVOPS_ROI_ALIGN_CUH
+#define DC_CVOPS_ROI_ALIGN_CUH
+
+#include "cvops/roi/roi_kernels.h"
+#include "nn/vector.cuh"
+
+enum { DC_ALIGN_COLUMNS = 7, DC_ALIGN_CHANNELS = 256 }; /* the most that a block takes */
+
+/* `x` is the first cell of the image's map, and the pitches count raws. */
+template <typename Cells, typename Store>
+static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitch, int pitch,
+                                      const dc_roi_footprints &f, int roi, int column,
+                                      Store store) {
+    using sum = typename Cells::sum;
+    constexpr int IN_FLIGHT = Cells::IN_FLIGHT;
+    const dc_span columns = dc_roi_cells(&f.x, roi, column);
+    const float *across = dc_roi_weights(&f.x, roi, column) + columns.first;
+    const int width = dc_span_size(columns);
+    float weights[IN_FLIGHT];
+    DC_UNROLLED (c, IN_FLIGHT) weights[c] = c < width ? __ldg(across + c) : 0;
+    x += columns.first * pitch;
+
+    const auto sum_across = [&](const typename Cells::raw *first) {
+        typename Cells::raw cells[IN_FLIGHT];
+        sum total = {};
+        DC_UNROLLED (c, IN_FLIGHT)
+            if (c < width) cells[c] = first[c * pitch];
+        DC_UNROLLED (c, IN_FLIGHT) {
+            if (c >= width) return total;
+            Cells::add(total, cells[c], weights[c]);
+        }
+#pragma unroll 2
+        for (int c = IN_FLIGHT; c < width; c++)
+            Cells::add(total, first[c * pitch], __ldg(across + c));
+        return total;
+    };
+
+    sum older = {}, newer = {}; /* the two rows before `next` */
+    for (int bin = 0, next = 0; bin < f.y.bins; bin++) {
+        const dc_span rows = dc_roi_cells(&f.y, roi, bin);
+        const float *down = dc_roi_weights(&f.y, roi, bin);
+        sum total = {};
+        if (dc_span_has(rows, next - 2)) Cells::add(total, older, __ldg(down + next - 2));
+        if (dc_span_has(rows, next - 1)) Cells::add(total, newer, __ldg(down + next - 1));
+#pragma unroll 1
+        for (next = max(next, rows.first); next < rows.end; next++) {
+            const float weight = __ldg(down + next);
+            older = newer;
+            newer = sum_across(x + next * row_pitch);
+            Cells::add(total, newer, weight);
+        }
+        store(bin, total);
+    }
+}
+
+template <typename Cells> struct dc_align_shape {
+    dim3 block, grid;
+
+    dc_align_shape(const dc_roi_attrs &a)
+        : block(DC_ALIGN_CHANNELS / Cells::CHANNELS, DC_MIN(a.options.width, DC_ALIGN_COLUMNS)),
+          grid(a.maps.images * a.slots, DC_CEIL_DIV(a.options.width, DC_ALIGN_COLUMNS),
+               DC_CEIL_DIV(a.maps.channels, DC_ALIGN_CHANNELS)) {}
+};
+
+/* finish(the place in y, its sum, the level) stores a raw. */
+template <typename Cells, typename Finish>
+static DC_INLINE void dc_align_roi(void *y, const dc_maps &maps, const dc_roi_footprints &f,
+                                   const dc_roi_attrs &a, Finish finish) {
+    using raw = typename Cells::raw;
+    const int roi = blockIdx.x, column = blockIdx.y * blockDim.y + threadIdx.y;
+    const int own = blockIdx.z * blockDim.x + threadIdx.x,
+              pitch = a.maps.channels / Cells::CHANNELS;
+    if (column >= f.x.bins || own >= pitch) return;
+    const int level = dc_level_of_row(&a.maps, f.extents[roi].rows.first);
+    const raw *x = (const raw *)maps.level[level] +
+                   dc_cell_offset(&a.maps, level, roi / a.slots, 0, 0) / Cells::CHANNELS;
+    dc_align_column<Cells>(x + own, a.maps.columns[level] * pitch, pitch, f, roi, column,
+                           [&](int bin, const typename Cells::sum &sum) {
+                               const int at = (roi * f.y.bins + bin) * f.x.bins + column;
+                               finish((raw *)y + at * pitch + own, sum, level);
+                           });
+}
+
+#endif
