@@ -1,9 +1,24 @@
 #include "nn/params/update.h"
 
-#include "autograd/core/op.h"
+#include "autograd/plan/lowering.h"
 #include "nn/params/update_kernels.h"
+#include "nn/relu_backward.h"
 
-static const dc_op op = {.name = "update", DC_KERNELS(dc_update)};
+/* A GPU's kernel can finish the sums of a bias's gradient itself, which saves a launch. */
+static bool join_column_sums(dc_lowering *l) {
+    bool joined = false;
+    for (int at = 0; at < l->count && dc_is_gpu(dc_tape_device(l->tape)); at++) {
+        dc_tensor **bias_grad = &l->nodes[at]->in[1];
+        const int from =
+            l->nodes[at]->op->cpu == dc_update_cpu && *bias_grad ? dc_producer(l, *bias_grad) : -1;
+        if (from < 0 || l->nodes[from]->op->cpu != dc_column_sums_cpu) continue;
+        *bias_grad = l->nodes[from]->in[0];
+        joined = true;
+    }
+    return joined;
+}
+
+static const dc_op op = {.name = "update", DC_KERNELS(dc_update), .lower = join_column_sums};
 
 /* A fused weight's rows are its output channels. Any other entry is cut into runs of this length.
  */

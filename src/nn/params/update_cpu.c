@@ -62,16 +62,19 @@ static void step_values(const dc_update_operands *o, float before, int start, in
         descend(DC_ADAMW, s, own, o->grad, before, start, end);
     else
         for (int i = start; i < end; i++)
-            dc_step_at(&s, &own, i, before * dc_load_float(o->grad, o->grad_dtype, i));
+            dc_step_at(&s, &own, i, dc_value_at(&own, i),
+                       before * dc_load_float(o->grad, o->grad_dtype, i));
 }
 
 static void update_row(const dc_update_operands *o, int row) {
     const int start = row * o->attrs.row_size, end = start + dc_row_length(o, row);
     const dc_update_part own = o->parts[DC_OWN_PART];
-    dc_row_factors factors = dc_begin_row(o, row, o->grad && o->variance ? sum_row(o, row).dot : 0);
-    if (o->grad) step_values(o, factors.before, start, end);
+    const dc_row_state state = dc_state_of_row(o, row);
+    const float factor = dc_end_row(o, row, state, o->bias_grad ? o->bias_grad[row] : 0,
+                                    o->grad && o->variance ? sum_row(o, row).dot : 0);
+    if (o->grad) step_values(o, state.fold.factor, start, end);
     for (int i = start; own.compute && i < end; i++)
-        dc_store_float(own.compute, own.compute_dtype, i, factors.after * own.values[i]);
+        dc_store_float(own.compute, own.compute_dtype, i, factor * own.values[i]);
 }
 
 void dc_update_cpu(const dc_launch *k) {

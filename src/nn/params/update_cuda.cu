@@ -1,6 +1,9 @@
 /* A block owns a row. Its threads take eight values at a time, and then any that are left. */
-#include "autograd/core/kernel.cuh"
+#include "autograd/ops/values.h"
 #include "nn/params/update_kernels.h"
+#include "nn/vector.cuh"
+
+enum { MOST_THREADS = 320 };
 
 struct row_span {
     unsigned start, whole_end, end;
@@ -32,52 +35,95 @@ static __device__ float2 sum_row(const dc_update_operands &o, row_span span) {
     return {fmaf(grad, grad, square), dot};
 }
 
-/* Steps eight values, and returns them. */
-static __device__ dc_vec8 step_eight(const dc_update_operands &o, const dc_part_step &s,
-                                     unsigned at, float factor) {
-    const dc_update_part &p = o.parts[DC_OWN_PART];
-    float *const *slots = p.slots;
-    dc_vec8 grad = load_grad(o, at), value = dc_load8(p.values + at), first = {}, second = {};
-    if (slots[DC_FIRST_MOMENT]) first = dc_load8(slots[DC_FIRST_MOMENT] + at);
-    if (slots[DC_SECOND_MOMENT]) second = dc_load8(slots[DC_SECOND_MOMENT] + at);
-#pragma unroll
-    for (int j = 0; j < 8; j++) {
-        dc_trained x = dc_step_value(&s, {value.v[j], first.v[j], second.v[j]}, factor * grad.v[j]);
-        value.v[j] = x.value;
-        first.v[j] = x.first;
-        second.v[j] = x.second;
+/* Eight values, with what a step reads for them. */
+struct eight {
+    dc_raw8 grad = {};
+    dc_vec8 value = {}, first = {}, second = {};
+
+    DC_INLINE void load(const dc_update_operands &o, unsigned at) {
+        const dc_update_part &p = o.parts[DC_OWN_PART];
+        if (o.grad) grad = dc_fetch8(o.grad, o.grad_dtype, at);
+        value = dc_load8(p.values + at);
+        if (p.slots[DC_FIRST_MOMENT]) first = dc_load8(p.slots[DC_FIRST_MOMENT] + at);
+        if (p.slots[DC_SECOND_MOMENT]) second = dc_load8(p.slots[DC_SECOND_MOMENT] + at);
     }
-    dc_store8(p.values + at, value);
-    if (slots[DC_FIRST_MOMENT]) dc_store8(slots[DC_FIRST_MOMENT] + at, first);
-    if (slots[DC_SECOND_MOMENT]) dc_store8(slots[DC_SECOND_MOMENT] + at, second);
-    if (slots[DC_AVERAGE] && s.average_share != 0) {
-        dc_vec8 average = dc_load8(slots[DC_AVERAGE] + at);
-#pragma unroll
-        for (int j = 0; j < 8; j++)
-            average.v[j] = dc_averaged(average.v[j], value.v[j], s.average_share);
-        dc_store8(slots[DC_AVERAGE] + at, average);
+
+    /* Returns their share of sum(dW' W). */
+    DC_INLINE float step(const dc_update_operands &o, const dc_part_step &s, unsigned at,
+                         float factor) {
+        const dc_update_part &p = o.parts[DC_OWN_PART];
+        float *const *slots = p.slots;
+        const dc_vec8 grads = dc_convert8(grad, o.grad_dtype);
+        float dot = 0;
+        DC_UNROLLED (j, 8) {
+            dot = fmaf(grads.v[j], value.v[j], dot);
+            dc_trained x =
+                dc_step_value(&s, {value.v[j], first.v[j], second.v[j]}, factor * grads.v[j]);
+            value.v[j] = x.value;
+            first.v[j] = x.first;
+            second.v[j] = x.second;
+        }
+        dc_store8(p.values + at, value);
+        if (slots[DC_FIRST_MOMENT]) dc_store8(slots[DC_FIRST_MOMENT] + at, first);
+        if (slots[DC_SECOND_MOMENT]) dc_store8(slots[DC_SECOND_MOMENT] + at, second);
+        if (slots[DC_AVERAGE] && s.average_share != 0) {
+            dc_vec8 average = dc_load8(slots[DC_AVERAGE] + at);
+            DC_UNROLLED (j, 8)
+                average.v[j] = dc_averaged(average.v[j], value.v[j], s.average_share);
+            dc_store8(slots[DC_AVERAGE] + at, average);
+        }
+        return dot;
     }
-    return value;
+};
+
+static DC_INLINE void store_copy(const dc_update_part &p, unsigned at, dc_vec8 value,
+                                 float factor) {
+    for (float &v : value.v) v *= factor;
+    if (p.compute) DC_WITH_TYPE(p.compute_dtype, T, dc_store8((T *)p.compute + at, value));
 }
 
-static __global__ void update(const __grid_constant__ dc_update_operands o) {
-    __shared__ dc_row_factors factors;
-    if (o.grad && o.control->skips) return;
+/* Most rows are short, so a block's time is that of the loads which wait for one another. All that
+ * can be are started before any is used. */
+static __global__ void __launch_bounds__(MOST_THREADS, 2)
+    update(const __grid_constant__ dc_update_operands o) {
+    __shared__ float new_factor;
     const dc_update_part &p = o.parts[DC_OWN_PART];
     const row_span span = span_of(o);
-    float dot = o.grad && o.variance ? dc_block_sum(sum_row(o, span).y) : 0;
-    if (threadIdx.x == 0) factors = dc_begin_row(&o, blockIdx.x, dot);
+    const unsigned start = span.start + 8 * threadIdx.x, stride = 8 * blockDim.x;
+    const bool skips = o.grad && o.control->skips;
     const dc_part_step s = o.grad ? dc_step_of(&o, DC_OWN_PART) : dc_part_step{};
-    __syncthreads();
-    for (unsigned at = span.start + 8 * threadIdx.x; at < span.whole_end; at += 8 * blockDim.x) {
-        dc_vec8 value = o.grad ? step_eight(o, s, at, factors.before) : dc_load8(p.values + at);
-        for (float &v : value.v) v *= factors.after;
-        if (p.compute) DC_WITH_TYPE(p.compute_dtype, T, dc_store8((T *)p.compute + at, value));
+    float bias_grad =
+        threadIdx.x < o.bias_slices ? o.bias_grad[threadIdx.x * gridDim.x + blockIdx.x] : 0;
+    eight x;
+    if (start < span.whole_end) x.load(o, start);
+    const dc_row_state state = dc_state_of_row(&o, blockIdx.x);
+    if (skips) return;
+#pragma unroll 4
+    for (int i = threadIdx.x + blockDim.x; i < o.bias_slices; i += blockDim.x)
+        bias_grad += o.bias_grad[i * gridDim.x + blockIdx.x];
+
+    float dot = 0;
+    for (unsigned at = start; at < span.whole_end; at += stride) {
+        if (at > start) x.load(o, at);
+        if (o.grad) dot += x.step(o, s, at, state.fold.factor);
+        if (!o.variance) store_copy(p, at, x.value, 1);
     }
-    unsigned last = span.whole_end + threadIdx.x; /* a fused row leaves none */
-    if (last >= span.end) return;
-    if (o.grad) dc_step_at(&s, &p, last, dc_load_float(o.grad, o.grad_dtype, last));
-    if (p.compute) dc_store_float(p.compute, p.compute_dtype, last, p.values[last]);
+    const unsigned last = span.whole_end + threadIdx.x; /* a fused row leaves none */
+    if (last < span.end) {
+        if (o.grad)
+            dc_step_at(&s, &p, last, dc_value_at(&p, last),
+                       dc_load_float(o.grad, o.grad_dtype, last));
+        if (p.compute) dc_store_float(p.compute, p.compute_dtype, last, p.values[last]);
+    }
+
+    if (o.bias_slices) bias_grad = dc_block_sum(bias_grad);
+    if (o.variance) dot = dc_block_sum(dot);
+    if (threadIdx.x == 0) new_factor = dc_end_row(&o, blockIdx.x, state, bias_grad, dot);
+    if (!o.variance) return;
+    __syncthreads();
+    for (unsigned at = start; at < span.whole_end; at += stride)
+        store_copy(p, at, at + stride < span.whole_end ? dc_load8(p.values + at) : x.value,
+                   new_factor);
 }
 
 static __global__ void square_grads(float *squares, const __grid_constant__ dc_update_operands o) {
@@ -86,8 +132,10 @@ static __global__ void square_grads(float *squares, const __grid_constant__ dc_u
     if (threadIdx.x == 0) squares[blockIdx.x] = dc_row_square(&o, blockIdx.x, square, dot);
 }
 
+/* As few as take a row in the least number of rounds. */
 static int threads_for(const dc_update_operands &o) {
-    return DC_MIN(DC_ROUND_UP(DC_CEIL_DIV(dc_row_length(&o, 0), 8), DC_WARP), DC_BLOCK);
+    const int vectors = DC_CEIL_DIV(dc_row_length(&o, 0), 8);
+    return DC_ROUND_UP(DC_CEIL_DIV(vectors, DC_CEIL_DIV(vectors, MOST_THREADS)), DC_WARP);
 }
 
 void dc_update_cuda(const dc_launch *k) {

@@ -31,6 +31,7 @@ typedef struct {
     dc_dtype grad_dtype;
     const void *grad; /* NULL if only the compute copies are to be made */
     const float *bias_grad, *mean, *variance;
+    int bias_slices; /* on a GPU, db' may come as [slices, rows], still to be summed */
     dc_update_part parts[DC_UPDATE_PARTS];
     const dc_step_control *control;
     dc_adam_count *counts; /* an update writes only its own steps, which no other reads */
@@ -46,6 +47,7 @@ static inline dc_update_operands dc_grad_operands_of(const dc_launch *k) {
     o.grad_dtype = k->in_spec[0].dtype;
     o.grad = k->in[0];
     o.bias_grad = (const float *)k->in[1];
+    o.bias_slices = k->in[1] ? (int)dc_spec_rows(k->in_spec[1]) : 0;
     o.mean = (const float *)k->in[2];
     o.variance = (const float *)k->in[3];
     return o;
@@ -91,16 +93,16 @@ DC_HOST_DEVICE dc_row_fold dc_fold_row(const dc_update_operands *o, int row) {
 }
 
 /* `dot` is the row's sum(dW' W). */
-DC_HOST_DEVICE float dc_scale_grad(const dc_update_operands *o, int row, dc_row_fold fold,
-                                   float dot) {
-    return o->variance ? (dot - fold.mean * o->bias_grad[row]) / fold.sigma : 0;
+DC_HOST_DEVICE float dc_scale_grad(dc_row_fold fold, float bias_grad, float dot) {
+    return (dot - fold.mean * bias_grad) / fold.sigma;
 }
 
 /* `square` is the row's sum(dW' dW'). */
 DC_HOST_DEVICE float dc_row_square(const dc_update_operands *o, int row, float square, float dot) {
     if (!o->bias_grad) return square;
     dc_row_fold fold = dc_fold_row(o, row);
-    float bias_grad = o->bias_grad[row], scale_grad = dc_scale_grad(o, row, fold, dot);
+    float bias_grad = o->bias_grad[row];
+    float scale_grad = o->variance ? dc_scale_grad(fold, bias_grad, dot) : 0;
     return fold.factor * fold.factor * square + bias_grad * bias_grad + scale_grad * scale_grad;
 }
 
@@ -134,42 +136,68 @@ DC_HOST_DEVICE dc_trained dc_step_value(const dc_part_step *s, dc_trained x, flo
     return x;
 }
 
-/* Steps value i of a part in its memory. */
-DC_HOST_DEVICE void dc_step_at(const dc_part_step *s, const dc_update_part *p, int i, float grad) {
-    float *first = p->slots[DC_FIRST_MOMENT], *second = p->slots[DC_SECOND_MOMENT];
-    float *average = p->slots[DC_AVERAGE];
-    dc_trained x = {p->values[i], first ? first[i] : 0, second ? second[i] : 0};
-    x = dc_step_value(s, x, grad);
-    p->values[i] = x.value;
-    if (first) first[i] = x.first;
-    if (second) second[i] = x.second;
-    if (average && s->average_share != 0)
-        average[i] = dc_averaged(average[i], x.value, s->average_share);
+/* All that a part holds for one value. Reading it is apart from stepping it, so that a GPU can have
+ * all of a row's loads in flight together. */
+typedef struct {
+    dc_trained trained;
+    float average;
+} dc_held_value;
+
+DC_HOST_DEVICE dc_held_value dc_value_at(const dc_update_part *p, int i) {
+    float *const *slots = p->slots;
+    dc_held_value x = {{p->values ? p->values[i] : 0,
+                        slots[DC_FIRST_MOMENT] ? slots[DC_FIRST_MOMENT][i] : 0,
+                        slots[DC_SECOND_MOMENT] ? slots[DC_SECOND_MOMENT][i] : 0},
+                       slots[DC_AVERAGE] ? slots[DC_AVERAGE][i] : 0};
+    return x;
 }
 
-/* The factors by which a row was folded, and is now to be. */
+/* Steps value i of a part, which was `held`, in its memory. Returns the new value. */
+DC_HOST_DEVICE float dc_step_at(const dc_part_step *s, const dc_update_part *p, int i,
+                                dc_held_value held, float grad) {
+    const dc_trained x = dc_step_value(s, held.trained, grad);
+    p->values[i] = x.value;
+    if (p->slots[DC_FIRST_MOMENT]) p->slots[DC_FIRST_MOMENT][i] = x.first;
+    if (p->slots[DC_SECOND_MOMENT]) p->slots[DC_SECOND_MOMENT][i] = x.second;
+    if (p->slots[DC_AVERAGE] && s->average_share != 0)
+        p->slots[DC_AVERAGE][i] = dc_averaged(held.average, x.value, s->average_share);
+    return x.value;
+}
+
+/* A row's fold, bias and scale before a step. */
 typedef struct {
-    float before, after;
-} dc_row_factors;
+    dc_row_fold fold;
+    dc_held_value bias, scale;
+} dc_row_state;
+
+DC_HOST_DEVICE dc_row_state dc_state_of_row(const dc_update_operands *o, int row) {
+    const dc_held_value bias = dc_value_at(&o->parts[DC_BIAS_PART], row);
+    const dc_held_value scale = dc_value_at(&o->parts[DC_SCALE_PART], row);
+    dc_row_state state = {dc_fold_row(o, row), bias, scale};
+    return state;
+}
 
 /* Does all of a row's work but that on its own values: it counts the step, and steps and folds the
- * bias and the scale. */
-DC_HOST_DEVICE dc_row_factors dc_begin_row(const dc_update_operands *o, int row, float dot) {
-    const dc_row_fold before = dc_fold_row(o, row);
-    for (int i = 0; o->grad && i < DC_UPDATE_PARTS && o->parts[i].values; i++) {
-        if (o->counts && row == 0) o->counts[o->attrs.indices[i]].steps++;
-        if (i == DC_OWN_PART) continue;
-        dc_part_step s = dc_step_of(o, i);
-        dc_step_at(&s, &o->parts[i], row,
-                   i == DC_BIAS_PART ? o->bias_grad[row] : dc_scale_grad(o, row, before, dot));
+ * bias and the scale. Returns the factor by which the row is now to be folded. */
+DC_HOST_DEVICE float dc_end_row(const dc_update_operands *o, int row, dc_row_state state,
+                                float bias_grad, float dot) {
+    const dc_update_part *bias_part = &o->parts[DC_BIAS_PART];
+    float bias = state.bias.trained.value, factor = state.fold.factor;
+    if (o->grad && bias_part->values) {
+        const dc_part_step of_bias = dc_step_of(o, DC_BIAS_PART);
+        const dc_part_step of_scale = dc_step_of(o, DC_SCALE_PART);
+        bias = dc_step_at(&of_bias, bias_part, row, state.bias, bias_grad);
+        if (o->variance)
+            factor = dc_step_at(&of_scale, &o->parts[DC_SCALE_PART], row, state.scale,
+                                dc_scale_grad(state.fold, bias_grad, dot)) /
+                     state.fold.sigma;
     }
-    const dc_row_fold after = dc_fold_row(o, row);
-    const dc_update_part *bias = &o->parts[DC_BIAS_PART];
-    if (bias->values)
-        dc_store_float(bias->compute, bias->compute_dtype, row,
-                       bias->values[row] - after.factor * after.mean);
-    dc_row_factors factors = {before.factor, after.factor};
-    return factors;
+    if (bias_part->values)
+        dc_store_float(bias_part->compute, bias_part->compute_dtype, row,
+                       bias - factor * state.fold.mean);
+    for (int i = 0; o->grad && o->counts && !row && i < DC_UPDATE_PARTS && o->parts[i].values; i++)
+        o->counts[o->attrs.indices[i]].steps++;
+    return factor;
 }
 
 DC_DECLARE_KERNELS(dc_update);
