@@ -1,6 +1,10 @@
 /* dc_linear and dc_matmul. */
 #include "nn/functional_cases.h"
 
+#include <math.h>
+
+#include "base/random.h"
+
 START_TEST(linear_is_pytorchs) {
     functional_expect_pytorchs("linear");
 }
@@ -14,6 +18,45 @@ END_TEST
 START_TEST(each_exports) {
     functional_export("linear");
     functional_export("matmul");
+}
+END_TEST
+
+/* In (-1, 1), with all of a float's bits in use. */
+static float *full_floats(int count, uint64_t seed) {
+    float *values = test_alloc(count, sizeof *values);
+    for (int i = 0; i < count; i++) values[i] = (float)(int32_t)dc_random_key(seed, i) * 0x1p-31f;
+    return values;
+}
+
+/* Hopper has a kernel of its own for these sizes. It must be no further from the exact sums than
+ * adding the terms one by one in fp32 is. Each plan takes in the residual. */
+START_TEST(few_rows_are_as_exact_as_fp32) {
+    static const int sizes[][3] = {{67, 528, 1008}, {197, 2064, 256}};
+    for (int s = 0; s < DC_COUNT(sizes); s++) {
+        const int rows = sizes[s][0], columns = sizes[s][1], depth = sizes[s][2];
+        const float *x = full_floats(rows * depth, 1), *weight = full_floats(columns * depth, 2);
+        const float *bias = full_floats(columns, 3), *residual = full_floats(rows * columns, 4);
+        dc_tape *t = dc_tape_new(test_device(DC_F32));
+        dc_tensor *y = dc_linear(t, test_input(t, DC_SPEC(DC_F32, rows, depth), x),
+                                 test_input(t, DC_SPEC(DC_F32, columns, depth), weight),
+                                 test_input(t, DC_SPEC(DC_F32, columns), bias));
+        y = dc_keep(dc_add(t, y, test_input(t, y->spec, residual)));
+        ck_assert_str_eq(test_steps_of(t, test_plan_of(t)), "linear ");
+        const float *values = test_read(t, y);
+        double error = 0, plain_error = 0;
+        for (int i = 0; i < rows * columns; i += test_on_gpu ? 1 : 37) {
+            const float *a = x + i / columns * depth, *b = weight + i % columns * depth;
+            double exact = (double)bias[i % columns] + residual[i];
+            float plain = (float)exact;
+            for (int d = 0; d < depth; d++) {
+                exact += (double)a[d] * b[d];
+                plain += a[d] * b[d];
+            }
+            error = hypot(error, values[i] - exact);
+            plain_error = hypot(plain_error, plain - exact);
+        }
+        ck_assert_double_le(error, (test_device(DC_F32)->is_hopper ? 1 : 2) * plain_error);
+    }
 }
 END_TEST
 
@@ -77,6 +120,6 @@ START_TEST(wrong_arguments_are_named) {
 END_TEST
 
 TEST_SUITE(matmul, linear_is_pytorchs, matmul_is_pytorchs, each_exports,
-           a_weight_is_read_from_its_copy_and_gets_an_fp32_gradient,
+           few_rows_are_as_exact_as_fp32, a_weight_is_read_from_its_copy_and_gets_an_fp32_gradient,
            one_tensor_may_be_both_operands, an_fp32_device_keeps_the_operands_type,
            wrong_arguments_are_named)

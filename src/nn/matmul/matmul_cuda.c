@@ -131,9 +131,21 @@ static int offer(dc_gpu *gpu, const void *p, int most, dc_algorithm *out) {
 
 const dc_algorithm_source dc_cublas_algorithms = {offer, rebuild};
 
+/* The sizes are those of a transformer's layers at a small batch. */
+static bool has_own_kernel(const dc_launch *k) {
+    enum { LEAST_ROWS = 64, MOST_ROWS = 512, LEAST_WEIGHTS = 1 << 19 };
+    const dc_matmul_problem *p = k->attrs;
+    return dc_uses_hopper_kernels(k->device) && k->device->options.precision == DC_PRECISION_FP32 &&
+           p->dtype == DC_F32 && p->result_dtype == DC_F32 && p->batches == 1 && !p->relu &&
+           !p->transpose_first && p->transpose_second && p->rows >= LEAST_ROWS &&
+           p->rows <= MOST_ROWS && p->columns % DC_FEW_ROWS_MULTIPLE == 0 &&
+           p->depth % DC_FEW_ROWS_MULTIPLE == 0 && (int64_t)p->columns * p->depth >= LEAST_WEIGHTS;
+}
+
 size_t dc_matmul_prepare_cuda(dc_launch *k) {
     static const dc_algorithm_source *const sources[] = {&dc_cublas_algorithms, NULL};
     const dc_matmul_problem *p = k->attrs;
+    if (has_own_kernel(k)) return dc_few_rows_prepare_cuda(k);
     const dc_algorithm *algorithm = k->prepared = dc_algorithm_for(k, "matmul", sizeof *p, sources);
     if (algorithm) return algorithm->workspace;
     dc_fail(k->device->ctx, DC_ERR_DEVICE,
@@ -143,5 +155,5 @@ size_t dc_matmul_prepare_cuda(dc_launch *k) {
 }
 
 void dc_matmul_cuda(const dc_launch *k) {
-    dc_algorithm_run(k);
+    (has_own_kernel(k) ? dc_few_rows_cuda : dc_algorithm_run)(k);
 }

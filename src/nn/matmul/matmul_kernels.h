@@ -17,9 +17,13 @@ typedef struct {
     int relu; /* only with a bias, and on a GPU */
 } dc_matmul_problem;
 
+enum { DC_FEW_ROWS_MULTIPLE = 16 }; /* of the columns and the depth */
+
 DC_DECLARE_KERNELS(dc_matmul);
 DC_BEGIN_C
 size_t dc_matmul_prepare_cuda(dc_launch *k);
+size_t dc_few_rows_prepare_cuda(const dc_launch *k);
+void dc_few_rows_cuda(const dc_launch *k);
 DC_END_C
 
 #endif
