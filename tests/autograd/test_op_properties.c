@@ -178,6 +178,28 @@ START_TEST(long_tensors_with_odd_ends_broadcast) {
 }
 END_TEST
 
+/* A GPU has a quicker formula for them. */
+START_TEST(gelu_of_16_bits_is_rounded_from_the_exact_value) {
+    enum { COUNT = 4096 };
+    float *values = test_random(COUNT, 1);
+    const float *grads = test_random(COUNT, 2);
+    for (int i = 0; i < COUNT; i++) values[i] = ldexpf(values[i], i % 8 - 2);
+    for (dc_dtype dtype = DC_BF16; dtype <= DC_F16; dtype++) {
+        dc_tape *t = test_tape(dtype);
+        dc_tensor *x = test_param(t, DC_SPEC(dtype, COUNT), values), *y = dc_gelu(t, x);
+        dc_backward_from(t, y, test_input(t, y->spec, grads));
+        const float *results[] = {test_read(t, y), test_read(t, dc_grad(x))};
+        for (int i = 0; i < 2 * COUNT; i++) {
+            const double a = values[i / 2], below = erfc(-a / sqrt(2)) / 2;
+            const double slope = below + a * exp(-a * a / 2) / sqrt(2 * acos(-1));
+            const double exact = i % 2 ? grads[i / 2] * slope : a * below;
+            ck_assert_double_eq_tol(results[i % 2][i / 2], exact,
+                                    ldexp(fabs(exact), dtype == DC_F16 ? -11 : -8) + 1e-6);
+        }
+    }
+}
+END_TEST
+
 START_TEST(axes_permute) {
     TEST_EACH_TRIAL (r, 200) {
         const array x = draw_array(&r, draw_spec(&r, draw_dtype(&r, true)));
@@ -408,5 +430,6 @@ START_TEST(topk_is_a_stable_sort) {
 END_TEST
 
 TEST_SUITE(op_properties, shapes_and_types_broadcast, long_tensors_with_odd_ends_broadcast,
-           axes_permute, slices_and_padding_keep_their_places, parts_split_and_join_again,
-           lines_reduce, lines_take_a_softmax, indices_pick_and_give_back, topk_is_a_stable_sort)
+           gelu_of_16_bits_is_rounded_from_the_exact_value, axes_permute,
+           slices_and_padding_keep_their_places, parts_split_and_join_again, lines_reduce,
+           lines_take_a_softmax, indices_pick_and_give_back, topk_is_a_stable_sort)

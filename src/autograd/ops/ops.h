@@ -32,12 +32,15 @@ void dc_assign(dc_tape *t, dc_tensor *leaf, dc_tensor *x);
 /* Adds 1 to a leaf. */
 void dc_increment(dc_tape *t, dc_tensor *leaf);
 
-/* For an op's `absorb`. */
+/* For an op's `absorb` or `lower`. */
 bool dc_is_relu(const dc_node *node);
 /* Whether it changes the type of floats, and nothing else. */
 bool dc_is_cast(const dc_node *node);
 /* What the node adds to x, if that has the sum's type and neither is broadcast; otherwise NULL. */
 dc_tensor *dc_addend_in(const dc_node *node, const dc_tensor *x);
+/* Whether it splits a tensor into so many parts, or joins them, all of one type, and they take
+ * turns in the whole with `run` values each. */
+bool dc_has_equal_parts(const dc_node *node, int count, int run);
 
 /* For emitters: a scalar, and dc_export_plain of x, each as the graph holds that type. */
 const char *dc_export_number(dc_exporter *e, double value, dc_dtype dtype);

@@ -119,6 +119,26 @@ template <typename T> static __global__ void add(T *y, const T *a, const T *b, i
     DC_GRID_FOR (i, count - rest) y[rest + i] = (T)((float)a[rest + i] + (float)b[rest + i]);
 }
 
+/* GELU of 16-bit values, or its gradient if there is a dy. erfcf would take longer than the memory
+ * does, so it has formula 7.1.26 of Abramowitz and Stegun, whose error is below 1.5e-7. */
+template <typename T> static __global__ void gelu(T *y, const T *x, const T *dy, int count) {
+    DC_GRID_FOR (i, count / 8) {
+        dc_vec8 values = dc_load8(x + 8 * i);
+        const dc_vec8 grads = dy ? dc_load8(dy + 8 * i) : dc_vec8{};
+#pragma unroll
+        for (int j = 0; j < 8; j++) {
+            const float a = values.v[j], bell = __expf(-0.5f * a * a);
+            const float t = __fdividef(1, fmaf(fabsf(a), 0.3275911f * 0.70710678f, 1));
+            float series = 1.061405429f;
+            for (float term : {-1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f})
+                series = fmaf(series, t, term);
+            const float tail = 0.5f * series * t * bell, below = a < 0 ? tail : 1 - tail;
+            values.v[j] = dy ? grads.v[j] * fmaf(a * 0.39894228f, bell, below) : a * below;
+        }
+        dc_store8(y + 8 * i, values);
+    }
+}
+
 /* A copy whose output is dense along axis 0, and whose input is along axis 1. A tile goes through
  * shared memory, so that both sides move whole rows. The task's first two axes count tiles. */
 enum { TILE = 32 };
@@ -176,11 +196,24 @@ static bool has_vectors(const dc_pointwise_loop &loop, const dc_strided &x) {
     return aligned;
 }
 
-static bool is_plain_sum(const dc_pointwise_loop &loop) {
-    bool plain = loop.formula == DC_ADD && loop.rank == 1;
-    for (int n = 0; n < 2; n++)
+/* Whether all its operands are dense, and of one shape and type. */
+static bool is_plain(const dc_pointwise_loop &loop) {
+    bool plain = loop.rank == 1;
+    for (int n = 0; n < loop.in_count; n++)
         plain &= loop.in[n].dtype == loop.out.dtype && loop.in[n].stride[0] == 1;
     return plain;
+}
+
+template <typename T> static bool launch_plain(const dc_pointwise_loop &loop, cudaStream_t stream) {
+    const bool is_gelu = loop.formula == DC_GELU || loop.formula == DC_GELU_GRAD;
+    auto kernel = loop.formula == DC_ADD ? add<T> : nullptr;
+    if constexpr (sizeof(T) == 2)
+        if (is_gelu && loop.count % 8 == 0) kernel = gelu<T>;
+    if (kernel)
+        kernel<<<dc_grid(loop.count / 8 + 1), DC_BLOCK, 0, stream>>>(
+            (T *)loop.out.data, (const T *)loop.in[0].data,
+            loop.in_count > 1 ? (const T *)loop.in[1].data : NULL, loop.count);
+    return kernel;
 }
 
 /* Leaves only the values of a loop of one axis that come after the first `done`. */
@@ -200,13 +233,8 @@ void dc_pointwise_loop_cuda(const dc_launch *k, const dc_pointwise_loop *whole) 
     }
     bool vectors = loop.out.stride[0] == 1 && has_vectors(loop, loop.out);
     for (int n = 0; n < loop.in_count; n++) vectors &= has_vectors(loop, loop.in[n]);
-    if (vectors && is_plain_sum(loop)) {
-        DC_WITH_TYPE(loop.out.dtype, T,
-                     add<<<dc_grid(loop.count / 8 + 1), DC_BLOCK, 0, stream>>>(
-                         (T *)loop.out.data, (const T *)loop.in[0].data, (const T *)loop.in[1].data,
-                         loop.count));
-        return;
-    }
+    if (vectors && is_plain(loop))
+        DC_WITH_TYPE(loop.out.dtype, T, if (launch_plain<T>(loop, stream)) return );
     const bool heavy = loop.formula > DC_FIRST_HEAVY_FORMULA;
     if (vectors && (loop.dim[0] % 8 == 0 || (loop.rank == 1 && loop.count > WORTH_TWO_LAUNCHES))) {
         (heavy

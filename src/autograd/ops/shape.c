@@ -129,7 +129,7 @@ static const dc_op expand_op = {.name = "expand",
 
 dc_tensor *dc_broadcast_to(dc_tape *t, dc_tensor *x, dc_spec spec, double factor) {
     if (!dc_tape_ok(t)) return dc_placeholder(t);
-    if (factor == 1 && dc_spec_equal(x->spec, spec)) return x;
+    if (factor == 1 && dc_same_shape(x->spec, spec)) return dc_rearrange(t, x, NULL, spec);
     return dc_record(t, &expand_op, spec, DC_INPUTS(x), DC_ATTRS(factor));
 }
 

@@ -294,6 +294,20 @@ static const dc_op split_op = {.name = "split",
                                .backward_many = split_backward,
                                .onnx = split_onnx};
 
+bool dc_has_equal_parts(const dc_node *node, int count, int run) {
+    const bool splits = node->op == &split_op;
+    const partition *p = node->attrs;
+    if ((!splits && node->op != &concat_op) || p->count != count) return false;
+    const dc_spec whole = (splits ? node->in : node->out)[0]->spec;
+    for (int i = 0; i < count; i++) {
+        const dc_tensor *part = (splits ? node->out : node->in)[i];
+        if (!part || part->spec.dtype != whole.dtype ||
+            dc_axis_shape_of(part->spec, p->axis, whole.rank).length != run)
+            return false;
+    }
+    return true;
+}
+
 /* Into equal parts if `sizes` is NULL. */
 static void cut(dc_tape *t, dc_tensor *x, int axis, int count, const int *sizes, dc_tensor **out) {
     if (!dc_tape_ok(t)) return;

@@ -216,9 +216,10 @@ static dc_tensor *to_map(const dinov2 *m, dc_tape *t, dc_tensor *x, int rows, in
     return dc_reshape(t, x, DC_SHAPE(images, rows, columns, m->width));
 }
 
+/* The product would cast x too, but then give it a gradient in f32. */
 static dc_tensor *enter(const branch *m, dc_tape *t, dc_tensor *x) {
-    return dc_linear(t, dc_forward(t, m->norm, x), dc_entry_tensor(t, m->in.weight),
-                     dc_entry_tensor(t, m->in.bias));
+    x = dc_cast(t, dc_forward(t, m->norm, x), dc_compute_dtype(dc_tape_device(t)));
+    return dc_linear(t, x, dc_entry_tensor(t, m->in.weight), dc_entry_tensor(t, m->in.bias));
 }
 
 /* x + drop_path(scale * out(y)), in one product and one pass over the tokens. A scale that trains

@@ -7,11 +7,9 @@
 
 enum { LARGEST_HEAD = 256 };
 
-/* On a GPU, the backward pass needs a float for each query. */
 static size_t prepare(dc_launch *k) {
-    if (!dc_is_gpu(k->device)) return dc_attention_prepare_cpu(k);
-    const dc_spec dy = k->in_spec[DC_ATTENTION_DY];
-    return dy.rank ? sizeof(float) * dc_spec_rows(dy) : 0;
+    size_t (*on_gpu)(dc_launch *) = DC_IF_CUDA(dc_attention_prepare_cuda);
+    return on_gpu && dc_is_gpu(k->device) ? on_gpu(k) : dc_attention_prepare_cpu(k);
 }
 
 static void backward(dc_tape *t, const dc_node *node, dc_tensor *dy) {
@@ -62,7 +60,8 @@ static const dc_op op = {.name = "attention",
                          DC_KERNELS(dc_attention),
                          .prepare = prepare,
                          .backward = backward,
-                         .onnx = emit};
+                         .onnx = emit,
+                         .lower = dc_attention_lower};
 
 static bool check(dc_tape *t, const dc_tensor *q, const dc_tensor *k, const dc_tensor *v,
                   double scale) {

@@ -16,7 +16,9 @@ struct arguments {
     dc_softmax_row *rows;
     const float *means; /* of the weights' gradients, under the weights: dy . y for each query */
     void *y, *dq, *dk, *dv;
-    float *dscores; /* or NULL */
+    float *dscores;           /* or NULL */
+    int packed, packed_grads; /* the tensors that lie side by side with q, or with dq: 1 or 3 */
+    int key_run;              /* the keys that a block of the forward pass visits */
 };
 
 static __host__ __device__ int blocks_for(int rows) {
@@ -37,16 +39,20 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
 
     const arguments &a;
     dc_walk walk;
+    int batch, head;
     int first_query; /* its head's, in [B,heads,Q] */
     int mask_start;
 
     DC_INLINE block(const arguments &a, int index) : a(a) {
         const dc_attention_problem &p = a.p;
         const int blocks = blocks_for(OWNS_KEYS ? p.keys : p.queries);
-        const int batch = index / blocks / p.heads, head = index / blocks % p.heads;
-        const int stride = p.heads * p.size, first_own = index % blocks * DC_OWN_ROWS;
-        dc_head_rows queries = {{a.q, a.dy}, batch * p.queries * stride + head * p.size, p.queries};
-        dc_head_rows keys = {{a.k, a.v}, batch * p.keys * stride + head * p.size, p.keys};
+        const int first_own = index % blocks * DC_OWN_ROWS;
+        batch = index / blocks / p.heads;
+        head = index / blocks % p.heads;
+        const dc_head of_keys = head_in(p.keys, a.packed);
+        dc_head_rows queries = {
+            {a.q, a.dy}, {head_in(p.queries, a.packed), head_in(p.queries, 1)}, p.queries};
+        dc_head_rows keys = {{a.k, a.v}, {of_keys, of_keys}, p.keys};
         int first = OWNS_KEYS && p.causal ? first_own : 0, end = OWNS_KEYS ? p.queries : p.keys;
         if (!OWNS_KEYS && p.causal && !a.dscores) end = min(end, first_own + DC_OWN_ROWS);
         walk = {OWNS_KEYS ? keys : queries,
@@ -54,12 +60,16 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
                 first_own,
                 first,
                 end,
-                stride,
                 p.size,
                 a.dtype,
                 a.tf32};
         first_query = index / blocks * p.queries;
         mask_start = batch * p.mask_stride.batch + head * p.mask_stride.head;
+    }
+
+    DC_INLINE dc_head head_in(int rows, int packed) const {
+        const int stride = packed * a.p.heads * a.p.size;
+        return {batch * rows * stride + head * a.p.size, stride};
     }
 
     DC_INLINE int own_row(int r) const {
@@ -146,27 +156,32 @@ template <typename Tiles, bool OWNS_KEYS> struct block {
         return exp2_fast(fmaf(score, pending_scale() * LOG2_E, bias));
     }
 
-    DC_INLINE void store(void *out, const Tiles &tiles, const sums &x, int r, float factor) const {
+    DC_INLINE void store(void *out, int packed, const Tiles &tiles, const sums &x, int r,
+                         float factor) const {
         if (own_row(r) >= walk.own.count) return;
         DC_UNROLLED (j, Tiles::W / 8)
-            tiles.store(out, walk.own.start + own_row(r) * walk.stride,
+            tiles.store(out, head_in(walk.own.count, packed).at(own_row(r)),
                         tiles.first_column() + dc_fragment_column(2 * j), factor * x.v[r][2 * j],
                         factor * x.v[r][2 * j + 1]);
     }
 };
 
+/* With several runs of keys, each has an f32 y and rows of its own, one after the other. */
 template <typename Tiles, int BLOCKS_PER_SM>
 static __global__ void __launch_bounds__(DC_TILE_THREADS, BLOCKS_PER_SM)
     attend(const __grid_constant__ arguments a) {
     using work = block<Tiles, false>;
     constexpr int COLUMNS = work::COLUMNS;
     __shared__ typename Tiles::shared_memory shared;
-    const work b(a, blockIdx.x);
+    work b(a, blockIdx.x);
+    b.walk.first = blockIdx.z * a.key_run;
+    b.walk.end = min(b.walk.end, b.walk.first + a.key_run);
+    const int earlier_rows = blockIdx.z * a.p.batches * a.p.heads * a.p.queries;
     Tiles tiles(b.walk, shared);
     typename work::sums y = {};
     float greatest[2], sum[2] = {}; /* each thread sums its own columns */
     DC_UNROLLED (r, 2) greatest[r] = -INFINITY;
-    for (int first = 0; first < b.walk.end; first += Tiles::N) {
+    for (int first = b.walk.first; first < b.walk.end; first += Tiles::N) {
         typename work::pairs s;
         float shift[2];
         tiles.move_to(first);
@@ -194,10 +209,39 @@ static __global__ void __launch_bounds__(DC_TILE_THREADS, BLOCKS_PER_SM)
     DC_UNROLLED (r, 2) {
         DC_UNROLLED (i, 2) sum[r] += __shfl_xor_sync(DC_ALL_LANES, sum[r], 1 << i);
         bool sees_none = sum[r] == 0;
-        b.store(a.y, tiles, y, r, sees_none ? 0 : 1 / sum[r]);
+        b.store((float *)a.y + earlier_rows * a.p.size, 1, tiles, y, r, sees_none ? 0 : 1 / sum[r]);
         if (b.own_row(r) < a.p.queries && dc_quad_lane() == 0 && blockIdx.y == 0)
-            a.rows[b.first_query + b.own_row(r)] =
+            a.rows[earlier_rows + b.first_query + b.own_row(r)] =
                 sees_none ? dc_softmax_row{0, INFINITY} : dc_softmax_row{greatest[r], logf(sum[r])};
+    }
+}
+
+/* A thread for each value of y. */
+static __global__ void join_runs(float *y, dc_softmax_row *rows,
+                                 const __grid_constant__ arguments of_runs, int runs) {
+    const dc_attention_problem &p = of_runs.p;
+    const int all_rows = p.batches * p.heads * p.queries, count = all_rows * p.size;
+    DC_GRID_FOR (i, count) {
+        const int token = i / p.size / p.heads, head = i / p.size % p.heads;
+        const int row = (token / p.queries * p.heads + head) * p.queries + token % p.queries;
+        float greatest = -INFINITY, sum = 0, value = 0;
+#pragma unroll 4
+        for (int run = 0; run < runs; run++) {
+            const dc_softmax_row part = of_runs.rows[run * all_rows + row];
+            if (part.log_sum != INFINITY) greatest = fmaxf(greatest, part.shift);
+        }
+#pragma unroll 4
+        for (int run = 0; run < runs; run++) {
+            const dc_softmax_row part = of_runs.rows[run * all_rows + row];
+            const float weight =
+                part.log_sum == INFINITY ? 0 : expf(part.shift - greatest + part.log_sum);
+            sum += weight;
+            value = fmaf(weight, ((const float *)of_runs.y)[run * count + i], value);
+        }
+        y[i] = sum == 0 ? 0 : value / sum;
+        if (i % p.size == 0)
+            rows[row] =
+                sum == 0 ? dc_softmax_row{0, INFINITY} : dc_softmax_row{greatest, logf(sum)};
     }
 }
 
@@ -236,7 +280,7 @@ static DC_INLINE void query_grad(const arguments &a, int index,
                     a.dscores[(b.first_query + query) * a.p.keys + key] = ds.v[r][c];
             }
     }
-    DC_UNROLLED (r, 2) b.store(a.dq, tiles, dq, r, a.p.scale);
+    DC_UNROLLED (r, 2) b.store(a.dq, a.packed_grads, tiles, dq, r, a.p.scale);
 }
 
 template <typename Tiles>
@@ -281,8 +325,8 @@ static DC_INLINE void key_grads(const arguments &a, int index,
         tiles.add(dk, ds, 0);
     }
     DC_UNROLLED (r, 2) {
-        b.store(a.dk, tiles, dk, r, a.p.scale);
-        b.store(a.dv, tiles, dv, r, 1);
+        b.store(a.dk, a.packed_grads, tiles, dk, r, a.p.scale);
+        b.store(a.dv, a.packed_grads, tiles, dv, r, 1);
     }
 }
 
@@ -324,16 +368,17 @@ static __global__ void find_means(float *means, const T *y, const T *dy,
 template <typename T, int V> static void launch_means(const dc_launch *k) {
     const dc_attention_problem &p = DC_ATTRS_AS(dc_attention_problem, k);
     const int across = dc_threads_across(p.size / V), down = DC_BLOCK / across;
-    find_means<T, V><<<DC_CEIL_DIV(k->count / p.size, down), dim3(across, down), 0, dc_stream(k)>>>(
-        (float *)k->scratch, (const T *)k->in[DC_ATTENTION_Y], (const T *)k->in[DC_ATTENTION_DY],
-        p);
+    find_means<T, V><<<DC_CEIL_DIV(p.batches * p.queries * p.heads, down), dim3(across, down), 0,
+                       dc_stream(k)>>>((float *)k->scratch, (const T *)k->in[DC_ATTENTION_Y],
+                                       (const T *)k->in[DC_ATTENTION_DY], p);
 }
 
 /* Launchers */
 
 template <typename Tiles, int BLOCKS_PER_SM>
 static void launch_forward(const arguments &a, cudaStream_t stream) {
-    dim3 grid(a.p.batches * a.p.heads * blocks_for(a.p.queries), DC_CEIL_DIV(a.p.size, Tiles::W));
+    dim3 grid(a.p.batches * a.p.heads * blocks_for(a.p.queries), DC_CEIL_DIV(a.p.size, Tiles::W),
+              DC_CEIL_DIV(a.p.keys, a.key_run));
     attend<Tiles, BLOCKS_PER_SM><<<grid, DC_TILE_THREADS, 0, stream>>>(a);
 }
 
@@ -383,14 +428,39 @@ static passes passes_for(const arguments &a) {
     return size <= 32 ? float_passes<32>() : float_passes<64>();
 }
 
+/* In f32 a block takes long, so a few of them share out the keys too. The shape alone decides, so
+ * the order of the sums is the same on every card. */
+static int key_run_of(const dc_launch *k) {
+    enum { FEW_BLOCKS = 128, WANTED_BLOCKS = 512, TILE = dc_float_tiles<64>::N };
+    const dc_attention_problem &p = DC_ATTRS_AS(dc_attention_problem, k);
+    const int blocks = p.batches * p.heads * blocks_for(p.queries);
+    if (k->out_spec[0].dtype != DC_F32 || p.causal || blocks > FEW_BLOCKS) return p.keys;
+    return DC_ROUND_UP(DC_CEIL_DIV(p.keys, WANTED_BLOCKS / blocks), TILE);
+}
+
+/* The backward pass needs a float for each query. */
+size_t dc_attention_prepare_cuda(dc_launch *k) {
+    const dc_spec dy = k->in_spec[DC_ATTENTION_DY];
+    if (dy.rank) return sizeof(float) * dc_spec_rows(dy);
+    const int runs = DC_CEIL_DIV(DC_ATTRS_AS(dc_attention_problem, k).keys, key_run_of(k));
+    return runs == 1 ? 0 : runs * (dc_spec_size(k->out_spec[0]) + dc_spec_size(k->out_spec[1]));
+}
+
+/* Finds tensor i of q, k and v, or of their gradients. */
+template <typename Void> static Void *part_of(const arguments &a, Void *const *tensors, int i) {
+    const size_t token_bytes = a.p.heads * a.p.size * (a.dtype == DC_F32 ? 4 : 2);
+    return tensors[i] ? tensors[i] : (char *)tensors[DC_ATTENTION_Q] + i * token_bytes;
+}
+
 static arguments inputs_of(const dc_launch *k) {
     arguments a = {};
     a.p = DC_ATTRS_AS(dc_attention_problem, k);
     a.dtype = k->out_spec[0].dtype;
     a.tf32 = a.dtype != DC_F32 || k->device->options.precision == DC_PRECISION_TF32;
+    a.packed = k->in[DC_ATTENTION_K] ? 1 : 3;
     a.q = k->in[DC_ATTENTION_Q];
-    a.k = k->in[DC_ATTENTION_K];
-    a.v = k->in[DC_ATTENTION_V];
+    a.k = part_of(a, k->in, DC_ATTENTION_K);
+    a.v = part_of(a, k->in, DC_ATTENTION_V);
     a.mask = (const uint32_t *)k->in[DC_ATTENTION_MASK];
     return a;
 }
@@ -398,9 +468,14 @@ static arguments inputs_of(const dc_launch *k) {
 void dc_attention_cuda(const dc_launch *k) {
     arguments a = inputs_of(k);
     a.dy = a.q; /* for the tiles' second own matrix, which this pass does not use */
-    a.y = k->out[0];
-    a.rows = (dc_softmax_row *)k->out[1];
+    a.key_run = key_run_of(k);
+    const int runs = DC_CEIL_DIV(a.p.keys, a.key_run);
+    a.rows = (dc_softmax_row *)(runs == 1 ? k->out[1] : k->scratch);
+    a.y = runs == 1 ? k->out[0] : a.rows + runs * dc_spec_rows(k->out_spec[1]);
     passes_for(a).forward(a, dc_stream(k));
+    if (runs > 1)
+        join_runs<<<dc_grid(k->count), DC_BLOCK, 0, dc_stream(k)>>>(
+            (float *)k->out[0], (dc_softmax_row *)k->out[1], a, runs);
 }
 
 void dc_attention_grad_cuda(const dc_launch *k) {
@@ -408,9 +483,10 @@ void dc_attention_grad_cuda(const dc_launch *k) {
     a.dy = k->in[DC_ATTENTION_DY];
     a.rows = (dc_softmax_row *)k->in[DC_ATTENTION_ROWS];
     a.means = (const float *)k->scratch;
+    a.packed_grads = k->out[DC_ATTENTION_K] ? 1 : 3;
     a.dq = k->out[DC_ATTENTION_Q];
-    a.dk = k->out[DC_ATTENTION_K];
-    a.dv = k->out[DC_ATTENTION_V];
+    a.dk = part_of(a, k->out, DC_ATTENTION_K);
+    a.dv = part_of(a, k->out, DC_ATTENTION_V);
     a.dscores = (float *)k->out[DC_ATTENTION_MASK];
     DC_WITH_VECTORS(a.dtype, a.p.size, T, V, launch_means<T, V>(k));
     passes_for(a).backward(a, dc_stream(k));

@@ -25,7 +25,8 @@ typedef struct {
 
 enum { DC_SOFTMAX_ROW_FLOATS = 2 };
 
-/* The forward pass takes the first four. The mask may be NULL. */
+/* The forward pass takes the first four. The mask may be NULL. On a GPU so may k and v, or their
+ * gradients, if q's tensor holds all three: [B,Q,3,heads,D]. */
 enum {
     DC_ATTENTION_Q,
     DC_ATTENTION_K,
@@ -44,7 +45,10 @@ DC_HOST_DEVICE float dc_mask_addend(uint32_t bits, bool is_int) {
 DC_DECLARE_KERNELS(dc_attention); /* -> (y, rows) */
 /* -> (dq, dk, dv), and the scores' gradient, f32 [B,heads,Q,K], if there is a fourth output. */
 DC_DECLARE_KERNELS(dc_attention_grad);
+struct dc_lowering;
 DC_BEGIN_C
+bool dc_attention_lower(struct dc_lowering *l);
+size_t dc_attention_prepare_cuda(dc_launch *k);
 size_t dc_attention_prepare_cpu(dc_launch *k);
 DC_END_C
 

@@ -8,8 +8,6 @@
 #ifndef DC_NN_ATTENTION_TILES_CUH
 #define DC_NN_ATTENTION_TILES_CUH
 
-#include <type_traits>
-
 #include "nn/mma.cuh"
 
 enum { DC_OWN_ROWS = 64, DC_TILE_THREADS = DC_OWN_ROWS / 16 * DC_WARP };
@@ -35,17 +33,26 @@ static DC_INLINE int dc_fragment_column(int c) {
     return 8 * (c / 2) + 2 * dc_quad_lane() + c % 2;
 }
 
-/* One head's part of two tensors [B,count,heads,size]. */
+/* One head's part of a tensor [B,count,...,size]. */
+struct dc_head {
+    int start, stride;
+
+    DC_INLINE int at(int row) const {
+        return start + row * stride;
+    }
+};
+
 struct dc_head_rows {
     const void *values[2];
-    int start, count;
+    dc_head head[2];
+    int count;
 };
 
 struct dc_walk {
     dc_head_rows own, other;
     int first_own;  /* the block's first row */
     int first, end; /* of the other rows that it visits */
-    int stride, size;
+    int size;
     dc_dtype dtype;
     bool tf32; /* may round floats to it */
 };
@@ -72,10 +79,10 @@ template <typename T, int D, int N_> struct dc_half_tiles {
                 DC_UNROLLED (j, D / 8) {
                     int row = walk.first_own + dc_fragment_row(r);
                     int column = dc_fragment_column(2 * j);
-                    const T *values = (const T *)walk.own.values[i] + walk.own.start;
+                    const T *values = (const T *)walk.own.values[i];
                     own[i][j / 2][j % 2 * 2 + r] =
                         row < walk.own.count && column < walk.size
-                            ? *(const unsigned *)(values + row * walk.stride + column)
+                            ? *(const unsigned *)(values + walk.own.head[i].at(row) + column)
                             : 0;
                 }
     }
@@ -112,7 +119,7 @@ template <typename T, int D, int N_> struct dc_half_tiles {
             DC_UNROLLED (r, 2)
                 DC_UNROLLED (j, 2)
                     a[2 * j + r] =
-                        pack(pairs.v[r][4 * step + 2 * j], pairs.v[r][4 * step + 2 * j + 1]);
+                        dc_pack<T>(pairs.v[r][4 * step + 2 * j], pairs.v[r][4 * step + 2 * j + 1]);
             DC_UNROLLED (j, D / 16) {
                 unsigned b[4];
                 dc_load_transposed(b, start + offset(16 * step, 16 * j));
@@ -123,26 +130,12 @@ template <typename T, int D, int N_> struct dc_half_tiles {
 
     /* Two neighbours, from an even column of the row that starts at `at`. */
     DC_INLINE void store(void *out, int at, int column, float x, float y) const {
-        if (column < walk.size) *(unsigned *)((T *)out + at + column) = pack(x, y);
+        if (column < walk.size) *(unsigned *)((T *)out + at + column) = dc_pack<T>(x, y);
     }
 
   private:
-    static constexpr bool IS_F16 = std::is_same_v<T, __half>;
-
     static DC_INLINE unsigned offset(int rows, int columns) {
         return sizeof(T) * (rows * (D + 8) + columns);
-    }
-
-    static DC_INLINE unsigned pack(float x, float y) {
-        unsigned bits;
-        if constexpr (IS_F16) {
-            __half2 pair = __floats2half2_rn(x, y);
-            memcpy(&bits, &pair, sizeof bits);
-        } else {
-            __nv_bfloat162 pair = __floats2bfloat162_rn(x, y);
-            memcpy(&bits, &pair, sizeof bits);
-        }
-        return bits;
     }
 
     /* Into the stage that is not in use. Columns past the end are zero. Rows past the end repeat
@@ -151,13 +144,14 @@ template <typename T, int D, int N_> struct dc_half_tiles {
         constexpr int ACROSS = D / 8, DOWN = DC_TILE_THREADS / ACROSS;
         const int column = threadIdx.x % ACROSS * 8;
         const bool inside = column < walk.size;
-        const unsigned start = walk.other.start + (inside ? column : 0);
         DC_UNROLLED (step, N / DOWN) {
             int row = step * DOWN + threadIdx.x / ACROSS;
-            unsigned at = start + min(first + row, walk.other.count - 1) * walk.stride;
-            DC_UNROLLED (i, 2)
+            DC_UNROLLED (i, 2) {
+                const unsigned at = walk.other.head[i].at(min(first + row, walk.other.count - 1)) +
+                                    (inside ? column : 0);
                 dc_fetch(dc_shared_address(&shared.tile[stage ^ 1][i][row][column]),
                          (const uint4 *)((const T *)walk.other.values[i] + at), inside);
+            }
         }
     }
 
@@ -165,11 +159,10 @@ template <typename T, int D, int N_> struct dc_half_tiles {
     template <int COLUMNS>
     static DC_INLINE void multiply(dc_fragment<COLUMNS> &c, int j, const unsigned (&a)[4],
                                    const unsigned (&b)[4]) {
-        using arithmetic = std::conditional_t<IS_F16, dc_f16_mma, dc_bf16_mma>;
         DC_UNROLLED (half, 2) {
             float *upper = &c.v[0][4 * j + 2 * half], *lower = &c.v[1][4 * j + 2 * half];
             float sums[] = {upper[0], upper[1], lower[0], lower[1]};
-            arithmetic::multiply(sums, a, b[2 * half], b[2 * half + 1]);
+            dc_half_mma<T>::multiply(sums, a, b[2 * half], b[2 * half + 1]);
             upper[0] = sums[0], upper[1] = sums[1], lower[0] = sums[2], lower[1] = sums[3];
         }
     }
@@ -243,9 +236,7 @@ template <int W_> struct dc_float_tiles {
     /* The tensor cores would cut off the low bits. */
     static DC_INLINE float to_tf32(float x) {
 #if __CUDA_ARCH__ >= 800
-        unsigned bits;
-        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
-        return __uint_as_float(bits);
+        return __uint_as_float(dc_f32_mma<false>::rounded(__float_as_uint(x)));
 #else
         return x;
 #endif
@@ -257,14 +248,14 @@ template <int W_> struct dc_float_tiles {
                          int first_column) const {
         constexpr int ACROSS = W / 4, DOWN = DC_TILE_THREADS / ACROSS;
         const int rows = from.count - first_row, columns = walk.size - first_column;
-        const int start = from.start + first_row * walk.stride + first_column;
+        const int start = from.head[i].at(first_row) + first_column, stride = from.head[i].stride;
         if (walk.dtype == DC_F32 && walk.size % 4 == 0) {
             const float *values = (const float *)from.values[i] + start;
             DC_UNROLLED (step, ROWS / DOWN) {
                 int row = step * DOWN + threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * 4;
                 float4 x = {};
                 if (row < rows && column < columns)
-                    x = __ldg((const float4 *)(values + row * walk.stride + column));
+                    x = __ldg((const float4 *)(values + row * stride + column));
                 if (uses_tf32()) x = {to_tf32(x.x), to_tf32(x.y), to_tf32(x.z), to_tf32(x.w)};
                 *(float4 *)&to[row][column] = x;
             }
@@ -275,7 +266,7 @@ template <int W_> struct dc_float_tiles {
             int row = at / W, column = at % W;
             float x = 0;
             if (row < rows && column < columns)
-                x = dc_load_float(from.values[i], walk.dtype, start + row * walk.stride + column);
+                x = dc_load_float(from.values[i], walk.dtype, start + row * stride + column);
             to[row][column] = uses_tf32() ? to_tf32(x) : x;
         }
     }
@@ -286,13 +277,12 @@ template <int W_> struct dc_float_tiles {
     static DC_INLINE void multiply(dc_fragment<COLUMNS> &c, int j, float2 upper, float2 lower,
                                    float2 b) {
 #if __CUDA_ARCH__ >= 800
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
-            "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-            : "+f"(c.v[0][2 * j]), "+f"(c.v[0][2 * j + 1]), "+f"(c.v[1][2 * j]),
-              "+f"(c.v[1][2 * j + 1])
-            : "r"(__float_as_uint(upper.x)), "r"(__float_as_uint(lower.x)),
-              "r"(__float_as_uint(upper.y)), "r"(__float_as_uint(lower.y)),
-              "r"(__float_as_uint(b.x)), "r"(__float_as_uint(b.y)));
+        const auto bits = [](float x) { return __float_as_uint(x); };
+        float *top = &c.v[0][2 * j], *bottom = &c.v[1][2 * j];
+        float sums[] = {top[0], top[1], bottom[0], bottom[1]};
+        dc_f32_mma<false>::add(sums, {bits(upper.x), bits(lower.x), bits(upper.y), bits(lower.y)},
+                               bits(b.x), bits(b.y));
+        top[0] = sums[0], top[1] = sums[1], bottom[0] = sums[2], bottom[1] = sums[3];
 #endif
     }
 

@@ -161,19 +161,6 @@ bool dc_norm_as_affine(dc_tape *t, const dc_node *node, dc_tensor **scale, dc_te
     return true;
 }
 
-/* Under autocast a transformer's tokens stay f32, and each product takes them rounded. */
-static dc_tensor *absorb_cast(dc_tape *t, const dc_node *node, const dc_node *next) {
-    if (!dc_is_cast(next) || node->out[0]->spec.dtype != DC_F32 ||
-        node->in[DC_NORM_X]->spec.dtype != DC_F32)
-        return NULL;
-    const dc_spec y = dc_spec_as(node->out[0]->spec, next->out[0]->spec.dtype);
-    dc_tensor *const *in = node->in;
-    return dc_record_many(t, node->op, DC_OUTPUTS(y, node->out[1]->spec),
-                          DC_INPUTS(in[DC_NORM_X], in[DC_NORM_WEIGHT], in[DC_NORM_BIAS]),
-                          DC_ATTRS(DC_ATTRS_AS(dc_norm, node)))
-        ->out[0];
-}
-
 /* The ops */
 
 static bool expect_per_channel(dc_tape *t, const dc_op *op, const dc_tensor *x,
@@ -220,7 +207,7 @@ dc_tensor *dc_layer_norm(dc_tape *t, dc_tensor *x, dc_tensor *weight, dc_tensor 
                              DC_WIDENED_KERNELS(dc_layer_norm),
                              .backward = layer_norm_backward,
                              .onnx = emit_layer_norm,
-                             .absorb = absorb_cast};
+                             .lower = dc_layer_norm_lower};
     if (!check(t, &op, x, weight, bias, eps)) return dc_placeholder(t);
     dc_norm n = norm_of(x, 1, 1, eps);
     n.per_row = true;

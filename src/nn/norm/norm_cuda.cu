@@ -7,6 +7,17 @@
 
 enum { BLOCKS_PER_SM = 4 };
 
+/* As DC_WITH_VECTORS, with `U` for the spec's type and `T` for x's, which is the same or f32. */
+#define WITH_TYPES(k, spec, T, U, V, ...)                                                          \
+    DC_WITH_VECTORS((spec).dtype, DC_ATTRS_AS(dc_norm, k).channels, U, V,                          \
+                    if ((k)->in_spec[DC_NORM_X].dtype == DC_F32) {                                 \
+                        using T = float;                                                           \
+                        __VA_ARGS__;                                                               \
+                    } else {                                                                       \
+                        using T = U;                                                               \
+                        __VA_ARGS__;                                                               \
+                    })
+
 template <int V> struct place {
     int image, slice, first_row, step;
     int column;   /* the first of this thread's V */
@@ -140,9 +151,9 @@ void dc_normalise_cuda(const dc_launch *k) {
                                       (const T *)k->in[DC_NORM_X], in));
 }
 
-template <typename T, int V>
+template <typename T, typename U, int V>
 static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
-    slice_grad_sums(dc_grad_sums *parts, const T *__restrict__ x, const T *__restrict__ dy,
+    slice_grad_sums(dc_grad_sums *parts, const T *__restrict__ x, const U *__restrict__ dy,
                     const __grid_constant__ dc_norm_inputs in) {
     __shared__ dc_grad_sums partial[DC_BLOCK * V];
     const dc_norm &n = in.norm;
@@ -181,10 +192,9 @@ static __global__ void __launch_bounds__(DC_BLOCK, BLOCKS_PER_SM)
 
 void dc_slice_grad_sums_cuda(const dc_launch *k) {
     const dc_norm_inputs in = dc_norm_inputs_of(k);
-    DC_WITH_VECTORS(k->in_spec[DC_NORM_X].dtype, in.norm.channels, T, V,
-                    launch_columns<V>(k, in.norm, slice_grad_sums<T, V>, (dc_grad_sums *)k->out[0],
-                                      (const T *)k->in[DC_NORM_X], (const T *)k->in[DC_NORM_DY],
-                                      in));
+    WITH_TYPES(k, k->in_spec[DC_NORM_DY], T, U, V,
+               launch_columns<V>(k, in.norm, slice_grad_sums<T, U, V>, (dc_grad_sums *)k->out[0],
+                                 (const T *)k->in[DC_NORM_X], (const U *)k->in[DC_NORM_DY], in));
 }
 
 template <typename T, int V>
@@ -341,9 +351,11 @@ static __global__ void layer_norm(Y *__restrict__ y, dc_moments *moments, const 
     }
 }
 
-template <typename T, int V>
-static __global__ void layer_norm_grad(T *__restrict__ dx, const T *__restrict__ x,
-                                       const T *__restrict__ dy,
+/* The addend and the rounded copy may be NULL. */
+template <typename T, typename U, int V>
+static __global__ void layer_norm_grad(T *__restrict__ dx, void *__restrict__ rounded,
+                                       dc_dtype rounded_dtype, const T *__restrict__ x,
+                                       const U *__restrict__ dy, const T *__restrict__ addend,
                                        const __grid_constant__ dc_norm_inputs in) {
     int row = blockIdx.x * blockDim.y + threadIdx.y;
     int start = min(row, in.norm.rows - 1) * in.norm.channels;
@@ -364,7 +376,12 @@ static __global__ void layer_norm_grad(T *__restrict__ dx, const T *__restrict__
         dc_vec8 weight = load_or<V>(in.weight, c, 1);
         DC_UNROLLED (j, V)
             grad.v[j] = r * fmaf(grad.v[j], weight.v[j], fmaf(slope, value.v[j] - m.mean, offset));
+        if (addend) dc_accumulate8(grad, dc_load_vector<V>(addend + start + c));
         dc_store_vector<V>(dx + start + c, grad);
+        if (rounded && rounded_dtype == DC_F16)
+            dc_store_vector<V>((__half *)rounded + start + c, grad);
+        else if (rounded)
+            dc_store_vector<V>((__nv_bfloat16 *)rounded + start + c, grad);
     }
 }
 
@@ -377,23 +394,15 @@ static void launch_rows(const dc_launch *k, void (*kernel)(Parameters...), Argum
         arguments..., dc_norm_inputs_of(k));
 }
 
-/* The input has the result's type, or is f32. */
-template <typename Y, int V> static void launch_layer_norm(const dc_launch *k) {
-    Y *y = (Y *)k->out[0];
-    dc_moments *moments = (dc_moments *)k->out[1];
-    if (k->in_spec[DC_NORM_X].dtype == DC_F32)
-        launch_rows<V>(k, layer_norm<Y, float, V>, y, moments, (const float *)k->in[DC_NORM_X]);
-    else
-        launch_rows<V>(k, layer_norm<Y, Y, V>, y, moments, (const Y *)k->in[DC_NORM_X]);
-}
-
 void dc_layer_norm_cuda(const dc_launch *k) {
-    DC_WITH_VECTORS(k->out_spec[0].dtype, dc_spec_columns(k->out_spec[0]), Y, V,
-                    launch_layer_norm<Y, V>(k));
+    WITH_TYPES(k, k->out_spec[0], T, Y, V,
+               launch_rows<V>(k, layer_norm<Y, T, V>, (Y *)k->out[0], (dc_moments *)k->out[1],
+                              (const T *)k->in[DC_NORM_X]));
 }
 
 void dc_layer_norm_grad_cuda(const dc_launch *k) {
-    DC_WITH_VECTORS(k->out_spec[0].dtype, dc_spec_columns(k->out_spec[0]), T, V,
-                    launch_rows<V>(k, layer_norm_grad<T, V>, (T *)k->out[0],
-                                   (const T *)k->in[DC_NORM_X], (const T *)k->in[DC_NORM_DY]));
+    WITH_TYPES(k, k->in_spec[DC_NORM_DY], T, U, V,
+               launch_rows<V>(k, layer_norm_grad<T, U, V>, (T *)k->out[0], k->out[1],
+                              k->out_spec[1].dtype, (const T *)k->in[DC_NORM_X],
+                              (const U *)k->in[DC_NORM_DY], (const T *)k->in[DC_NORM_ADDEND]));
 }

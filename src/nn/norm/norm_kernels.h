@@ -37,8 +37,9 @@ enum {
     DC_NORM_MEAN,
     DC_NORM_VARIANCE,
     DC_NORM_DY,
-    DC_NORM_SUMS, /* [images, groups], or NULL where the statistics are fixed */
-    DC_NORM_COUNT /* for a sparse x, its rows in use. The others count for nothing, and get zeros */
+    DC_NORM_SUMS,  /* [images, groups], or NULL where the statistics are fixed */
+    DC_NORM_COUNT, /* a sparse x's rows in use. The others count for nothing, and get zeros */
+    DC_NORM_ADDEND
 };
 
 typedef struct {
@@ -108,5 +109,10 @@ DC_DECLARE_KERNELS(dc_affine_grad);     /* those -> (dweight, dbias) */
 DC_DECLARE_KERNELS(dc_normalise_grad);
 DC_DECLARE_KERNELS(dc_layer_norm); /* -> (y, moments) */
 DC_DECLARE_KERNELS(dc_layer_norm_grad);
+
+/* For an f32 x, y and dy may have 16 bits. On a GPU, LayerNorm's gradient also takes an
+ * addend, and gives a rounded copy as a second output. */
+struct dc_lowering;
+bool dc_layer_norm_lower(struct dc_lowering *l);
 
 #endif
