@@ -13,11 +13,12 @@
 
 enum { DC_ALIGN_COLUMNS = 7, DC_ALIGN_CHANNELS = 256 }; /* the most that a block takes */
 
-/* `x` is the first cell of the image's map, and the pitches count raws. */
+/* `x` is the first cell of the image's map. The pitches count raws. */
 template <typename Cells, typename Store>
 static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitch, int pitch,
                                       const dc_roi_footprints &f, int roi, int column,
                                       Store store) {
+    using raw = typename Cells::raw;
     using sum = typename Cells::sum;
     constexpr int IN_FLIGHT = Cells::IN_FLIGHT;
     const dc_span columns = dc_roi_cells(&f.x, roi, column);
@@ -27,36 +28,39 @@ static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitc
     DC_UNROLLED (c, IN_FLIGHT) weights[c] = c < width ? __ldg(across + c) : 0;
     x += columns.first * pitch;
 
-    const auto sum_across = [&](const typename Cells::raw *first) {
-        typename Cells::raw cells[IN_FLIGHT];
+    const auto sum_across = [&](const raw *first) {
+        raw cells[IN_FLIGHT];
         sum total = {};
         DC_UNROLLED (c, IN_FLIGHT)
-            if (c < width) cells[c] = first[c * pitch];
+            if (c == 0 || c < width) cells[c] = first[c * pitch];
         DC_UNROLLED (c, IN_FLIGHT) {
-            if (c >= width) return total;
+            if (c > 0 && c >= width) return total;
             Cells::add(total, cells[c], weights[c]);
         }
-#pragma unroll 2
+#pragma unroll 1
         for (int c = IN_FLIGHT; c < width; c++)
             Cells::add(total, first[c * pitch], __ldg(across + c));
         return total;
     };
 
     sum older = {}, newer = {}; /* the two rows before `next` */
+#pragma unroll 1
     for (int bin = 0, next = 0; bin < f.y.bins; bin++) {
         const dc_span rows = dc_roi_cells(&f.y, roi, bin);
-        const float *down = dc_roi_weights(&f.y, roi, bin);
+        next = max(next, rows.first);
+        const float *weight = dc_roi_weights(&f.y, roi, bin) + next;
+        const raw *row = x + next * row_pitch;
         sum total = {};
-        if (dc_span_has(rows, next - 2)) Cells::add(total, older, __ldg(down + next - 2));
-        if (dc_span_has(rows, next - 1)) Cells::add(total, newer, __ldg(down + next - 1));
+        if (rows.first <= next - 2) Cells::add(total, older, __ldg(weight - 2));
+        if (rows.first <= next - 1) Cells::add(total, newer, __ldg(weight - 1));
 #pragma unroll 1
-        for (next = max(next, rows.first); next < rows.end; next++) {
-            const float weight = __ldg(down + next);
+        for (; next < rows.end; next++, row += row_pitch) {
+            const float own = __ldg(weight++);
             older = newer;
-            newer = sum_across(x + next * row_pitch);
-            Cells::add(total, newer, weight);
+            newer = sum_across(row);
+            Cells::add(total, newer, own);
         }
-        store(bin, total);
+        store(total);
     }
 }
 
@@ -69,22 +73,24 @@ template <typename Cells> struct dc_align_shape {
                DC_CEIL_DIV(a.maps.channels, DC_ALIGN_CHANNELS)) {}
 };
 
-/* finish(the place in y, its sum, the level) stores a raw. */
-template <typename Cells, typename Finish>
+/* finish(the place in y, its sum, the level) stores a raw. The kernel is bound by its instructions,
+ * and needs far fewer if it knows that the maps are USUAL, with DC_ALIGN_CHANNELS channels. */
+template <typename Cells, bool USUAL, typename Finish>
 static DC_INLINE void dc_align_roi(void *y, const dc_maps &maps, const dc_roi_footprints &f,
                                    const dc_roi_attrs &a, Finish finish) {
     using raw = typename Cells::raw;
     const int roi = blockIdx.x, column = blockIdx.y * blockDim.y + threadIdx.y;
-    const int own = blockIdx.z * blockDim.x + threadIdx.x,
-              pitch = a.maps.channels / Cells::CHANNELS;
+    const int own = blockIdx.z * blockDim.x + threadIdx.x;
+    const int pitch = (USUAL ? DC_ALIGN_CHANNELS : a.maps.channels) / Cells::CHANNELS;
     if (column >= f.x.bins || own >= pitch) return;
     const int level = dc_level_of_row(&a.maps, f.extents[roi].rows.first);
     const raw *x = (const raw *)maps.level[level] +
                    dc_cell_offset(&a.maps, level, roi / a.slots, 0, 0) / Cells::CHANNELS;
+    raw *to = (raw *)y + (roi * f.y.bins * f.x.bins + column) * pitch + own;
     dc_align_column<Cells>(x + own, a.maps.columns[level] * pitch, pitch, f, roi, column,
-                           [&](int bin, const typename Cells::sum &sum) {
-                               const int at = (roi * f.y.bins + bin) * f.x.bins + column;
-                               finish((raw *)y + at * pitch + own, sum, level);
+                           [&](const typename Cells::sum &sum) {
+                               finish(to, sum, level);
+                               to += f.x.bins * pitch;
                            });
 }
 

@@ -22,13 +22,13 @@ template <dc_byte_format FORMAT> struct byte_cells {
     }
 };
 
-template <dc_byte_format FORMAT>
+template <dc_byte_format FORMAT, bool USUAL>
 static __global__ void __launch_bounds__(DC_ALIGN_COLUMNS *DC_WARP / 2, 7)
     align(void *y, const __grid_constant__ dc_maps maps,
           const __grid_constant__ dc_roi_footprints f,
           const __grid_constant__ dc_quantized_roi_attrs a) {
     using cells = byte_cells<FORMAT>;
-    dc_align_roi<cells>(
+    dc_align_roi<cells, USUAL>(
         y, maps, f, a.roi, [&](uint4 *to, const typename cells::sum &sum, int level) {
             const auto word = [&](int i) {
                 const float2 low = __half22float2(sum.pairs[i]),
@@ -42,8 +42,10 @@ static __global__ void __launch_bounds__(DC_ALIGN_COLUMNS *DC_WARP / 2, 7)
 void dc_quantized_roi_align_cuda(const dc_launch *k) {
     const dc_quantized_roi_attrs &a = DC_ATTRS_AS(dc_quantized_roi_attrs, k);
     const dc_align_shape<byte_cells<DC_FP8>> shape(a.roi);
+    const bool is_usual = a.roi.maps.channels == DC_ALIGN_CHANNELS;
     DC_WITH_FORMAT(a.format, FORMAT,
-                   align<FORMAT><<<shape.grid, shape.block, 0, dc_stream(k)>>>(
+                   const auto kernel = is_usual ? align<FORMAT, true> : align<FORMAT, false>;
+                   kernel<<<shape.grid, shape.block, 0, dc_stream(k)>>>(
                        k->out[0], dc_maps_of(k),
                        dc_roi_footprints_at(k->in[DC_ROI_IN_FOOTPRINTS], &a.roi), a));
 }

@@ -2,7 +2,7 @@
 #include "cvops/roi/gather.cuh"
 
 template <typename T> struct float_cells {
-    static constexpr int CHANNELS = 8, IN_FLIGHT = sizeof(T) == 2 ? 5 : 2;
+    static constexpr int CHANNELS = 8, IN_FLIGHT = sizeof(T) == 2 ? 6 : 2;
     using sum = dc_vec8;
     struct raw {
         uint4 parts[sizeof(T) / 2];
@@ -17,19 +17,21 @@ template <typename T> struct float_cells {
     }
 };
 
-template <typename T>
+template <typename T, bool USUAL>
 static __global__ void __launch_bounds__(DC_ALIGN_COLUMNS *DC_WARP, 4)
     align(T *y, const __grid_constant__ dc_maps maps, const __grid_constant__ dc_roi_footprints f,
           const __grid_constant__ dc_roi_attrs a) {
-    dc_align_roi<float_cells<T>>(
+    dc_align_roi<float_cells<T>, USUAL>(
         y, maps, f, a, [](void *to, const dc_vec8 &sum, int) { dc_store8((T *)to, sum); });
 }
 
 void dc_roi_align_cuda(const dc_launch *k) {
     const dc_roi_attrs &a = DC_ATTRS_AS(dc_roi_attrs, k);
     const dc_align_shape<float_cells<float>> shape(a);
+    const bool is_usual = a.maps.channels == DC_ALIGN_CHANNELS;
     DC_WITH_TYPE(k->out_spec[0].dtype, T,
-                 align<<<shape.grid, shape.block, 0, dc_stream(k)>>>(
+                 const auto kernel = is_usual ? align<T, sizeof(T) == 2> : align<T, false>;
+                 kernel<<<shape.grid, shape.block, 0, dc_stream(k)>>>(
                      (T *)k->out[0], dc_maps_of(k),
                      dc_roi_footprints_at(k->in[DC_ROI_IN_FOOTPRINTS], &a), a));
 }
