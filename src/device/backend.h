@@ -13,7 +13,12 @@ typedef struct {
     const int *after;
     void (*queue)(void *user, int step);
     void *user;
+    /* Optional. Of the steps that could start, those with the least go first: 0 up to
+     * DC_MOST_PATIENCE. */
+    int (*patience)(void *user, int step);
 } dc_schedule;
+
+enum { DC_MOST_PATIENCE = 2 };
 
 typedef struct dc_backend {
     size_t size; /* of the back end's own struct, which starts with a dc_device */

@@ -58,6 +58,42 @@ static void add_frontier(dc_device *device, node_set *set) {
         add_nodes(device->ctx, set, nodes, count);
 }
 
+/* The lower the number, the sooner. Only kernels have one. */
+static void set_priority(dc_device *device, const node_set *set, int patience) {
+    const cudaKernelNodeAttrValue value = {.priority = patience - DC_MOST_PATIENCE};
+    for (const cudaGraphNode_t *node = set->nodes; node < set->nodes + set->count; node++) {
+        enum cudaGraphNodeType type;
+        if (cudaGraphNodeGetType(*node, &type) == cudaSuccess && type == cudaGraphNodeTypeKernel)
+            dc_cuda_ok(
+                device,
+                cudaGraphKernelNodeSetAttribute(*node, cudaKernelNodeAttributePriority, &value),
+                "capturing a graph");
+    }
+}
+
+/* Only a step's last nodes are known, so any others stay urgent. */
+static void set_priorities(dc_device *device, const dc_schedule *schedule, const node_set *ends) {
+    enum cudaStreamCaptureStatus status;
+    cudaGraph_t graph;
+    node_set all = {0};
+    if (!dc_cuda_ok(device,
+                    cudaStreamGetCaptureInfo(device->stream, &status, NULL, &graph, NULL,
+                                             EDGE_DATA(NULL) NULL),
+                    "capturing a graph") ||
+        status != cudaStreamCaptureStatusActive ||
+        !dc_cuda_ok(device, cudaGraphGetNodes(graph, NULL, &all.count), "capturing a graph"))
+        return;
+    all.nodes = dc_alloc(device->ctx, all.count, sizeof(cudaGraphNode_t));
+    if (all.nodes &&
+        dc_cuda_ok(device, cudaGraphGetNodes(graph, all.nodes, &all.count), "capturing a graph"))
+        set_priority(device, &all, 0);
+    free(all.nodes);
+    for (int step = 0; step < schedule->count && dc_ok(device->ctx); step++) {
+        const int patience = schedule->patience(schedule->user, step);
+        if (patience) set_priority(device, &ends[step], patience);
+    }
+}
+
 static void queue_steps(dc_device *device, const dc_schedule *schedule) {
     dc_ctx *ctx = device->ctx;
     node_set *ends = dc_alloc(ctx, schedule->count, sizeof *ends), wanted = {0};
@@ -70,6 +106,7 @@ static void queue_steps(dc_device *device, const dc_schedule *schedule) {
         schedule->queue(schedule->user, step);
         add_frontier(device, &ends[step]);
     }
+    if (schedule->patience && dc_ok(ctx)) set_priorities(device, schedule, ends);
     /* A capture may only end with every branch joined. */
     wanted.count = 0;
     for (int step = 0; step < schedule->count; step++) {
@@ -110,7 +147,11 @@ void *dc_gpu_capture(dc_device *device, const dc_schedule *schedule) {
     cudaGraph_t graph = dc_ok(device->ctx) ? record_graph(device, schedule) : NULL;
     cudaGraphExec_t executable = NULL;
     if (graph && dc_ok(device->ctx))
-        dc_cuda_ok(device, cudaGraphInstantiate(&executable, graph, 0), "instantiating a graph");
+        dc_cuda_ok(
+            device,
+            cudaGraphInstantiate(&executable, graph,
+                                 schedule->patience ? cudaGraphInstantiateFlagUseNodePriority : 0),
+            "instantiating a graph");
     if (graph) cudaGraphDestroy(graph);
     return executable;
 }

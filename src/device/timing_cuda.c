@@ -28,7 +28,7 @@ void dc_gpu_profile(dc_device *device, const dc_schedule *schedule, double *seco
     marked_work work = {device, schedule, dc_alloc(device->ctx, count + 1, sizeof(cudaEvent_t))};
     if (!work.marks) return;
     for (int i = 0; i <= count; i++) dc_cuda_ok(device, cudaEventCreate(&work.marks[i]), "timing");
-    dc_schedule in_order = {1, (int[]){0, 0}, NULL, queue_marked, &work};
+    dc_schedule in_order = {1, (int[]){0, 0}, NULL, queue_marked, &work, NULL};
     void *graph = dc_ok(device->ctx) ? dc_gpu_capture(device, &in_order) : NULL;
     if (graph) {
         dc_gpu_replay(device, graph);

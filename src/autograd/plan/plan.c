@@ -231,6 +231,16 @@ static void queue_step(void *user, int at) {
     dc_launch_node(&s->launch, s->node, s->scratch ? plan->arena + s->scratch->offset : NULL);
 }
 
+/* In a backward pass the inputs' gradients make one long chain, which should never wait. A weight's
+ * gradient holds up only its update, and that holds up nothing. */
+static int patience_of(void *user, int at) {
+    const dc_plan *plan = user;
+    const step *s = &plan->steps[at];
+    if (s->updates) return DC_MOST_PATIENCE;
+    const int reader = s->node->out[0] ? use_of(plan, s->node->out[0])->last_read : at;
+    return reader < plan->step_count && plan->steps[reader].updates;
+}
+
 static void add_access(dc_accesses *list, const void *data, size_t size, bool writes) {
     list->items[list->count++] = (dc_access){(uintptr_t)data, (uintptr_t)data + size, writes};
 }
@@ -251,7 +261,9 @@ static void capture(dc_plan *plan) {
     for (int at = 0; at < plan->step_count; at++)
         list_accesses(plan, &plan->steps[at], &accesses[at]);
     dc_waits waits = dc_find_waits(device->ctx, accesses, plan->step_count);
-    dc_schedule schedule = {plan->step_count, waits.first, waits.after, queue_step, plan};
+    dc_schedule schedule = {
+        plan->step_count, waits.first, waits.after,
+        queue_step,       plan,        plan->tape->differentiated ? patience_of : NULL};
     if (dc_ok(device->ctx)) plan->graph = device->backend->capture(device, &schedule);
     free(waits.first);
     free(waits.after);
