@@ -122,9 +122,10 @@ START_TEST(fused_layers_give_what_the_cpu_gives) {
             const char *steps = run_and_compare(dtype, &expected, sizes[s]);
             ck_assert_int_gt(test_step_count(steps, "own_conv"), 9);
             ck_assert_int_gt(test_step_count(steps, "own_conv_input_grad"), 5);
+            ck_assert_int_gt(test_step_count(steps, "own_conv_weight_grad"), 5);
             ck_assert_int_eq(test_step_count(steps, "add_upsampled"), 0);
             ck_assert_int_le(test_step_count(steps, "relu_backward"), 6);
-            if (dtype == DC_F16 || processors[i / 2] <= 8 * s)
+            if (dtype == DC_F16 || (s && processors[i / 2] == 2))
                 ck_assert_int_eq(test_step_count(steps, "winograd_weight"),
                                  dtype == DC_F16 ? 0 : 7);
         }

@@ -31,7 +31,7 @@ static float *full_floats(int count, uint64_t seed) {
 /* Hopper has a kernel of its own for these sizes. It must be no further from the exact sums than
  * adding the terms one by one in fp32 is. Each plan takes in the residual. */
 START_TEST(few_rows_are_as_exact_as_fp32) {
-    static const int sizes[][3] = {{67, 528, 1008}, {197, 2064, 256}};
+    static const int sizes[][3] = {{67, 544, 992}, {197, 2080, 256}};
     for (int s = 0; s < DC_COUNT(sizes); s++) {
         const int rows = sizes[s][0], columns = sizes[s][1], depth = sizes[s][2];
         const float *x = full_floats(rows * depth, 1), *weight = full_floats(columns * depth, 2);

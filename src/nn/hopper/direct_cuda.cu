@@ -5,8 +5,8 @@
  * chunk is stored. So warps wait for one another only through the ring.
  *
  * Whatever only moves a map of bytes sees it as one of 16 bits, with half as many channels. */
-#include "nn/conv/hopper/launch.cuh"
-#include "nn/conv/hopper/worker.cuh"
+#include "nn/hopper/launch.cuh"
+#include "nn/hopper/worker.cuh"
 
 /* The workers of a wide tile need more than an even share of the registers, and only a whole
  * warpgroup can give them its own. Two blocks of narrower tiles share a multiprocessor. */
@@ -19,13 +19,9 @@ static __global__ void __launch_bounds__(2 * GROUP + feeding_threads(COLUMNS),
                                          COLUMNS == 256 ? 1 : 2)
     convolve(const __grid_constant__ arguments a) {
     const dc_hopper_tiling &t = a.p.tiling;
-    const int warp = __shfl_sync(DC_ALL_LANES, threadIdx.x / DC_WARP, 0);
+    const int warp = uniform(threadIdx.x / DC_WARP);
     const ring<COLUMNS> r(t);
-    if (threadIdx.x < t.stages) {
-        barrier_init(r.full() + 8 * threadIdx.x, 1);
-        barrier_init(r.empty() + 8 * threadIdx.x, t.cluster * t.rows / WARP_ROWS);
-        DC_PTX("fence.mbarrier_init.release.cluster;");
-    }
+    r.init_barriers(t.cluster * t.rows / WARP_ROWS);
     if (threadIdx.x == DC_WARP) {
         prefetch_map(a.x);
         prefetch_map(a.weight);
@@ -83,6 +79,8 @@ static arguments arguments_of(const dc_launch *k) {
     a.shortcut_bias = k->in[DC_HOPPER_SHORTCUT_BIAS];
     a.chained_bias = k->in[DC_HOPPER_CHAINED_BIAS];
     a.mask = (const unsigned *)k->in[DC_HOPPER_MASK];
+    a.next_weight = k->in[DC_HOPPER_NEXT_WEIGHT];
+    if (a.next_weight) a.next_bytes = (int)dc_spec_size(k->in_spec[DC_HOPPER_NEXT_WEIGHT]);
     a.stores_y = k->out[DC_HOPPER_Y];
     a.signs = (unsigned *)k->out[DC_HOPPER_SIGNS];
     a.sums = (float *)k->out[DC_HOPPER_SUMS];
@@ -93,22 +91,16 @@ static arguments arguments_of(const dc_launch *k) {
     return a;
 }
 
-static bool map_source(CUtensorMap *map, const void *data, const dc_hopper_problem &p,
-                       const dc_conv_source &s) {
-    return dc_source_is_matrix(&s)
-               ? map_matrix(map, data, dc_conv_rows(&p.shape), s.channels, p.tiling.rows)
-               : map_windows(map, data, p.shape.images, s, s, p.tiling.rows);
-}
-
 static bool map_operands(arguments &a, const dc_launch *k) {
     const dc_hopper_problem &p = a.p;
     const int in = p.shape.source.channels, taps = p.shape.source.kernel * p.shape.source.kernel;
     const void *const *inputs = k->in;
-    return map_source(&a.x, inputs[DC_PRODUCT_FIRST], p, p.shape.source) &&
+    return map_source(&a.x, inputs[DC_PRODUCT_FIRST], p.shape, p.shape.source, p.tiling.rows) &&
            map_matrix(&a.weight, inputs[DC_PRODUCT_SECOND], p.transposed ? in : p.shape.out,
                       taps * (p.transposed ? p.shape.out : in), CHUNK) &&
            (!p.shortcut.channels ||
-            (map_source(&a.shortcut_x, inputs[DC_HOPPER_SHORTCUT_X], p, p.shortcut) &&
+            (map_source(&a.shortcut_x, inputs[DC_HOPPER_SHORTCUT_X], p.shape, p.shortcut,
+                        p.tiling.rows) &&
              map_matrix(&a.shortcut_weight, inputs[DC_HOPPER_SHORTCUT_WEIGHT], p.shape.out,
                         p.shortcut.channels, CHUNK))) &&
            (!a.chained || map_matrix(&a.chained_weight, inputs[DC_HOPPER_CHAINED_WEIGHT],

@@ -9,8 +9,8 @@
  * All but the first term may be absent. Channels come in multiples of DC_HOPPER_CHUNK. It also does
  * a dc_quantized_problem in bf16, with no shortcut and no signs, and can round a bf16 result to
  * bytes. */
-#ifndef DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
-#define DC_NN_CONV_HOPPER_HOPPER_KERNELS_H
+#ifndef DC_NN_HOPPER_HOPPER_KERNELS_H
+#define DC_NN_HOPPER_HOPPER_KERNELS_H
 
 #include "nn/conv/quantized/quantized_kernels.h"
 
@@ -28,7 +28,8 @@ enum {
     DC_HOPPER_SHORTCUT_BIAS,
     DC_HOPPER_CHAINED_WEIGHT,
     DC_HOPPER_CHAINED_BIAS,
-    DC_HOPPER_MASK, /* signs: y is 0 where they are clear */
+    DC_HOPPER_MASK,        /* signs: y is 0 where they are clear */
+    DC_HOPPER_NEXT_WEIGHT, /* another layer's, which it only brings into the cache */
     DC_HOPPER_INPUTS
 };
 
@@ -84,10 +85,14 @@ static inline int dc_hopper_shared_bytes(const dc_hopper_tiling *t) {
 enum { DC_WINOGRAD_ROWS = 128, DC_WINOGRAD_COLUMNS = 128, DC_WINOGRAD_TAPS = 12 };
 
 DC_HOST_DEVICE int dc_winograd_rows(const dc_conv_shape *s) {
-    return s->images * DC_CEIL_DIV(s->height, 2) * s->width;
+    return s->images * DC_CEIL_DIV(s->height, 2) * DC_ROUND_UP(s->width, 2);
 }
 
+/* A weight's gradient has the forward pass's shape. Its tiling's cluster is 1, 2, 4 or 8. */
+enum { DC_WEIGHT_GRAD_TILE = 128 };
+
 DC_BEGIN_C
+void dc_hopper_weight_grad_cuda(const dc_launch *k);
 void dc_hopper_conv_cuda(const dc_launch *k);
 void dc_hopper_winograd_cuda(const dc_launch *k);
 /* Gives that its weight, [out, DC_WINOGRAD_TAPS, in]. Its attribute is the problem's `transposed`.

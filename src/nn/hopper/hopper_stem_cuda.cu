@@ -3,8 +3,8 @@
  * window starts 16 bytes after the last. That is just how a product's second operand lies, and the
  * image serves as one without being unfolded. An eighth tap, whose weights are zero, fills up each
  * row of the kernel. A warpgroup walks down a tile, and pools in its registers. */
-#include "nn/conv/hopper/launch.cuh"
-#include "nn/conv/hopper/results.cuh"
+#include "nn/hopper/launch.cuh"
+#include "nn/hopper/results.cuh"
 
 enum {
     POOL_ROWS = 8,
@@ -15,7 +15,7 @@ enum {
     IMAGE_BYTES = IMAGE_ROWS * IMAGE_PITCH + 64, /* the spare columns' windows reach past the end */
     PRODUCTS = 2 * DC_STEM_KERNEL,               /* each of four taps */
     OWN_COLUMNS = CHUNK / 8,                     /* of pooled pixels, for each thread */
-    BLOCKS_PER_SM = 3
+    BLOCKS_PER_SM = 4
 };
 
 struct operands {
@@ -71,7 +71,8 @@ template <typename T> struct walker {
 
     /* Pixels outside the convolution's result become 0, which after a ReLU never wins a maximum. */
     DC_INLINE void convolve(conv_row &pixels, int row) const {
-        const uint64_t windows = windows_at(dc_shared_address(memory) + 2 * row * IMAGE_PITCH);
+        const uint64_t windows =
+            windows_at(dc_shared_address(memory) + 2 * uniform(row) * IMAGE_PITCH);
         const int y = 2 * top - 1 + row;
         const bool inside = y >= 0 && 2 * y < o.height;
         float sums[CHUNK_SUMS];
@@ -115,7 +116,8 @@ template <typename T> struct walker {
         stage_image();
         conv_row most = {}, pixels;
 #pragma unroll 1
-        for (int row = 0; row <= 2 * min(POOL_ROWS, o.pooled_height - top); row++) {
+        for (int row = 0, last = uniform(2 * min(POOL_ROWS, o.pooled_height - top)); row <= last;
+             row++) {
             convolve(pixels, row);
             DC_UNROLLED (i, 2 * OWN_COLUMNS)
                 most[i / 2][i % 2] = greater(most[i / 2][i % 2], pixels[i / 2][i % 2]);

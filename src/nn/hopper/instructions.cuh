@@ -1,6 +1,6 @@
 /* The PTX instructions of sm_90a that the convolutions use. Shared memory has 32-bit addresses. */
-#ifndef DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
-#define DC_NN_CONV_HOPPER_INSTRUCTIONS_CUH
+#ifndef DC_NN_HOPPER_INSTRUCTIONS_CUH
+#define DC_NN_HOPPER_INSTRUCTIONS_CUH
 
 #include <cuda.h>
 
@@ -15,6 +15,11 @@ static DC_INLINE bool elected() {
     asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }"
                  : "=r"(chosen));
     return chosen;
+}
+
+/* For a value that all of a warp's lanes have. The compiler then knows so. */
+static DC_INLINE int uniform(int value) {
+    return __shfl_sync(DC_ALL_LANES, value, 0);
 }
 
 /* It also lets the next kernel start early. */
@@ -58,6 +63,14 @@ static DC_INLINE void cluster_sync() {
 
 static DC_INLINE void prefetch_map(const CUtensorMap &map) {
     DC_PTX("prefetch.tensormap [%0];", "l"(&map));
+}
+
+/* Starts to bring this block's share of some memory into the L2 cache. */
+static DC_INLINE void prefetch_share(const void *start, int bytes) {
+    const int share = DC_ROUND_UP(bytes / (int)gridDim.x + 1, 128), first = blockIdx.x * share;
+    if (first < bytes)
+        DC_PTX("cp.async.bulk.prefetch.L2.global [%0], %1;", "l"((const char *)start + first),
+               "r"(min(share, bytes - first)));
 }
 
 static DC_INLINE void load_box(unsigned to, const CUtensorMap &map, unsigned barrier, int x,
@@ -197,27 +210,43 @@ static DC_INLINE void multiply(Sum (&sums)[COUNT], uint64_t a, uint64_t b, int a
               "%130", "%131");
 }
 
+#define WGMMA_COLUMNS(types)                                                                       \
+    WGMMA_OF("128", types, "%66", FIRST_60 "%60,%61,%62,%63}, %64, %65, p, 1, 1, 1, 1",            \
+             SUMS_64("+f")                                                                         \
+             : "l"(a), "l"(b), "r"(adds))
+
+/* The same in 16 bits, where both a and b lie transposed. */
+template <typename T>
+static DC_INLINE void multiply_columns(float (&sums)[64], uint64_t a, uint64_t b, int adds) {
+    if constexpr (std::is_same_v<T, __half>)
+        WGMMA_COLUMNS("k16.f32.f16.f16");
+    else
+        WGMMA_COLUMNS("k16.f32.bf16.bf16");
+}
+
 #define HELD_OPERANDS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds)
-#define WGMMA_HELD(types)                                                                          \
+#define WGMMA_HELD(types, options)                                                                 \
     do {                                                                                           \
         if constexpr (COUNT == 32)                                                                 \
-            WGMMA_OF("64", types, "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, 1, 1, 0",  \
+            WGMMA_OF("64", types, "%37", FIRST_30 "%30,%31}, {%32,%33,%34,%35}, %36, p, " options, \
                      SUMS_32("+f")                                                                 \
                      : HELD_OPERANDS);                                                             \
         else                                                                                       \
             WGMMA_OF("128", types, "%69",                                                          \
-                     FIRST_60 "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, p, 1, 1, 0",              \
+                     FIRST_60 "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, p, " options,             \
                      SUMS_64("+f")                                                                 \
                      : HELD_OPERANDS);                                                             \
     } while (0)
 
-/* The same in 16 bits, with a in four registers that lie as store_matrices takes them. */
+/* With a in four registers that lie as store_matrices takes them. Floats are read as tf32. */
 template <typename T, int COUNT>
 static DC_INLINE void multiply_held(float (&sums)[COUNT], const unsigned *a, uint64_t b, int adds) {
-    if constexpr (std::is_same_v<T, __half>)
-        WGMMA_HELD("k16.f32.f16.f16");
+    if constexpr (std::is_same_v<T, float>)
+        WGMMA_HELD("k8.f32.tf32.tf32", "1, 1");
+    else if constexpr (std::is_same_v<T, __half>)
+        WGMMA_HELD("k16.f32.f16.f16", "1, 1, 0");
     else
-        WGMMA_HELD("k16.f32.bf16.bf16");
+        WGMMA_HELD("k16.f32.bf16.bf16", "1, 1, 0");
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* The host's part: describing the operands to the copy engine, and starting a kernel. */
-#ifndef DC_NN_CONV_HOPPER_LAUNCH_CUH
-#define DC_NN_CONV_HOPPER_LAUNCH_CUH
+#ifndef DC_NN_HOPPER_LAUNCH_CUH
+#define DC_NN_HOPPER_LAUNCH_CUH
 
-#include "nn/conv/hopper/ring.cuh"
+#include "nn/hopper/ring.cuh"
 
 /* The driver's library is not linked, so that programs start without it. */
 static void *driver_function(const char *name) {
@@ -41,29 +41,40 @@ static inline bool map_matrix(CUtensorMap *map, const void *data, int rows, int 
                                 rows * pitch);
 }
 
-/* For runs of so many windows over a map. They slide along its rows as `s` says, and down its
- * columns as `down` does. */
+/* How windows move along one axis of a map. Their first corner is counted from its first pixel, and
+ * their last from its last. */
+struct slide {
+    int first, last, stride;
+};
+
+/* For runs of so many windows. Only the source's sizes count. */
 static inline bool map_windows(CUtensorMap *map, const void *data, int images,
-                               const dc_conv_source &s, const dc_conv_source &down, int run) {
+                               const dc_conv_source &s, slide along, slide down, int run) {
     static const auto encode = DRIVER_FUNCTION(cuTensorMapEncodeIm2col);
     const cuuint64_t sizes[] = {(cuuint64_t)s.channels, (cuuint64_t)s.width, (cuuint64_t)s.height,
                                 (cuuint64_t)images};
     const cuuint64_t pitches[] = {2 * sizes[0], 2 * sizes[0] * sizes[1],
                                   2 * sizes[0] * sizes[1] * sizes[2]};
-    /* The last corner, from the far edge. */
-    const auto last = [](const dc_conv_source &w) { return w.pad - (w.kernel - 1) * w.dilation; };
-    const int lower[] = {-s.pad, -down.pad}, upper[] = {last(s), last(down)};
-    const cuuint32_t steps[] = {1, (cuuint32_t)s.stride, (cuuint32_t)down.stride, 1};
+    const int lower[] = {along.first, down.first}, upper[] = {along.last, down.last};
+    const cuuint32_t steps[] = {1, (cuuint32_t)along.stride, (cuuint32_t)down.stride, 1};
     return encode && finish_map(map,
                                 encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, (void *)data, sizes,
                                        pitches, lower, upper, CHUNK, run, steps, MAP_OPTIONS),
                                 images * pitches[2]);
 }
 
+/* For runs of so many of a result's pixels. */
+static inline bool map_source(CUtensorMap *map, const void *data, const dc_conv_shape &shape,
+                              const dc_conv_source &s, int run) {
+    const slide both = {-s.pad, s.pad - (s.kernel - 1) * s.dilation, s.stride};
+    return dc_source_is_matrix(&s) ? map_matrix(map, data, dc_conv_rows(&shape), s.channels, run)
+                                   : map_windows(map, data, shape.images, s, both, both, run);
+}
+
 static inline bool expect_maps(const dc_launch *k, bool are_made) {
     if (!are_made)
         dc_fail(k->device->ctx, DC_ERR_DEVICE,
-                "%s: the driver refuses a convolution's tensors; set gpu.own_kernels to false",
+                "%s: the driver refuses a layer's tensors; set gpu.own_kernels to false",
                 k->device->name);
     return are_made;
 }

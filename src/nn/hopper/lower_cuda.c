@@ -2,8 +2,8 @@
  * the same pass. */
 #include "autograd/plan/lowering.h"
 #include "nn/conv/conv_kernels.h"
-#include "nn/conv/hopper/tiling.h"
 #include "nn/conv/quantized/quantized.h"
+#include "nn/hopper/tiling.h"
 #include "nn/pool/resample.h"
 #include "nn/pool/resample_kernels.h"
 #include "nn/relu_backward.h"
@@ -39,10 +39,14 @@ static bool window_fits(const dc_conv_source *s) {
 }
 
 static bool kernel_can_do(const dc_conv_problem *c) {
-    return (c->pass == DC_CONV_FORWARD || (c->pass == DC_CONV_INPUT_GRAD && c->stride == 1)) &&
-           c->dtype != DC_F32 && c->result_dtype == c->dtype && c->groups == 1 &&
-           c->in % DC_HOPPER_CHUNK == 0 && c->out % DC_HOPPER_CHUNK == 0 &&
-           c->kernel_height == c->kernel_width;
+    return (c->pass != DC_CONV_INPUT_GRAD || c->stride == 1) && c->dtype != DC_F32 &&
+           c->result_dtype == c->dtype && c->groups == 1 && c->in % DC_HOPPER_CHUNK == 0 &&
+           c->out % DC_HOPPER_CHUNK == 0 && c->kernel_height == c->kernel_width;
+}
+
+static dc_conv_source source_of(const dc_conv_problem *c) {
+    return (dc_conv_source){c->height, c->width, c->in,      c->kernel_height,
+                            c->stride, c->pad,   c->dilation};
 }
 
 /* An input's gradient is a convolution of dy with the kernel turned round. */
@@ -51,17 +55,12 @@ static dc_hopper_problem problem_of(const dc_node *node) {
     const bool forward = c->pass == DC_CONV_FORWARD;
     const int *dy_or_y = (forward ? node->out[0] : node->in[DC_PRODUCT_FIRST])->spec.dim;
     const int *size = forward || dc_conv_is_product(c) ? dy_or_y : node->out[0]->spec.dim;
-    dc_hopper_problem p = {
-        .shape = {size[0],
-                  size[1],
-                  size[2],
-                  forward ? c->out : c->in,
-                  {c->height, c->width, c->in, c->kernel_height, c->stride, c->pad, c->dilation},
-                  c->has_addend ? size[1] : 0,
-                  c->has_addend ? size[2] : 0},
-        .dtype = c->dtype,
-        .transposed = !forward,
-        .relu = c->relu};
+    dc_hopper_problem p = {.shape = {size[0], size[1], size[2], forward ? c->out : c->in,
+                                     source_of(c), c->has_addend ? size[1] : 0,
+                                     c->has_addend ? size[2] : 0},
+                           .dtype = c->dtype,
+                           .transposed = !forward,
+                           .relu = c->relu};
     if (forward) return p;
     p.shape.source.height = c->out_height;
     p.shape.source.width = c->out_width;
@@ -82,10 +81,28 @@ static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
     return true;
 }
 
+static bool take_weight_grad(dc_lowering *l, dc_node *node) {
+    static const dc_op op = {.name = "own_conv_weight_grad", .cuda = dc_hopper_weight_grad_cuda};
+    const dc_conv_problem *c = node->attrs;
+    dc_hopper_problem p = {.shape = {c->images, c->out_height, c->out_width, c->out, source_of(c)},
+                           .dtype = c->dtype};
+    p.tiling = dc_hopper_weight_grad_tiling(&p.shape);
+    const void *attrs = p.tiling.blocks && !c->has_addend && window_fits(&p.shape.source)
+                            ? dc_lowering_attrs(l, DC_ATTRS(p))
+                            : NULL;
+    if (!attrs) return false;
+    node->op = &op;
+    node->attrs = attrs;
+    return true;
+}
+
 static bool take(dc_lowering *l, int at) {
     dc_node *node = l->nodes[at];
-    if (library_conv(l, at))
-        return kernel_can_do(node->attrs) && take_as(l, node, problem_of(node));
+    const dc_conv_problem *c = library_conv(l, at);
+    if (c && !kernel_can_do(c)) return false;
+    if (c)
+        return c->pass == DC_CONV_WEIGHT_GRAD ? take_weight_grad(l, node)
+                                              : take_as(l, node, problem_of(node));
     const dc_quantized_problem *q = node->op->cuda == dc_quantized_conv_cuda ? node->attrs : NULL;
     return q && q->dtype == DC_BF16 &&
            take_as(l, node,
@@ -269,6 +286,17 @@ static int give_to_winograd(dc_lowering *l, int at) {
     return dc_convert_input(l, at, DC_PRODUCT_SECOND, &weight_op, weight, DC_ATTRS(p->transposed));
 }
 
+/* At a small batch a layer spends much of its time waiting for its weight. */
+static void prefetch_weights(dc_lowering *l) {
+    dc_tensor *next = NULL;
+    for (int at = l->count - 1; at >= 0; at--) {
+        dc_node *node = l->nodes[at];
+        if (!own_conv(l, at)) continue;
+        if (next && next->storage->buffer) node->in[DC_HOPPER_NEXT_WEIGHT] = next;
+        next = node->in[DC_PRODUCT_SECOND];
+    }
+}
+
 static void for_each(dc_lowering *l, bool transposed, void (*join)(dc_lowering *l, int at)) {
     for (int at = 0; at < l->count && dc_tape_ok(l->tape); at++)
         if (own_conv(l, at) && own_conv(l, at)->transposed == transposed) join(l, at);
@@ -289,5 +317,6 @@ bool dc_conv_lower_cuda(dc_lowering *l) {
     for_each(l, true, join_sums);
     for (int at = 0; at < l->count && dc_tape_ok(l->tape); at++)
         if (own_conv(l, at) && own_conv(l, at)->by_winograd) at = give_to_winograd(l, at);
+    prefetch_weights(l);
     return took;
 }

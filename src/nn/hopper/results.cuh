@@ -1,10 +1,10 @@
 /* What the kernels do to a warp's results on their way out: 16 rows, a chunk of 64 columns at a
  * time. A thread's pair i of a chunk is in the row lane / 4 + 8 (i % 2), from column 2 (lane % 4) +
  * 8 (i / 2). */
-#ifndef DC_NN_CONV_HOPPER_RESULTS_CUH
-#define DC_NN_CONV_HOPPER_RESULTS_CUH
+#ifndef DC_NN_HOPPER_RESULTS_CUH
+#define DC_NN_HOPPER_RESULTS_CUH
 
-#include "nn/conv/hopper/ring.cuh"
+#include "nn/hopper/ring.cuh"
 
 /* Pairs of 16-bit values */
 

@@ -1,10 +1,10 @@
 /* The ring of stages in shared memory, the tiles that pass through it, and the thread that feeds
  * it. */
-#ifndef DC_NN_CONV_HOPPER_RING_CUH
-#define DC_NN_CONV_HOPPER_RING_CUH
+#ifndef DC_NN_HOPPER_RING_CUH
+#define DC_NN_HOPPER_RING_CUH
 
-#include "nn/conv/hopper/hopper_kernels.h"
-#include "nn/conv/hopper/instructions.cuh"
+#include "nn/hopper/hopper_kernels.h"
+#include "nn/hopper/instructions.cuh"
 
 enum {
     CHUNK = DC_HOPPER_CHUNK,
@@ -22,12 +22,12 @@ struct arguments {
     CUtensorMap x, weight, shortcut_x, shortcut_weight, chained_weight, y;
     dc_hopper_problem p;
     const float *scales;
-    const void *addend, *bias, *shortcut_bias, *chained_bias;
+    const void *addend, *bias, *shortcut_bias, *chained_bias, *next_weight;
     const unsigned *mask;
     unsigned *signs, *chained_signs;
     float *sums;
     void *chained;
-    int rows, steps, chained_out;
+    int rows, steps, chained_out, next_bytes;
     float y_factor;
     bool stores_y, chains_f32;
 };
@@ -64,6 +64,18 @@ template <int COLUMNS> struct ring {
     DC_INLINE float *biases() const {
         return in_shared<float>(barriers + 16 * MOST_STAGES);
     }
+    /* The whole block calls it, and then meets at a barrier. */
+    DC_INLINE void init_barriers(int readers) const {
+        if (threadIdx.x >= stages) return;
+        barrier_init(full() + 8 * threadIdx.x, 1);
+        barrier_init(empty() + 8 * threadIdx.x, readers);
+        DC_PTX("fence.mbarrier_init.release.cluster;");
+    }
+    /* Waits until the stage is empty, to load so many bytes into it. */
+    DC_INLINE void claim(int bytes) const {
+        barrier_wait(empty(), phase ^ 1);
+        barrier_expect(full(), bytes);
+    }
     DC_INLINE void advance() {
         if (++stage < stages) return;
         stage = 0;
@@ -96,6 +108,12 @@ struct tiles {
     }
 };
 
+/* Of the window of one of the result's pixels. */
+static DC_INLINE int3 corner_of(const dc_conv_shape &shape, const dc_conv_source &s, int pixel) {
+    const dc_pixel at = dc_pixel_at({shape.height, shape.width, 0}, pixel);
+    return {at.x * s.stride - s.pad, at.y * s.stride - s.pad, at.image};
+}
+
 template <int COLUMNS> struct feeder {
     const arguments &a;
     ring<COLUMNS> r;
@@ -104,8 +122,7 @@ template <int COLUMNS> struct feeder {
     /* Claims the next stage for so many bytes, and loads its weights: boxes from (x, y) on, which
      * lie side by side or one above the other. */
     DC_INLINE void load_weights(const CUtensorMap &map, int bytes, int x, int y, bool sideways) {
-        barrier_wait(r.empty(), r.phase ^ 1);
-        barrier_expect(r.full(), bytes);
+        r.claim(bytes);
 #pragma unroll
         for (int i = 0; i < COLUMNS / CHUNK; i++, (sideways ? x : y) += CHUNK) {
             if (a.p.tiling.cluster == 1)
@@ -118,8 +135,7 @@ template <int COLUMNS> struct feeder {
     template <bool TRANSPOSED>
     DC_INLINE void load_source(const dc_conv_source &s, const CUtensorMap &x,
                                const CUtensorMap &weight, int row) {
-        const dc_pixel first = dc_pixel_at({a.p.shape.height, a.p.shape.width, 0}, row);
-        const int3 corner = {first.x * s.stride - s.pad, first.y * s.stride - s.pad, first.image};
+        const int3 corner = corner_of(a.p.shape, s, row);
         for (int down = 0, tap = 0; down < s.kernel; down++) {
             for (int right = 0; right < s.kernel; right++, tap++) {
                 const int turned = s.kernel * s.kernel - 1 - tap;
@@ -149,6 +165,7 @@ template <int COLUMNS> struct feeder {
             for (int c = 0; CHAINED && c < a.chained_out; c += CHUNK, r.advance())
                 load_weights(a.chained_weight, COLUMNS * ROW_BYTES, 0, c, true);
         }
+        prefetch_share(a.next_weight, a.next_bytes);
     }
 };
 

@@ -7,19 +7,28 @@
  * So two sets of sums are enough: they hold m1 and m2 in a first phase, and go on as the two pixels
  * in a second. A plane is a chunk of one of the d for all of a tile's pairs, and serves three taps.
  * One thread feeds planes, two at a time, and another feeds weights. Two warpgroups combine the
- * planes in their registers, and multiply 64 pairs each. */
-#include "nn/conv/hopper/launch.cuh"
-#include "nn/conv/hopper/results.cuh"
+ * planes in their registers, and multiply 64 pairs each.
+ *
+ * Shared memory's bandwidth is the limit. So a thread's two rows are neighbouring pairs, whose
+ * three taps need only four of a plane's rows. A warp takes eight pairs from each half of the tile,
+ * and the second half starts on an odd row, which spreads every other pair over the banks. */
+#include "nn/hopper/launch.cuh"
+#include "nn/hopper/results.cuh"
 
 using T = __nv_bfloat16;
 
 enum {
     WORKERS = DC_WINOGRAD_ROWS / WARP_ROWS, /* warps */
-    PLANE_ROWS = DC_WINOGRAD_ROWS + 2,      /* with a neighbour at each end */
-    ZERO_ROW = PLANE_ROWS,                  /* stands for the padding on the left and right */
+    HALF_PAIRS = DC_WINOGRAD_ROWS / 2,
+    HALF_ROWS = HALF_PAIRS + 2, /* with a neighbour at each end */
+    SECOND_HALF = HALF_ROWS + 1,
+    ZERO_ROW = SECOND_HALF + HALF_ROWS, /* stands for the padding on the left and right */
     PLANE_BYTES = DC_ROUND_UP(ZERO_ROW + 1, 8) * ROW_BYTES,
-    STEPS = DC_WINOGRAD_TAPS / 2, /* of a chunk in each phase. Each has its own stage of weights */
-    OPERAND_WORDS = CHUNK / 4
+    DEPTHS = CHUNK / 16, /* of 16 channels, which one product takes */
+    /* In each phase a chunk's products come in triples, of one side and depth. Each step of four
+     * products has its own stage of weights. */
+    TRIPLES = 2 * DEPTHS,
+    STEPS = 3 * TRIPLES / DEPTHS
 };
 
 struct operands {
@@ -80,7 +89,8 @@ template <int COLUMNS> struct block {
 
     /* Its y counts pairs. */
     DC_INLINE dc_pixel pair_at(int index) const {
-        return dc_pixel_at({DC_CEIL_DIV(o.p.shape.height, 2), o.p.shape.width, 0}, index);
+        return dc_pixel_at({DC_CEIL_DIV(o.p.shape.height, 2), DC_ROUND_UP(o.p.shape.width, 2), 0},
+                           index);
     }
 
     /* Calls visit(first pair, first column). */
@@ -104,26 +114,33 @@ template <int COLUMNS> struct block {
         }
     }
 
-    DC_INLINE void load_planes(int3 corner, int chunk, int d, int other_d) {
-        const unsigned to = planes.data(plane_stage), full = planes.full(plane_stage);
+    /* The very first pair has no neighbour before it, so its half starts a row later. */
+    DC_INLINE void load_planes(const int3 (&corners)[2], int skipped, int chunk, int d,
+                               int other_d) {
+        const unsigned full = planes.full(plane_stage);
         barrier_wait(planes.empty(plane_stage), plane_phase ^ 1);
-        barrier_expect(full, 2 * PLANE_ROWS * ROW_BYTES);
-        load_windows(to, o.x, full, chunk * CHUNK, corner, 0, d);
-        load_windows(to + PLANE_BYTES, o.x, full, chunk * CHUNK, corner, 0, other_d);
+        barrier_expect(full, 4 * HALF_ROWS * ROW_BYTES);
+        DC_UNROLLED (plane, 2)
+            DC_UNROLLED (half, 2)
+                load_windows(planes.data(plane_stage) + plane * PLANE_BYTES +
+                                 (half ? SECOND_HALF : skipped) * ROW_BYTES,
+                             o.x, full, chunk * CHUNK, corners[half], 0, plane ? other_d : d);
         next_planes();
     }
 
-    /* The very first pair has no neighbour before it. */
     DC_INLINE void feed_planes() {
         each_tile([&](int first, int) {
-            const dc_pixel at = pair_at(max(first - 1, 0));
-            const int3 corner = {at.x, 2 * at.y - 1, at.image};
+            int3 corners[2];
+            DC_UNROLLED (half, 2) {
+                const dc_pixel at = pair_at(max(first + half * HALF_PAIRS - 1, 0));
+                corners[half] = {at.x, 2 * at.y - 1, at.image};
+            }
 #pragma unroll 1
-            for (int c = 0; c < chunks; c++) load_planes(corner, c, 1, 2);
+            for (int c = 0; c < chunks; c++) load_planes(corners, !first, c, 1, 2);
 #pragma unroll 1
             for (int c = 0; c < chunks; c++) {
-                load_planes(corner, c, 0, 2);
-                load_planes(corner, c, 3, 1);
+                load_planes(corners, !first, c, 0, 2);
+                load_planes(corners, !first, c, 3, 1);
             }
         });
     }
@@ -160,24 +177,27 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
 
     const int warp, lane = threadIdx.x % DC_WARP;
     float sums[2][SUMS];
-    unsigned loaded[2][OPERAND_WORDS]; /* from the two planes */
-    unsigned offsets[3];               /* of this lane's row in a plane, for each tap */
-    int pixel;                         /* on side lane / 16 of the pair lane % 16, or -1 */
-    uint16_t masks[2][CHUNKS][2];      /* for the thread's two rows */
+    unsigned loaded[2][8]; /* four rows of each of the two planes, at one depth */
+    unsigned offsets[2];   /* in a plane, of the rows that this lane has loaded for the warp */
+    int pixel;             /* on side lane / 16 of the warp's row lane % 16, or -1 */
+    uint16_t masks[2][CHUNKS][2]; /* for the thread's two rows */
     float2 column_sums[CHUNKS] = {};
 
     DC_INLINE worker(const operands &of, int number) : block<COLUMNS>{of}, warp(number) {}
 
     DC_INLINE void find_places(int first) {
         const dc_conv_shape &s = o.p.shape;
-        const int own = warp * WARP_ROWS + lane % WARP_ROWS;
-        const dc_pixel at = this->pair_at(first + own);
-        const int y = 2 * at.y + lane / WARP_ROWS;
-        pixel =
-            at.image < s.images && y < s.height ? (at.image * s.height + y) * s.width + at.x : -1;
-        DC_UNROLLED (tap, 3) {
-            const bool inside = at.x + tap >= 1 && at.x + tap <= s.width;
-            offsets[tap] = swizzled(inside ? own + tap - (first == 0) : ZERO_ROW, lane / WARP_ROWS);
+        const int half = lane / 4 % 2, left = 8 * warp + lane % 4 * 2, is_right = lane / 8 % 2;
+        const dc_pixel at = this->pair_at(first + half * HALF_PAIRS + left);
+        const int y = 2 * at.y + lane / WARP_ROWS, x = at.x + is_right;
+        pixel = at.image < s.images && y < s.height && x < s.width
+                    ? (at.image * s.height + y) * s.width + x
+                    : -1;
+        DC_UNROLLED (i, 2) {
+            const int step = 2 * i + is_right; /* from the left pair's neighbour */
+            const bool inside = at.x + step >= 1 && at.x + step <= s.width;
+            offsets[i] =
+                swizzled(inside ? half * SECOND_HALF + left + step : ZERO_ROW, lane / WARP_ROWS);
         }
     }
 
@@ -213,12 +233,13 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
         }
     }
 
-    DC_INLINE void load(int tap) {
-        const unsigned row = planes.data(this->plane_stage) + offsets[tap];
-        if (tap == 0) barrier_wait(planes.full(this->plane_stage), this->plane_phase);
-        DC_UNROLLED (i, OPERAND_WORDS / 4)
-            DC_UNROLLED (plane, 2)
-                dc_load_matrices(loaded[plane] + 4 * i, (row ^ 32 * i) + plane * PLANE_BYTES);
+    DC_INLINE void load(int depth) {
+        if (depth == 0) barrier_wait(planes.full(this->plane_stage), this->plane_phase);
+        DC_UNROLLED (plane, 2)
+            DC_UNROLLED (i, 2) {
+                const unsigned row = planes.data(this->plane_stage) + offsets[i];
+                dc_load_matrices(loaded[plane] + 4 * i, (row ^ 32 * depth) + plane * PLANE_BYTES);
+            }
     }
 
     DC_INLINE void release_planes() {
@@ -230,21 +251,30 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
         if (lane < o.p.tiling.cluster) barrier_arrive(weights.empty(step), lane);
     }
 
-    /* Leaves a step's products running. The wait must follow at once, or ptxas waits for each. */
+    /* Leaves a triple running. The wait must follow at once, or ptxas waits for each product. */
     template <typename Combine>
-    DC_INLINE void multiply(int side, int chunk, int step, Combine combine) {
-        unsigned operand[OPERAND_WORDS];
-        DC_UNROLLED (i, OPERAND_WORDS)
-            operand[i] = bits_of<T>(combine(as_pair<T>(loaded[0][i]), as_pair<T>(loaded[1][i])));
-        pin(operand);
-        barrier_wait(weights.full(step), this->weight_phase);
+    DC_INLINE void multiply(int side, int chunk, int triple, Combine combine) {
+        const int first = 3 * triple;
+        unsigned operands[3 * 4];
+        DC_UNROLLED (tap, 3)
+            DC_UNROLLED (i, 4) {
+                const int row = tap + i % 2, from = row / 2 * 4 + row % 2 + i / 2 * 2;
+                operands[4 * tap + i] =
+                    bits_of<T>(combine(as_pair<T>(loaded[0][from]), as_pair<T>(loaded[1][from])));
+            }
+        pin(operands);
+        const bool enters_step = first % DEPTHS != 1, last_left_step = first % DEPTHS != 3;
+        if (enters_step) barrier_wait(weights.full((first + 2) / DEPTHS), this->weight_phase);
         begin_products();
-        DC_UNROLLED (i, CHUNK / 16)
-            multiply_held<T>(sums[side], operand + 4 * i, matrix_at(weights.data(step)) + 2 * i,
-                             true);
+        DC_UNROLLED (tap, 3) {
+            const int i = first + tap;
+            multiply_held<T>(sums[side], operands + 4 * tap,
+                             matrix_at(weights.data(i / DEPTHS)) + i % DEPTHS * 2, true);
+        }
         commit_products();
         wait_for_products<1>();
-        if (chunk || step) release_weights((step + STEPS - 1) % STEPS);
+        if (last_left_step && (chunk || triple))
+            release_weights((first / DEPTHS + STEPS - 1) % STEPS);
     }
 
     DC_INLINE void end_phase() {
@@ -258,11 +288,11 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
         DC_UNROLLED (side, 2) pin(sums[side]);
 #pragma unroll 1
         for (int c = 0; c < this->chunks; c++, this->weight_phase ^= 1)
-            DC_UNROLLED (tap, 3) {
-                load(tap);
-                multiply(0, c, 2 * tap, [](pair d1, pair d2) { return __hadd2(d1, d2); });
-                if (tap == 2) release_planes();
-                multiply(1, c, 2 * tap + 1, [](pair d1, pair d2) { return __hsub2(d2, d1); });
+            DC_UNROLLED (depth, DEPTHS) {
+                load(depth);
+                multiply(0, c, 2 * depth, [](pair d1, pair d2) { return __hadd2(d1, d2); });
+                if (depth == DEPTHS - 1) release_planes();
+                multiply(1, c, 2 * depth + 1, [](pair d1, pair d2) { return __hsub2(d2, d1); });
             }
         end_phase();
         DC_UNROLLED (i, SUMS) {
@@ -273,11 +303,11 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
         DC_UNROLLED (side, 2) pin(sums[side]);
 #pragma unroll 1
         for (int c = 0; c < this->chunks; c++, this->weight_phase ^= 1)
-            DC_UNROLLED (step, STEPS) {
-                load(step % 3);
-                multiply(step / 3, c, step,
+            DC_UNROLLED (triple, TRIPLES) {
+                load(triple % DEPTHS);
+                multiply(triple / DEPTHS, c, triple,
                          [](pair outer, pair inner) { return __hsub2(outer, inner); });
-                if (step % 3 == 2) release_planes();
+                if (triple % DEPTHS == DEPTHS - 1) release_planes();
             }
         end_phase();
     }
@@ -369,7 +399,7 @@ template <int COLUMNS> struct worker : block<COLUMNS> {
 template <int COLUMNS>
 static __global__ void __launch_bounds__(3 * GROUP, 1)
     winograd(const __grid_constant__ operands o) {
-    const int warp = __shfl_sync(DC_ALL_LANES, threadIdx.x / DC_WARP, 0);
+    const int warp = uniform(threadIdx.x / DC_WARP);
     block<COLUMNS> b = {o};
     b.set_up();
     if (o.p.tiling.cluster > 1)
@@ -407,16 +437,16 @@ void dc_hopper_winograd_cuda(const dc_launch *k) {
                   (float *)k->out[DC_HOPPER_CHAINED],
                   dc_winograd_rows(&p.shape),
                   k->out[DC_HOPPER_CHAINED] ? dc_spec_columns(k->out_spec[DC_HOPPER_CHAINED]) : 0};
-    dc_conv_source along = p.shape.source, down = along;
-    along.kernel = 1, along.pad = 0, down.stride = 2;
-    if (expect_maps(k, map_windows(&o.x, k->in[DC_PRODUCT_FIRST], p.shape.images, along, down,
-                                   PLANE_ROWS) &&
+    const dc_conv_source &s = p.shape.source;
+    const slide along = {0, s.width % 2, 1}, down = {-1, -1, 2};
+    if (expect_maps(k, map_windows(&o.x, k->in[DC_PRODUCT_FIRST], p.shape.images, s, along, down,
+                                   HALF_ROWS) &&
                            map_matrix(&o.weight, k->in[DC_PRODUCT_SECOND], p.shape.out,
-                                      DC_WINOGRAD_TAPS * along.channels, CHUNK)))
+                                      DC_WINOGRAD_TAPS * s.channels, CHUNK)))
         (p.shape.out == CHUNK ? launch<CHUNK> : launch<DC_WINOGRAD_COLUMNS>)(k, o);
 }
 
-/* A row of the result has its chunks in the order of the steps. A thread takes one column of a
+/* A row of the result lies in the order of the products. A thread takes one column of a
  * kernel, which for a gradient is turned round. */
 static __global__ void transform_weight(T *to, const T *weight, int in, int out, bool transposed) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x, o = blockIdx.y * blockDim.y + threadIdx.y;
@@ -426,12 +456,13 @@ static __global__ void transform_weight(T *to, const T *weight, int in, int out,
         const int at = 3 * row + tap;
         g[row] = (float)weight[transposed ? (i * 9 + 8 - at) * out + o : (o * 9 + at) * in + i];
     }
-    T *first = to + o * DC_WINOGRAD_TAPS * in + i / CHUNK * STEPS * CHUNK + i % CHUNK;
-    T *second = first + STEPS * in;
-    first[2 * tap * CHUNK] = (T)((g[0] + g[2] + g[1]) / 2);
-    first[(2 * tap + 1) * CHUNK] = (T)((g[0] + g[2] - g[1]) / 2);
-    second[tap * CHUNK] = (T)g[0];
-    second[(3 + tap) * CHUNK] = (T)g[2];
+    const int depth = i % CHUNK / 16;
+    to += o * DC_WINOGRAD_TAPS * in + i / CHUNK * STEPS * CHUNK + 16 * tap + i % 16;
+    const auto at = [&](int phase, int triple) { return phase * STEPS * in + 3 * 16 * triple; };
+    to[at(0, 2 * depth)] = (T)((g[0] + g[2] + g[1]) / 2);
+    to[at(0, 2 * depth + 1)] = (T)((g[0] + g[2] - g[1]) / 2);
+    to[at(1, depth)] = (T)g[0];
+    to[at(1, DEPTHS + depth)] = (T)g[2];
 }
 
 void dc_hopper_winograd_weight_cuda(const dc_launch *k) {

@@ -1,8 +1,8 @@
 /* The warps that multiply a tile and finish it. */
-#ifndef DC_NN_CONV_HOPPER_WORKER_CUH
-#define DC_NN_CONV_HOPPER_WORKER_CUH
+#ifndef DC_NN_HOPPER_WORKER_CUH
+#define DC_NN_HOPPER_WORKER_CUH
 
-#include "nn/conv/hopper/results.cuh"
+#include "nn/hopper/results.cuh"
 
 template <typename T, dc_byte_format FORMAT, int COLUMNS, bool TRANSPOSED, bool CHAINED>
 struct worker {

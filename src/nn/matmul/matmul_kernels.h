@@ -17,7 +17,7 @@ typedef struct {
     int relu; /* only with a bias, and on a GPU */
 } dc_matmul_problem;
 
-enum { DC_FEW_ROWS_MULTIPLE = 16 }; /* of the columns and the depth */
+enum { DC_FEW_ROWS_MULTIPLE = 32 }; /* of the columns and the depth */
 
 DC_DECLARE_KERNELS(dc_matmul);
 DC_BEGIN_C
