@@ -65,6 +65,27 @@ START_TEST(plans_replay_on_new_inputs_and_survive_a_moving_arena) {
 }
 END_TEST
 
+/* In turn the device is idle, and still busy with the step before. */
+START_TEST(a_filled_buffer_arrives_whole) {
+    enum { COUNT = 100003 };
+    dc_device *device = test_device(DC_F32);
+    const dc_spec specs[] = {DC_SPEC(DC_F32, 1), DC_SPEC(DC_F32, COUNT)};
+    dc_feed *feed = test_defer(free_feed, dc_feed_new(device, specs, 2));
+    dc_tape *t = dc_tape_new(device);
+    dc_tensor *y = dc_keep(
+        dc_add(t, dc_input(t, dc_feed_buffer(feed, 0)), dc_input(t, dc_feed_buffer(feed, 1))));
+    dc_plan *plan = test_plan_of(t);
+    for (int step = 0; step < 9; step++) {
+        float *values = test_random(COUNT, step);
+        *(float *)dc_feed_next(feed, 0) = (float)step;
+        dc_feed_send(feed, dc_feed_fill(feed, values, COUNT * sizeof *values));
+        dc_plan_run(plan);
+        for (int i = 0; i < COUNT; i++) values[i] += (float)step;
+        if (step % 3 != 1) test_expect_near(t, y, values, 0);
+    }
+}
+END_TEST
+
 /* A kernel joins up to five small tensors. Any others are copied one by one. */
 START_TEST(a_download_gives_each_tensor_whole) {
     dc_tape *t = test_tape(DC_F32);
@@ -169,7 +190,7 @@ START_TEST(too_little_memory_is_an_error_that_says_how_much) {
 END_TEST
 
 TEST_SUITE(plan, a_long_chain_reuses_memory_and_drops_what_nothing_needs,
-           plans_replay_on_new_inputs_and_survive_a_moving_arena,
+           plans_replay_on_new_inputs_and_survive_a_moving_arena, a_filled_buffer_arrives_whole,
            a_download_gives_each_tensor_whole,
            an_op_works_in_place_only_on_an_input_that_is_done_with,
            blocks_that_live_together_never_overlap, steps_wait_for_conflicts_alone,

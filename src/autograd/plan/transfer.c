@@ -5,7 +5,7 @@
 #include "autograd/plan/transfer_kernels.h"
 #include "device/backend.h"
 
-enum { SLOTS = 3, MOST_JOINED_BYTES = 64 << 10 };
+enum { SLOTS = 3, MOST_JOINED_BYTES = 64 << 10, WORTH_TWO_COPIES = 256 << 10 };
 
 struct dc_feed {
     dc_device *device;
@@ -16,6 +16,7 @@ struct dc_feed {
     char *staging, *landing;
     void *sent[SLOTS];
     int slot, count;
+    bool has_begun; /* to send this slot */
     dc_buffer buffers[];
 };
 
@@ -65,12 +66,26 @@ void *dc_feed_next(dc_feed *feed, int index) {
            offset_of(feed, index);
 }
 
+size_t dc_feed_fill(dc_feed *feed, const void *bytes, size_t size) {
+    dc_device *device = feed->device;
+    const int last = feed->count - 1;
+    char *to = dc_feed_next(feed, last);
+    feed->has_begun = feed->staging && size >= WORTH_TWO_COPIES && device->backend->is_idle(device);
+    const size_t rest = feed->has_begun ? DC_ROUND_UP(size / 3, DC_ALIGNMENT) : size;
+    if (feed->has_begun) {
+        memcpy(to + rest, (const char *)bytes + rest, size - rest);
+        dc_device_copy(device, (char *)feed->buffers[last].data + rest, to + rest, size - rest);
+    }
+    memcpy(to, bytes, rest);
+    return rest;
+}
+
 void dc_feed_send(dc_feed *feed, size_t last_size) {
     dc_device *device = feed->device;
     if (!feed->staging) return;
     size_t size = offset_of(feed, feed->count - 1) + last_size;
     const char *from = dc_feed_next(feed, 0);
-    if (!device->backend->is_idle(device)) {
+    if (!feed->has_begun && !device->backend->is_idle(device)) {
         char *landing = feed->landing + feed->slot * feed->size;
         device->backend->upload(device, landing, from, size);
         from = landing;
@@ -78,6 +93,7 @@ void dc_feed_send(dc_feed *feed, size_t last_size) {
     dc_device_copy(device, feed->memory, from, size);
     device->backend->mark(device, &feed->sent[feed->slot]);
     feed->slot = (feed->slot + 1) % SLOTS;
+    feed->has_begun = false;
     if (feed->sent[feed->slot]) device->backend->wait_for(device, feed->sent[feed->slot]);
 }
 

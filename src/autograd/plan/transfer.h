@@ -16,6 +16,9 @@ void dc_feed_free(dc_feed *feed);
 const dc_buffer *dc_feed_buffer(const dc_feed *feed, int index);
 /* Where to write a buffer's next values. It holds stale ones. */
 void *dc_feed_next(dc_feed *feed, int index);
+/* Writes the last buffer's next values. A device that is idle gets the later part at once, which
+ * then travels while the rest is written. Returns the `last_size` that is left to send. */
+size_t dc_feed_fill(dc_feed *feed, const void *bytes, size_t size);
 /* Queues the copy, with only the first `last_size` bytes of the last buffer. It waits only when
  * the device has fallen several steps behind. */
 void dc_feed_send(dc_feed *feed, size_t last_size);

@@ -113,6 +113,10 @@ void dc_batch_send(dc_ctx *ctx, dc_feed *feed, dc_batch_room room, dc_batch batc
         const dc_sample *s = &batch.samples[DC_MIN(i, batch.count - 1)];
         frames[i] = frame_of(s, used, jitter);
         write_truth(ctx, feed, room.max_targets, i, s);
+        if (room.batch_size == 1 && !s->on_device.red && !s->mosaic.on && !s->masks.count) {
+            sent = dc_feed_fill(feed, s->image.pixels, bytes_of(s));
+            break;
+        }
         if (!s->on_device.red)
             write_images((uint8_t *)dc_feed_next(feed, DC_INPUT_PIXELS) + used, &frames[i], s);
         used = write_masks(feed, &frames[i], &s->masks, used + bytes_of(s));
