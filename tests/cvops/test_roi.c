@@ -99,11 +99,8 @@ END_TEST
 START_TEST(small_cases_match_the_reference) {
     const struct {
         int height, width, sampling_ratio, channels, slots, frozen;
-    } cases[] = {{7, 7, 0, 8, 40, -1},
-                 {2, 3, 2, 264, 9, 0},
-                 {14, 9, 1, 16, 12, 1},
-                 {1, 1, 0, 8, 600, 2},
-                 {32, 32, 0, 8, 3, -1}};
+    } cases[] = {{7, 7, 0, 8, 40, -1}, {2, 3, 2, 264, 9, 0},  {14, 9, 1, 16, 12, 1},
+                 {1, 1, 0, 8, 600, 2}, {3, 2, 0, 8, 700, -1}, {32, 32, 0, 8, 3, -1}};
     for (int i = 0; i < 2 * DC_COUNT(cases); i++) {
         int n = i / 2, slots = cases[n].slots;
         test_roi_case c = {

@@ -1,6 +1,11 @@
 #include "cvops/boxes/rank.cuh"
 #include "cvops/nms/detections_kernels.h"
 
+/* In a graph, a kernel starts sooner after this than after a memset. */
+static __global__ void clear_counts(int *counts, int groups) {
+    DC_GRID_FOR (i, groups) counts[i] = 0;
+}
+
 /* A warp adds its RoI to the keys of each class in which it scores above the threshold. The keys
  * arrive in any order, which ranking them undoes. */
 static __global__ void score_rois(const dc_detect_job job) {
@@ -33,7 +38,7 @@ void dc_rank_detections_cuda(const dc_launch *k) {
     dc_detect_job job = dc_detect_job_of(k);
     int groups = job.images * job.options.classes;
     dim3 rois(job.images, DC_CEIL_DIV(job.capacity, DC_BLOCK / DC_WARP));
-    cudaMemsetAsync(job.count, 0, groups * sizeof(int), dc_stream(k));
+    clear_counts<<<dc_grid(groups), DC_BLOCK, 0, dc_stream(k)>>>(job.count, groups);
     score_rois<<<rois, DC_BLOCK, 0, dc_stream(k)>>>(job);
     rank_classes<<<dc_rank_grid(groups, job.capacity), DC_BLOCK, 0, dc_stream(k)>>>(job);
 }

@@ -16,7 +16,7 @@ enum { DC_ALIGN_COLUMNS = 7, DC_ALIGN_CHANNELS = 256 }; /* the most that a block
 /* `x` is the first cell of the image's map. The pitches count raws. */
 template <typename Cells, typename Store>
 static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitch, int pitch,
-                                      const dc_roi_footprints &f, int roi, int column,
+                                      const dc_roi_footprints &f, int roi, int column, dc_span bins,
                                       Store store) {
     using raw = typename Cells::raw;
     using sum = typename Cells::sum;
@@ -45,7 +45,7 @@ static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitc
 
     sum older = {}, newer = {}; /* the two rows before `next` */
 #pragma unroll 1
-    for (int bin = 0, next = 0; bin < f.y.bins; bin++) {
+    for (int bin = bins.first, next = 0; bin < bins.end; bin++) {
         const dc_span rows = dc_roi_cells(&f.y, roi, bin);
         next = max(next, rows.first);
         const float *weight = dc_roi_weights(&f.y, roi, bin) + next;
@@ -64,12 +64,18 @@ static DC_INLINE void dc_align_column(const typename Cells::raw *x, int row_pitc
     }
 }
 
+/* Where the RoIs are too few to even out their sizes, two blocks take half of one's bins each. */
+DC_HOST_DEVICE bool dc_align_halves(const dc_roi_attrs &a) {
+    return a.maps.images * a.slots <= 2048;
+}
+
 template <typename Cells> struct dc_align_shape {
     dim3 block, grid;
 
     dc_align_shape(const dc_roi_attrs &a)
         : block(DC_ALIGN_CHANNELS / Cells::CHANNELS, DC_MIN(a.options.width, DC_ALIGN_COLUMNS)),
-          grid(a.maps.images * a.slots, DC_CEIL_DIV(a.options.width, DC_ALIGN_COLUMNS),
+          grid(a.maps.images * a.slots << dc_align_halves(a),
+               DC_CEIL_DIV(a.options.width, DC_ALIGN_COLUMNS),
                DC_CEIL_DIV(a.maps.channels, DC_ALIGN_CHANNELS)) {}
 };
 
@@ -79,15 +85,18 @@ template <typename Cells, bool USUAL, typename Finish>
 static DC_INLINE void dc_align_roi(void *y, const dc_maps &maps, const dc_roi_footprints &f,
                                    const dc_roi_attrs &a, Finish finish) {
     using raw = typename Cells::raw;
-    const int roi = blockIdx.x, column = blockIdx.y * blockDim.y + threadIdx.y;
+    const int halves = dc_align_halves(a), part = blockIdx.x & halves;
+    const dc_span bins = {(uint16_t)(f.y.bins * part >> halves),
+                          (uint16_t)(f.y.bins * (part + 1) >> halves)};
+    const int roi = blockIdx.x >> halves, column = blockIdx.y * blockDim.y + threadIdx.y;
     const int own = blockIdx.z * blockDim.x + threadIdx.x;
     const int pitch = (USUAL ? DC_ALIGN_CHANNELS : a.maps.channels) / Cells::CHANNELS;
     if (column >= f.x.bins || own >= pitch) return;
     const int level = dc_level_of_row(&a.maps, f.extents[roi].rows.first);
     const raw *x = (const raw *)maps.level[level] +
                    dc_cell_offset(&a.maps, level, roi / a.slots, 0, 0) / Cells::CHANNELS;
-    raw *to = (raw *)y + (roi * f.y.bins * f.x.bins + column) * pitch + own;
-    dc_align_column<Cells>(x + own, a.maps.columns[level] * pitch, pitch, f, roi, column,
+    raw *to = (raw *)y + ((roi * f.y.bins + bins.first) * f.x.bins + column) * pitch + own;
+    dc_align_column<Cells>(x + own, a.maps.columns[level] * pitch, pitch, f, roi, column, bins,
                            [&](const typename Cells::sum &sum) {
                                finish(to, sum, level);
                                to += f.x.bins * pitch;
