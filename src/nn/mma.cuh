@@ -146,37 +146,43 @@ template <typename T> static DC_INLINE unsigned dc_pack(float low, float high) {
     }
 }
 
+/* The nearest tf32 to a float, since the tensor cores would cut off its low bits; and to the rest.
+ */
+static DC_INLINE unsigned dc_tf32_part(unsigned x) {
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(x) : "f"(__uint_as_float(x)));
+#endif
+    return x;
+}
+
+static DC_INLINE unsigned dc_tf32_rest(unsigned x) {
+    return dc_tf32_part(__float_as_uint(__uint_as_float(x) - __uint_as_float(dc_tf32_part(x))));
+}
+
 /* For EXACT fp32, each operand is split into its tf32 part and the rest, and three of the four
  * products are kept. Before sm_80 the lanes exchange their operands, and multiply in fp32. */
 template <bool EXACT> struct dc_f32_mma {
     using value = float;
     using sum = float;
 #if __CUDA_ARCH__ >= 800
-    static DC_INLINE unsigned rounded(unsigned x) {
-        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(x) : "f"(__uint_as_float(x)));
-        return x;
-    }
-
-    static DC_INLINE unsigned rest(unsigned x) {
-        return rounded(__float_as_uint(__uint_as_float(x) - __uint_as_float(rounded(x))));
-    }
-
     static DC_INLINE void add(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
         DC_MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f", c, a, b0, b1);
     }
 
     static DC_INLINE void multiply(float (&c)[4], const unsigned (&a)[4], unsigned b0,
                                    unsigned b1) {
-        const unsigned high[] = {rounded(a[0]), rounded(a[1]), rounded(a[2]), rounded(a[3])};
+        const unsigned high[] = {dc_tf32_part(a[0]), dc_tf32_part(a[1]), dc_tf32_part(a[2]),
+                                 dc_tf32_part(a[3])};
         if constexpr (EXACT) {
             float product[4] = {}; /* apart, since the tensor cores round their sums towards 0 */
-            add(product, {rest(a[0]), rest(a[1]), rest(a[2]), rest(a[3])}, rounded(b0),
-                rounded(b1));
-            add(product, high, rest(b0), rest(b1));
-            add(product, high, rounded(b0), rounded(b1));
+            add(product,
+                {dc_tf32_rest(a[0]), dc_tf32_rest(a[1]), dc_tf32_rest(a[2]), dc_tf32_rest(a[3])},
+                dc_tf32_part(b0), dc_tf32_part(b1));
+            add(product, high, dc_tf32_rest(b0), dc_tf32_rest(b1));
+            add(product, high, dc_tf32_part(b0), dc_tf32_part(b1));
             DC_UNROLLED (i, 4) c[i] += product[i];
         } else {
-            add(c, high, rounded(b0), rounded(b1));
+            add(c, high, dc_tf32_part(b0), dc_tf32_part(b1));
         }
     }
 #else

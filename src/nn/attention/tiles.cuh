@@ -233,13 +233,8 @@ template <int W_> struct dc_float_tiles {
 #endif
     }
 
-    /* The tensor cores would cut off the low bits. */
     static DC_INLINE float to_tf32(float x) {
-#if __CUDA_ARCH__ >= 800
-        return __uint_as_float(dc_f32_mma<false>::rounded(__float_as_uint(x)));
-#else
-        return x;
-#endif
+        return __uint_as_float(dc_tf32_part(__float_as_uint(x)));
     }
 
     /* What lies outside the matrix is zero. No 16-bit value needs rounding to tf32. */

@@ -31,13 +31,8 @@ struct job {
     int rows, columns, depth, slice_count;
 };
 
-/* The sm_90a pass alone has these. */
 static DC_INLINE uint2 parts_of(unsigned bits) {
-#ifdef __CUDA_ARCH__
-    return {dc_f32_mma<true>::rounded(bits), dc_f32_mma<true>::rest(bits)};
-#else
-    return {};
-#endif
+    return {dc_tf32_part(bits), dc_tf32_rest(bits)};
 }
 
 static __global__ void split(const __grid_constant__ job j) {

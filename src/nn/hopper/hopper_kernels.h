@@ -95,8 +95,7 @@ DC_BEGIN_C
 void dc_hopper_weight_grad_cuda(const dc_launch *k);
 void dc_hopper_conv_cuda(const dc_launch *k);
 void dc_hopper_winograd_cuda(const dc_launch *k);
-/* Gives that its weight, [out, DC_WINOGRAD_TAPS, in]. Its attribute is the problem's `transposed`.
- */
+/* Makes that one's weight: [out, DC_WINOGRAD_TAPS, in]. Its attribute is `transposed`. */
 void dc_hopper_winograd_weight_cuda(const dc_launch *k);
 DC_END_C
 

@@ -1,4 +1,4 @@
-/* The PTX instructions of sm_90a that the convolutions use. Shared memory has 32-bit addresses. */
+/* The PTX instructions of sm_90a that these kernels use. Shared memory has 32-bit addresses. */
 #ifndef DC_NN_HOPPER_INSTRUCTIONS_CUH
 #define DC_NN_HOPPER_INSTRUCTIONS_CUH
 

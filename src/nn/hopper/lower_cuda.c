@@ -1,5 +1,5 @@
-/* Gives a plan's convolutions to our Hopper kernel, with the neighbouring nodes that it can do in
- * the same pass. */
+/* Gives a plan's convolutions to our Hopper kernels, with the neighbouring nodes that they can do
+ * in the same pass. */
 #include "autograd/plan/lowering.h"
 #include "nn/conv/conv_kernels.h"
 #include "nn/conv/quantized/quantized.h"

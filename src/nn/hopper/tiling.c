@@ -87,13 +87,21 @@ static int tile_count(const dc_hopper_problem *p, const dc_hopper_tiling *t) {
     return DC_CEIL_DIV(dc_conv_rows(&p->shape), t->rows) * (p->shape.out / t->columns);
 }
 
+/* Such a layer is bound by the card's power, so the fewer bytes it moves the better. */
+static bool is_long(const dc_hopper_problem *p, int processors) {
+    const dc_hopper_tiling widest = {128, .columns = DC_MIN(p->shape.out, 256)};
+    return !p->transposed && !p->x.format && dc_hopper_steps(p) >= 4 &&
+           tile_count(p, &widest) > 3 * processors;
+}
+
 /* The largest that keeps most multiprocessors busy. With few steps two narrower ones are better, as
  * one multiplies while the other finishes. Only that width rounds 16 bits to bytes. */
 static dc_hopper_tiling tile_for(const dc_hopper_problem *p, bool chained, int processors) {
     const int out = p->shape.out;
     const bool enters_bytes = p->y.format && !p->x.format;
     dc_hopper_tiling t = {128, .columns = out % 256 == 0 ? 256 : out % 128 == 0 ? 128 : 64};
-    if (t.columns == 256 && !chained && (enters_bytes || dc_hopper_steps(p) <= FEW_STEPS))
+    if (t.columns == 256 && !chained &&
+        (enters_bytes || (dc_hopper_steps(p) <= FEW_STEPS && !is_long(p, processors))))
         t.columns = 128;
     while (tile_count(p, &t) < processors * 3 / 4) {
         if (t.columns == 256 && !chained)
@@ -121,7 +129,10 @@ dc_hopper_tiling dc_hopper_tiling_for(const dc_hopper_problem *p, bool chained, 
     const bool is_crowded = tile_count(p, &t) > processors, is_wide = t.columns == 256;
     const int sharers = is_crowded && !is_wide ? 2 : 1;
     t.slots = p->shape.addend_height ? t.columns / DC_HOPPER_CHUNK : is_wide ? 2 : 1;
-    t.cluster = is_crowded && is_wide && t.rows == 128 && dc_hopper_steps(p) > FEW_STEPS ? 2 : 1;
+    const bool shares = is_long(p, processors)
+                            ? t.columns > DC_HOPPER_CHUNK
+                            : is_crowded && is_wide && dc_hopper_steps(p) > FEW_STEPS;
+    t.cluster = shares && t.rows == 128 ? 2 : 1;
     t.stages = DC_HOPPER_MOST_STAGES;
     while (dc_hopper_shared_bytes(&t) > shared_room(p, is_wide, sharers)) t.stages--;
     t.blocks = block_count(&t, dc_conv_rows(&p->shape), p->shape.out, processors * sharers);

@@ -1,4 +1,4 @@
-/* Which convolutions our Hopper kernel takes, and how it shares them out. */
+/* Which convolutions our Hopper kernels take, and how they share them out. */
 #ifndef DC_NN_HOPPER_TILING_H
 #define DC_NN_HOPPER_TILING_H
 
