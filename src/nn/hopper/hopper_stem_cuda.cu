@@ -12,9 +12,10 @@ enum {
     IMAGE_ROWS = 4 * POOL_ROWS + DC_STEM_KERNEL,
     PIXEL_BYTES = 8,
     IMAGE_PITCH = GROUP * PIXEL_BYTES,
-    IMAGE_BYTES = IMAGE_ROWS * IMAGE_PITCH + 64, /* the spare columns' windows reach past the end */
-    PRODUCTS = 2 * DC_STEM_KERNEL,               /* each of four taps */
-    OWN_COLUMNS = CHUNK / 8,                     /* of pooled pixels, for each thread */
+    /* The spare columns' windows reach past the end, and compute-sanitizer reckons a row more. */
+    IMAGE_BYTES = (IMAGE_ROWS + 1) * IMAGE_PITCH + 64,
+    PRODUCTS = 2 * DC_STEM_KERNEL, /* each of four taps */
+    OWN_COLUMNS = CHUNK / 8,       /* of pooled pixels, for each thread */
     BLOCKS_PER_SM = 4
 };
 
