@@ -84,8 +84,9 @@ static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
 static bool take_weight_grad(dc_lowering *l, dc_node *node) {
     static const dc_op op = {.name = "own_conv_weight_grad", .cuda = dc_hopper_weight_grad_cuda};
     const dc_conv_problem *c = node->attrs;
-    dc_hopper_problem p = {.shape = {c->images, c->out_height, c->out_width, c->out, source_of(c)},
-                           .dtype = c->dtype};
+    dc_hopper_problem p = {
+        .shape = {c->images, c->out_height, c->out_width, c->out, .source = source_of(c)},
+        .dtype = c->dtype};
     p.tiling = dc_hopper_weight_grad_tiling(&p.shape);
     const void *attrs = p.tiling.blocks && !c->has_addend && window_fits(&p.shape.source)
                             ? dc_lowering_attrs(l, DC_ATTRS(p))
