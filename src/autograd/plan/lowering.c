@@ -1,10 +1,13 @@
 #include "autograd/plan/lowering.h"
 
+#include <string.h>
+
 #include "autograd/core/tape_internal.h"
 
 dc_lowering dc_lowering_of(dc_tape *t) {
     dc_ctx *ctx = t->device->ctx;
-    dc_lowering l = {t, dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(dc_node *)), 0, NULL};
+    dc_lowering l = {t, dc_pool_alloc(ctx, &t->pool, t->node_count, sizeof(dc_node *)),
+                     .capacity = t->node_count};
     for (; l.nodes && l.count < t->node_count; l.count++) {
         dc_node *node = l.nodes[l.count] = t->nodes[l.count];
         if (node->op->operands) node->in_count = DC_MIN(node->in_count, node->op->operands);
@@ -83,11 +86,19 @@ void *dc_lowering_attrs(dc_lowering *l, dc_attrs attrs) {
     return dc_pool_copy(l->tape->device->ctx, &l->tape->pool, attrs.bytes, attrs.size);
 }
 
+static void make_room(dc_lowering *l) {
+    if (l->count < l->capacity) return;
+    dc_node **nodes = dc_tape_alloc(l->tape, 2 * sizeof(dc_node *) * l->count);
+    if (!dc_tape_ok(l->tape)) return;
+    l->nodes = memcpy(nodes, l->nodes, sizeof(dc_node *) * l->count);
+    l->capacity = 2 * l->count;
+}
+
 int dc_convert_input(dc_lowering *l, int at, int input, const dc_op *op, dc_spec spec,
                      dc_attrs attrs) {
     dc_tensor **x = &l->nodes[at]->in[input], *y = dc_lowering_tensor(l, spec);
     dc_node *node = dc_tape_alloc(l->tape, sizeof *node);
-    dc_node **nodes = dc_tape_alloc(l->tape, (l->count + 1) * sizeof(dc_node *));
+    make_room(l);
     const void *kept_attrs = dc_lowering_attrs(l, attrs);
     if (!dc_tape_ok(l->tape)) return at;
     *node = (dc_node){op, {*x}, {y}, 1, 1, kept_attrs, .attrs_size = attrs.size};
@@ -95,10 +106,8 @@ int dc_convert_input(dc_lowering *l, int at, int input, const dc_op *op, dc_spec
     *x = y;
     if (l->derived) dc_derive_weight(l->tape, l->derived, x);
     if (*x != y) return at;
-    for (int i = 0; i < l->count; i++) nodes[i + (i >= at)] = l->nodes[i];
-    nodes[at] = node;
-    l->nodes = nodes;
-    l->count++;
+    for (int i = l->count++; i > at; i--) l->nodes[i] = l->nodes[i - 1];
+    l->nodes[at] = node;
     return at + 1;
 }
 
@@ -111,4 +120,9 @@ void dc_replace_reads(dc_lowering *l, const dc_tensor *x, dc_tensor *y) {
 void dc_drop_node(dc_lowering *l, int at) {
     static const dc_op nothing = {.name = "nothing"};
     *l->nodes[at] = (dc_node){.op = &nothing};
+}
+
+void dc_absorb_node(dc_lowering *l, int at, int next) {
+    l->nodes[at]->out[0] = l->nodes[next]->out[0];
+    dc_drop_node(l, next);
 }

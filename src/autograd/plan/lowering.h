@@ -11,7 +11,7 @@
 struct dc_lowering {
     dc_tape *tape;
     dc_node **nodes; /* in the order in which they run */
-    int count;
+    int count, capacity;
     dc_derived_weights *derived; /* NULL unless the plan is of inference */
 };
 
@@ -40,5 +40,7 @@ int dc_convert_input(dc_lowering *l, int at, int input, const dc_op *op, dc_spec
 void dc_replace_reads(dc_lowering *l, const dc_tensor *x, dc_tensor *y);
 /* Another node has taken over its work. */
 void dc_drop_node(dc_lowering *l, int at);
+/* Node `at` does the work of `next` too, and gives that result in place of its own first. */
+void dc_absorb_node(dc_lowering *l, int at, int next);
 
 #endif

@@ -56,9 +56,8 @@ static bool take_bytes(dc_lowering *l, int at) {
     }
     node.op = &op;
     node.attrs = dc_lowering_attrs(l, DC_ATTRS(a));
-    node.out[0] = l->nodes[next]->out[0];
     *l->nodes[at] = node;
-    dc_drop_node(l, next);
+    dc_absorb_node(l, at, next);
     return true;
 }
 

@@ -113,13 +113,10 @@ static __global__ void add_slices(const __grid_constant__ job j) {
     wait_for_earlier_kernels();
     DC_GRID_FOR (i, count) {
         float4 sum = {};
-        const auto add = [&](float4 x) {
-            sum = {sum.x + x.x, sum.y + x.y, sum.z + x.z, sum.w + x.w};
-        };
 #pragma unroll 4
-        for (int s = 0; s < j.slice_count; s++) add(((const float4 *)j.slices)[s * count + i]);
-        if (j.bias) add(j.bias[i % (j.columns / 4)]);
-        if (j.addend) add(j.addend[i]);
+        for (int s = 0; s < j.slice_count; s++) sum += ((const float4 *)j.slices)[s * count + i];
+        if (j.bias) sum += j.bias[i % (j.columns / 4)];
+        if (j.addend) sum += j.addend[i];
         j.y[i] = sum;
     }
 }

@@ -69,13 +69,18 @@ static dc_hopper_problem problem_of(const dc_node *node) {
     return p;
 }
 
-static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
-    const void *attrs = window_fits(&p.shape.source) && dc_hopper_is_faster(&p, processors(l))
-                            ? dc_lowering_attrs(l, DC_ATTRS(p))
-                            : NULL;
+static bool give_to(dc_lowering *l, dc_node *node, const dc_op *op, dc_hopper_problem p) {
+    const void *attrs = window_fits(&p.shape.source) ? dc_lowering_attrs(l, DC_ATTRS(p)) : NULL;
     if (!attrs) return false;
-    node->op = p.transposed ? &gradient_op : &forward_op;
+    node->op = op;
     node->attrs = attrs;
+    return true;
+}
+
+static bool take_as(dc_lowering *l, dc_node *node, dc_hopper_problem p) {
+    if (!dc_hopper_is_faster(&p, processors(l)) ||
+        !give_to(l, node, p.transposed ? &gradient_op : &forward_op, p))
+        return false;
     node->in_count = DC_HOPPER_INPUTS;
     node->out_count = DC_HOPPER_OUTPUTS;
     return true;
@@ -88,13 +93,7 @@ static bool take_weight_grad(dc_lowering *l, dc_node *node) {
         .shape = {c->images, c->out_height, c->out_width, c->out, .source = source_of(c)},
         .dtype = c->dtype};
     p.tiling = dc_hopper_weight_grad_tiling(&p.shape);
-    const void *attrs = p.tiling.blocks && !c->has_addend && window_fits(&p.shape.source)
-                            ? dc_lowering_attrs(l, DC_ATTRS(p))
-                            : NULL;
-    if (!attrs) return false;
-    node->op = &op;
-    node->attrs = attrs;
-    return true;
+    return p.tiling.blocks && !c->has_addend && give_to(l, node, &op, p);
 }
 
 static bool take(dc_lowering *l, int at) {
@@ -210,8 +209,7 @@ static void join_rounding(dc_lowering *l, int at) {
     const int next = dc_only_reader(l, node->out[0]);
     if (next < 0 || !dc_quantization_by(l->nodes[next])) return;
     p->y = *dc_quantization_by(l->nodes[next]);
-    node->out[0] = l->nodes[next]->out[0];
-    dc_drop_node(l, next);
+    dc_absorb_node(l, at, next);
 }
 
 /* Joining its neighbours in a backward pass */

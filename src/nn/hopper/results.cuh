@@ -6,6 +6,10 @@
 
 #include "nn/hopper/ring.cuh"
 
+static DC_INLINE void operator+=(float4 &sum, float4 x) {
+    sum = {sum.x + x.x, sum.y + x.y, sum.z + x.z, sum.w + x.w};
+}
+
 /* Pairs of 16-bit values */
 
 template <typename T>

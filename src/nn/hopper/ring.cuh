@@ -38,16 +38,42 @@ template <typename Value> static DC_INLINE Value *in_shared(unsigned address) {
     return (Value *)(memory + (address - dc_shared_address(memory)));
 }
 
+/* Each stage has two: one says that it is full, and the other that it is empty. */
+template <int ROOM> struct stage_barriers {
+    static constexpr int BYTES = 16 * ROOM;
+    unsigned start;
+
+    DC_INLINE unsigned full(int stage) const {
+        return start + 8 * stage;
+    }
+    DC_INLINE unsigned empty(int stage) const {
+        return full(stage) + 8 * ROOM;
+    }
+    /* The whole block calls it, and then meets at a barrier. */
+    DC_INLINE void init(int stages, int readers) const {
+        if (threadIdx.x >= stages) return;
+        barrier_init(full(threadIdx.x), 1);
+        barrier_init(empty(threadIdx.x), readers);
+        DC_PTX("fence.mbarrier_init.release.cluster;");
+    }
+    /* Waits until the stage is empty, to load so many bytes into it. */
+    DC_INLINE void claim(int stage, int phase, int bytes) const {
+        barrier_wait(empty(stage), phase ^ 1);
+        barrier_expect(full(stage), bytes);
+    }
+};
+
 /* Where a block's things are in shared memory, and how far a thread has gone round the ring. */
 template <int COLUMNS> struct ring {
-    unsigned start, stage_bytes, slots, barriers;
+    unsigned start, stage_bytes, slots;
+    stage_barriers<MOST_STAGES> barriers;
     int stages, stage = 0, phase = 0;
 
     DC_INLINE ring(const dc_hopper_tiling &t) : stages(t.stages) {
         start = dc_shared_address(memory);
         stage_bytes = (t.rows + COLUMNS) * ROW_BYTES;
         slots = start + t.stages * stage_bytes;
-        barriers = slots + t.slots * t.rows * ROW_BYTES;
+        barriers.start = slots + t.slots * t.rows * ROW_BYTES;
     }
     DC_INLINE unsigned weights() const {
         return start + stage * stage_bytes;
@@ -56,25 +82,19 @@ template <int COLUMNS> struct ring {
         return weights() + COLUMNS * ROW_BYTES;
     }
     DC_INLINE unsigned full() const {
-        return barriers + 8 * stage;
+        return barriers.full(stage);
     }
     DC_INLINE unsigned empty() const {
-        return full() + 8 * MOST_STAGES;
+        return barriers.empty(stage);
     }
     DC_INLINE float *biases() const {
-        return in_shared<float>(barriers + 16 * MOST_STAGES);
+        return in_shared<float>(barriers.start + barriers.BYTES);
     }
-    /* The whole block calls it, and then meets at a barrier. */
     DC_INLINE void init_barriers(int readers) const {
-        if (threadIdx.x >= stages) return;
-        barrier_init(full() + 8 * threadIdx.x, 1);
-        barrier_init(empty() + 8 * threadIdx.x, readers);
-        DC_PTX("fence.mbarrier_init.release.cluster;");
+        barriers.init(stages, readers);
     }
-    /* Waits until the stage is empty, to load so many bytes into it. */
     DC_INLINE void claim(int bytes) const {
-        barrier_wait(empty(), phase ^ 1);
-        barrier_expect(full(), bytes);
+        barriers.claim(stage, phase, bytes);
     }
     DC_INLINE void advance() {
         if (++stage < stages) return;

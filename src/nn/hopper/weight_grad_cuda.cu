@@ -93,11 +93,8 @@ template <typename T> struct block {
         for (int i = rank * share; i < (rank + 1) * share; i++) {
             float4 sum = {};
 #pragma unroll 4
-            for (int from = 0; from < slices; from++) {
-                const float4 x =
-                    *cooperative_groups::this_cluster().map_shared_rank(own_sums(i), from);
-                sum = {sum.x + x.x, sum.y + x.y, sum.z + x.z, sum.w + x.w};
-            }
+            for (int from = 0; from < slices; from++)
+                sum += *cooperative_groups::this_cluster().map_shared_rank(own_sums(i), from);
             const unsigned upper = dc_pack<T>(sum.x, sum.y), lower = dc_pack<T>(sum.z, sum.w);
             const unsigned other = __shfl_xor_sync(DC_ALL_LANES, lane % 2 ? upper : lower, 1);
             *(uint2 *)(to + 8 * i) = lane % 2 ? uint2{other, lower} : uint2{upper, other};

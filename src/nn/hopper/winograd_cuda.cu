@@ -43,24 +43,13 @@ struct operands {
     int pairs, chained_out;
 };
 
-/* Stages in shared memory, each with two barriers. */
-template <int STAGES, int BYTES> struct stages {
-    static constexpr int COUNT = STAGES, ALL_BYTES = STAGES * BYTES;
-    unsigned start, barriers;
+/* Stages in shared memory. */
+template <int STAGES, int STAGE_BYTES> struct stages : stage_barriers<STAGES> {
+    static constexpr int COUNT = STAGES, ALL_BYTES = STAGES * STAGE_BYTES;
+    unsigned first;
 
     DC_INLINE unsigned data(int stage) const {
-        return start + stage * BYTES;
-    }
-    DC_INLINE unsigned full(int stage) const {
-        return barriers + 8 * stage;
-    }
-    DC_INLINE unsigned empty(int stage) const {
-        return full(stage) + 8 * STAGES;
-    }
-    DC_INLINE void init(int readers) const {
-        if (threadIdx.x >= STAGES) return;
-        barrier_init(full(threadIdx.x), 1);
-        barrier_init(empty(threadIdx.x), readers);
+        return first + stage * STAGE_BYTES;
     }
 };
 
@@ -70,13 +59,12 @@ template <int COLUMNS> struct block {
     using weight_stages = stages<STEPS, COLUMNS * ROW_BYTES>;
     static constexpr int SLOTS_AT = plane_stages::ALL_BYTES + weight_stages::ALL_BYTES;
     static constexpr int BARRIERS_AT = SLOTS_AT + WORKERS * SLOT_BYTES;
-    static constexpr int SHARED_BYTES = BARRIERS_AT + 16 * (plane_stages::COUNT + STEPS);
+    static constexpr int SHARED_BYTES = BARRIERS_AT + plane_stages::BYTES + weight_stages::BYTES;
 
     const operands &o;
     const unsigned start = dc_shared_address(memory);
-    const plane_stages planes = {start, start + BARRIERS_AT};
-    const weight_stages weights = {start + plane_stages::ALL_BYTES,
-                                   planes.barriers + 16 * plane_stages::COUNT};
+    const plane_stages planes = {{start + BARRIERS_AT}, start};
+    const weight_stages weights = {{planes.start + planes.BYTES}, start + planes.ALL_BYTES};
     const int chunks = o.p.shape.source.channels / CHUNK;
     tiles mine = {o.p, o.pairs, o.p.tiling.columns};
     int plane_stage = 0, plane_phase = 0, weight_phase = 0;
@@ -102,9 +90,8 @@ template <int COLUMNS> struct block {
 
     DC_INLINE void set_up() const {
         constexpr int PIECES = ROW_BYTES / 16;
-        planes.init(WORKERS);
-        weights.init(WORKERS * o.p.tiling.cluster);
-        DC_PTX("fence.mbarrier_init.release.cluster;");
+        planes.init(planes.COUNT, WORKERS);
+        weights.init(weights.COUNT, WORKERS * o.p.tiling.cluster);
         if (threadIdx.x < 2 * plane_stages::COUNT * PIECES)
             in_shared<uint4>(start + threadIdx.x / PIECES * PLANE_BYTES +
                              ZERO_ROW * ROW_BYTES)[threadIdx.x % PIECES] = {};
@@ -118,8 +105,7 @@ template <int COLUMNS> struct block {
     DC_INLINE void load_planes(const int3 (&corners)[2], int skipped, int chunk, int d,
                                int other_d) {
         const unsigned full = planes.full(plane_stage);
-        barrier_wait(planes.empty(plane_stage), plane_phase ^ 1);
-        barrier_expect(full, 4 * HALF_ROWS * ROW_BYTES);
+        planes.claim(plane_stage, plane_phase, 4 * HALF_ROWS * ROW_BYTES);
         DC_UNROLLED (plane, 2)
             DC_UNROLLED (half, 2)
                 load_windows(planes.data(plane_stage) + plane * PLANE_BYTES +
@@ -148,8 +134,7 @@ template <int COLUMNS> struct block {
     /* In a cluster, each block loads a box for both. */
     DC_INLINE void load_weights(int stage, int x, int column) const {
         const unsigned to = weights.data(stage), full = weights.full(stage);
-        barrier_wait(weights.empty(stage), weight_phase ^ 1);
-        barrier_expect(full, COLUMNS * ROW_BYTES);
+        weights.claim(stage, weight_phase, COLUMNS * ROW_BYTES);
         if (o.p.tiling.cluster > 1)
             load_box_twice(to + mine.rank * BOX_BYTES, o.weight, full, x,
                            column + mine.rank * CHUNK);

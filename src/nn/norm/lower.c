@@ -10,11 +10,8 @@ static bool rounds(const dc_node *node) {
 }
 
 static void join_rounding(dc_lowering *l, int at) {
-    dc_node *node = l->nodes[at];
-    const int next = dc_only_reader(l, node->out[0]);
-    if (next < 0 || !rounds(l->nodes[next])) return;
-    node->out[0] = l->nodes[next]->out[0];
-    dc_drop_node(l, next);
+    const int next = dc_only_reader(l, l->nodes[at]->out[0]);
+    if (next >= 0 && rounds(l->nodes[next])) dc_absorb_node(l, at, next);
 }
 
 static void read_narrow_dy(dc_lowering *l, int at) {
@@ -34,8 +31,7 @@ static void join_sum(dc_lowering *l, int at) {
         return;
     node->in[DC_NORM_ADDEND] = addend;
     node->in_count = DC_NORM_ADDEND + 1;
-    node->out[0] = l->nodes[next]->out[0];
-    dc_drop_node(l, next);
+    dc_absorb_node(l, at, next);
 }
 
 /* The f32 gradient goes on too, so the rounded one is a second output. */

@@ -51,8 +51,7 @@ static void give_bytes(dc_lowering *l, int at) {
     const int rounding = p ? only_rounding(l, floats, p->x.format) : -1;
     if (rounding < 0) return;
     p->y = *dc_quantization_by(l->nodes[rounding]);
-    l->nodes[at]->out[0] = l->nodes[rounding]->out[0];
-    dc_drop_node(l, rounding);
+    dc_absorb_node(l, at, rounding);
     for (int next = at; (next = dc_next_reader(l, floats, next)) >= 0;) {
         l->nodes[next]->in[DC_PRODUCT_ADDEND] = l->nodes[at]->out[0];
         conv_at(l, next)->addend = p->y;
