@@ -1,3 +1,4 @@
+#include <float.h>
 #include <stdlib.h>
 
 #include "base/text/text.h"
@@ -48,10 +49,13 @@ static bool has_shape(const dc_state_source *s, const dc_parameter *p, const dc_
 
 /* A program's network may hold what it likes, such as a mask of infinities. */
 static void check_values(const dc_state_source *s, const dc_weight *w, const float *values) {
+    if (!is_detector(s)) return;
     const char *last = strrchr(w->name, '.');
-    bool is_variance = last && strcmp(last, ".running_var") == 0, sound = true;
-    for (int64_t i = 0; is_detector(s) && i < w->count; i++)
-        sound &= isfinite(values[i]) && (!is_variance || values[i] >= 0);
+    const bool is_variance = last && strcmp(last, ".running_var") == 0;
+    const float least = is_variance ? 0 : -FLT_MAX;
+    int sound = 1;
+#pragma omp simd reduction(& : sound)
+    for (int64_t i = 0; i < w->count; i++) sound &= (values[i] >= least) & (values[i] <= FLT_MAX);
     if (!sound)
         dc_fail(dc_module_ctx(s->module), DC_ERR_DATA, "%s: %s holds a value that is %snot finite",
                 s->path, w->name, is_variance ? "negative or " : "");
