@@ -32,6 +32,10 @@ dc_initialiser dc_xavier(dc_layer_options options) {
     return dc_uniform(sqrt(6 / fans));
 }
 
+dc_initialiser dc_fan_in_uniform(int inputs) {
+    return dc_uniform(1 / sqrt(inputs));
+}
+
 /* How files hold a layer's weight. */
 typedef enum { AS_CONV, AS_MATRIX, AS_DECONV } stored_as;
 
@@ -50,9 +54,9 @@ static void add_weight(dc_builder b, const dc_layer *layer, dc_parameter rows, s
 }
 
 static void add_vector(dc_builder b, const char *name, const dc_entry *e, dc_parameter rows,
-                       double value) {
+                       dc_initialiser initialiser) {
     rows.entry = e;
-    rows.initialiser = dc_filled(value);
+    rows.initialiser = initialiser;
     dc_module_add_parameter(b.module, name, rows);
 }
 
@@ -61,22 +65,26 @@ static dc_parameter first_rows(int count) {
 }
 
 static const dc_layer *build(dc_builder b, dc_layer_options options, stored_as form,
-                             dc_initialiser initialiser) {
+                             dc_initialiser weight, dc_initialiser bias) {
     const dc_layer *layer = dc_layer_new(b.module->store, options);
     if (!layer) return NULL;
-    add_weight(b, layer, first_rows(options.out), form, initialiser);
-    add_vector(b, "bias", layer->bias, first_rows(options.out), 0);
+    add_weight(b, layer, first_rows(options.out), form, weight);
+    add_vector(b, "bias", layer->bias, first_rows(options.out), bias);
     return layer;
 }
 
 const dc_layer *dc_build_layer(dc_builder b, dc_layer_options options, bool flat,
                                dc_initialiser initialiser) {
-    return build(b, options, flat ? AS_MATRIX : AS_CONV, initialiser);
+    return build(b, options, flat ? AS_MATRIX : AS_CONV, initialiser, dc_filled(0));
+}
+
+const dc_layer *dc_build_linear(dc_builder b, int in, int out, dc_initialiser initialiser) {
+    return build(b, dc_square_layer(in, out, 1), AS_MATRIX, initialiser, dc_fan_in_uniform(in));
 }
 
 const dc_layer *dc_build_deconv(dc_builder b, dc_layer_options options,
                                 dc_initialiser initialiser) {
-    return build(b, options, AS_DECONV, initialiser);
+    return build(b, options, AS_DECONV, initialiser, dc_filled(0));
 }
 
 const dc_layer *dc_build_normalised(dc_builder conv, dc_builder norm, dc_layer_options options,
@@ -87,11 +95,11 @@ const dc_layer *dc_build_normalised(dc_builder conv, dc_builder norm, dc_layer_o
     const dc_parameter rows = first_rows(options.out);
     double fan_out = (double)options.out * options.kernel_height * options.kernel_width;
     add_weight(conv, layer, rows, AS_CONV, dc_normal(sqrt(2 / fan_out)));
-    add_vector(norm, "weight", layer->scale, rows, scale);
-    add_vector(norm, "bias", layer->bias, rows, 0);
-    add_vector(norm, "running_mean", layer->mean, rows, 0);
-    add_vector(norm, "running_var", layer->variance, rows, 1);
-    add_vector(norm, "num_batches_tracked", layer->counter, first_rows(1), 0);
+    add_vector(norm, "weight", layer->scale, rows, dc_filled(scale));
+    add_vector(norm, "bias", layer->bias, rows, dc_filled(0));
+    add_vector(norm, "running_mean", layer->mean, rows, dc_filled(0));
+    add_vector(norm, "running_var", layer->variance, rows, dc_filled(1));
+    add_vector(norm, "num_batches_tracked", layer->counter, first_rows(1), dc_filled(0));
     return layer;
 }
 
@@ -104,11 +112,7 @@ static void add_outputs(dc_builder b, const dc_layer *layer, stored_as form, int
                                .class_blocks = DC_MAX(outputs.class_blocks, 1)};
     b = dc_scope(b, "%s", outputs.name);
     add_weight(b, layer, rows, form, outputs.initialiser);
-    dc_parameter bias = rows;
-    bias.entry = layer->bias;
-    bias.initialiser = outputs.biases ? (dc_initialiser){DC_GIVEN_VALUES, .values = outputs.biases}
-                                      : dc_filled(outputs.bias);
-    dc_module_add_parameter(b.module, "bias", bias);
+    add_vector(b, "bias", layer->bias, rows, outputs.bias);
 }
 
 const dc_layer *dc_build_outputs(dc_builder b, int in, int kernel, dc_outputs outputs) {

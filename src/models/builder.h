@@ -42,12 +42,17 @@ dc_builder dc_section(dc_builder b, const char *key);
 void dc_confirm_int(dc_builder b, const char *key, int actual, const char *because);
 
 dc_initialiser dc_xavier(dc_layer_options options);
+/* PyTorch's default, for the weight and the bias of a layer whose outputs each have so many inputs.
+ */
+dc_initialiser dc_fan_in_uniform(int inputs);
 
 /* A layer whose values are the module's weight and bias. With `flat`, files hold the weight as a
  * matrix. */
 const dc_layer *dc_build_layer(dc_builder b, dc_layer_options options, bool flat,
                                dc_initialiser initialiser);
-/* The same for dc_deconv. */
+/* A flat one, whose bias starts as PyTorch's Linear's does. */
+const dc_layer *dc_build_linear(dc_builder b, int in, int out, dc_initialiser initialiser);
+/* As dc_build_layer, for dc_deconv. */
 const dc_layer *dc_build_deconv(dc_builder b, dc_layer_options options, dc_initialiser initialiser);
 /* A convolution with Kaiming's initial weights, and a BatchNorm whose scale starts at `scale`. */
 const dc_layer *dc_build_normalised(dc_builder conv, dc_builder norm, dc_layer_options options,
@@ -57,10 +62,8 @@ const dc_layer *dc_build_normalised(dc_builder conv, dc_builder norm, dc_layer_o
 typedef struct {
     const char *name;
     int count;
-    dc_initialiser initialiser;
-    double bias;                  /* at the start */
+    dc_initialiser initialiser, bias;
     int class_rows, class_blocks; /* as in dc_parameter, but no blocks means one */
-    const float *biases;          /* optional: one for each, in place of `bias`. It borrows them */
 } dc_outputs;
 /* A convolution that gives these alone, in the features' type. */
 const dc_layer *dc_build_outputs(dc_builder b, int in, int kernel, dc_outputs outputs);

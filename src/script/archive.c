@@ -88,8 +88,7 @@ static dc_entry *add_entry(walk *w, const char *name, const dc_script_weight *we
     snprintf(path, sizeof path, "%.*s", dot ? (int)(dot - name) : 0, name);
     return dc_module_add_entry(dc_module_at(w->module, path), dot ? dot + 1 : name, role,
                                DC_MAX(weight->rank, 1), weight->rank ? weight->dim : (int[]){1},
-                               (dc_initialiser){DC_GIVEN_VALUES, .values = values},
-                               weight->rank > 1);
+                               dc_given_values(values), weight->rank > 1);
 }
 
 static bool fits_limits(walk *w, const dc_weight *stored) {

@@ -2,6 +2,7 @@
 #include "models/trial.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define FIXTURES "tests/fixtures/rf_detr/"
 
@@ -109,6 +110,44 @@ START_TEST(a_batch_without_boxes_has_class_losses_alone) {
 }
 END_TEST
 
+static const float *first_values(const trial *r, const char *name) {
+    const dc_parameter *p = dc_parameters_find(&r->setup->model->parameters, name);
+    ck_assert_msg(p, "%s", name);
+    float *values = test_defer(free, calloc(dc_spec_count(p->spec), sizeof *values));
+    ck_assert_int_eq(dc_parameter_read(p, &p->entry->values, values), DC_OK);
+    return values;
+}
+
+/* PyTorch draws a Linear's bias from within 1 / sqrt(inputs), and an attention's are 0. Each class,
+ * and one spare, starts with a chance of 0.01. */
+START_TEST(new_biases_start_as_rfdetrs_do) {
+    static const struct {
+        const char *name;
+        float bound;
+    } cases[] = {{"bbox_embed.layers.1.bias", 0.25f},
+                 {"transformer.enc_output.2.bias", 0.25f},
+                 {"transformer.enc_out_bbox_embed.1.layers.0.bias", 0.25f},
+                 {"transformer.decoder.ref_point_head.layers.0.bias", 0.1768f},
+                 {"transformer.decoder.layers.1.linear2.bias", 0.2042f},
+                 {"transformer.decoder.layers.1.self_attn.out_proj.bias", 0},
+                 {"transformer.decoder.layers.0.cross_attn.value_proj.bias", 0}};
+    const trial *r = start(DC_PRECISION_FP32, "load_from=null");
+    for (int i = 0; i < DC_COUNT(cases); i++) {
+        const float *bias = first_values(r, cases[i].name);
+        float most = 0;
+        for (int j = 0; j < 16; j++) most = fmaxf(most, fabsf(bias[j]));
+        ck_assert_msg(most <= cases[i].bound && most >= cases[i].bound * 0.7f, "%s: %g",
+                      cases[i].name, most);
+    }
+    const char *const heads[] = {"class_embed.bias", "transformer.enc_out_class_embed.2.bias"};
+    for (int i = 0; i < DC_COUNT(heads); i++) {
+        const float *bias = first_values(r, heads[i]);
+        for (int j = 0; j < 3 + DC_SPARE_LOGITS; j++)
+            ck_assert_double_eq_tol(1 / (1 + exp(-bias[j])), j < 4 ? 0.01 : 0, 1e-7);
+    }
+}
+END_TEST
+
 /* Both resize the stored positions with one filter: as they load, and as the model runs. */
 START_TEST(fine_tuning_resizes_the_position_embeddings) {
     double losses[2];
@@ -158,6 +197,6 @@ END_TEST
 
 TEST_SUITE(rf_detr, losses_and_gradients_match, the_shipped_recipe_has_the_same_rates_and_decays,
            detections_match, half_precisions_stay_near,
-           a_batch_without_boxes_has_class_losses_alone,
+           a_batch_without_boxes_has_class_losses_alone, new_biases_start_as_rfdetrs_do,
            fine_tuning_resizes_the_position_embeddings, a_published_file_has_its_classes_first,
            sizes_that_do_not_fit_are_refused)

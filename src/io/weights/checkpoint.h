@@ -11,7 +11,8 @@ enum {
     DC_WEIGHT_MAX_RANK = 8,
     /* RF-DETR's logits after its classes', as many as COCO has ids without objects. They are never
      * detected, but they count in its choice of queries. */
-    DC_SPARE_LOGITS = 11
+    DC_SPARE_LOGITS = 11,
+    DC_UNUSED_LOGIT_BIAS = -1000 /* its sigmoid is 0, and so is its gradient */
 };
 
 /* Whatever a file does not hold reads as 0 or NULL. */

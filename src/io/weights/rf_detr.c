@@ -6,7 +6,6 @@
 #include "base/text/text.h"
 
 enum { THIRDS = 3, MOST_ROWS = 1 << 14, MOST_VALUES = 1 << 26 };
-static const float never = -1000; /* a bias whose sigmoid is 0 */
 
 /* MultiheadAttention keeps the projections of queries, keys and values as one tensor. */
 static void split_projections(dc_weight_source *source, dc_weight_list *list) {
@@ -62,7 +61,8 @@ static void arrange_logits(dc_weight_source *source, dc_weight_table *table) {
     for (size_t i = 0; i < table->model.count && dc_ok(source->ctx); i++) {
         dc_stored_tensor *tensor = &table->model.items[i];
         if (is_logits(&tensor->weight, rows) && (room -= tensor->weight.count / rows * count) >= 0)
-            dc_pick_rows(source, tensor, from, count, tensor->weight.rank == 1 ? never : 0);
+            dc_pick_rows(source, tensor, from, count,
+                         tensor->weight.rank == 1 ? DC_UNUSED_LOGIT_BIAS : 0);
     }
 }
 

@@ -48,7 +48,7 @@ static void build_towers(retina *m, dc_builder b, int in) {
     dc_outputs logits = {.name = "retina_cls",
                          .count = shapes * m->test.classes,
                          .initialiser = dc_normal(0.01),
-                         .bias = log(prior / (1 - prior)),
+                         .bias = dc_filled(log(prior / (1 - prior))),
                          .class_rows = 1,
                          .class_blocks = shapes};
     dc_outputs deltas = {.name = "retina_reg", .count = 4 * shapes, .initialiser = dc_normal(0.01)};

@@ -15,14 +15,14 @@ static const double norm_eps = 1e-5;
 /* Building */
 
 static const dc_layer *build_linear(dc_builder b, const char *name, int in, int out) {
-    const dc_layer_options options = dc_square_layer(in, out, 1);
-    return dc_build_layer(dc_scope(b, "%s", name), options, true, dc_xavier(options));
+    return dc_build_linear(dc_scope(b, "%s", name), in, out,
+                           dc_xavier(dc_square_layer(in, out, 1)));
 }
 
-/* One of three, which start as the parts of one matrix do. */
-static const dc_layer *build_third(dc_builder b, const char *name, int width) {
+/* An attention's. It starts as one of so many parts of a matrix does, and its bias at 0. */
+static const dc_layer *build_projection(dc_builder b, const char *name, int width, int parts) {
     return dc_build_layer(dc_scope(b, "%s", name), dc_square_layer(width, width, 1), true,
-                          dc_xavier(dc_square_layer(width, 3 * width, 1)));
+                          dc_xavier(dc_square_layer(width, parts * width, 1)));
 }
 
 /* Each head starts in a direction of its own, with its points on ever larger squares. */
@@ -42,18 +42,18 @@ static const float *starting_offsets(const dc_deformable_decoder *m, dc_builder 
 static dc_deformable_layer build_layer(const dc_deformable_decoder *m, dc_builder b, int hidden) {
     const int width = m->width, points = m->map_heads * m->points;
     const dc_outputs offsets = {"cross_attn.sampling_offsets", 2 * points,
-                                .biases = starting_offsets(m, b)};
+                                .bias = dc_given_values(starting_offsets(m, b))};
     const dc_outputs weights = {"cross_attn.attention_weights", .count = points};
     dc_deformable_layer l;
-    l.query = build_third(b, "self_attn.q_proj", width);
-    l.key = build_third(b, "self_attn.k_proj", width);
-    l.value = build_third(b, "self_attn.v_proj", width);
-    l.out = build_linear(b, "self_attn.out_proj", width, width);
+    l.query = build_projection(b, "self_attn.q_proj", width, 3);
+    l.key = build_projection(b, "self_attn.k_proj", width, 3);
+    l.value = build_projection(b, "self_attn.v_proj", width, 3);
+    l.out = build_projection(b, "self_attn.out_proj", width, 1);
     l.norms[0] = dc_nn_layer_norm(b.module, "norm1", width, norm_eps);
     l.offsets = dc_build_predictor(b, width, true, offsets, (dc_outputs){0});
     l.weights = dc_build_predictor(b, width, true, weights, (dc_outputs){0});
-    l.map_value = build_linear(b, "cross_attn.value_proj", width, width);
-    l.map_out = build_linear(b, "cross_attn.output_proj", width, width);
+    l.map_value = build_projection(b, "cross_attn.value_proj", width, 1);
+    l.map_out = build_projection(b, "cross_attn.output_proj", width, 1);
     l.norms[1] = dc_nn_layer_norm(b.module, "norm2", width, norm_eps);
     l.widen = build_linear(b, "linear1", width, hidden);
     l.narrow = build_linear(b, "linear2", hidden, width);

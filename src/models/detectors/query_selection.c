@@ -45,7 +45,7 @@ static dc_grouped_layer build_linear(dc_builder list, const dc_selection_options
                               .out = out.count,
                               .f32_result = f32_result};
     p.spec = DC_SPEC(DC_F32, out.count);
-    p.initialiser = dc_filled(out.bias);
+    p.initialiser = out.bias;
     layer.bias = stack(list, o->groups, path, "bias", p, !f32_result);
     return layer;
 }
@@ -72,9 +72,10 @@ static dc_by_group build_table(dc_builder b, const dc_selection_options *o, int 
 void dc_build_query_selection(dc_query_selection *m, dc_builder b, dc_selection_options options) {
     static const char *const box_paths[DC_BOX_LAYERS] = {".layers.0", ".layers.1", ".layers.2"};
     const dc_selection_options *o = &options;
-    const dc_outputs projected = {.count = o->width,
-                                  .initialiser = dc_xavier(dc_square_layer(o->width, o->width, 1))};
-    const dc_outputs hidden = {.count = o->width, .initialiser = dc_uniform(1 / sqrt(o->width))};
+    const dc_initialiser usual = dc_fan_in_uniform(o->width);
+    const dc_outputs projected = {
+        .count = o->width, dc_xavier(dc_square_layer(o->width, o->width, 1)), usual};
+    const dc_outputs hidden = {.count = o->width, usual, usual};
     m->options = options;
     m->projection = build_linear(dc_scope(b, "transformer.enc_output"), o, "", projected, false);
     m->norm = build_norm(dc_scope(b, "transformer.enc_output_norm"), o);

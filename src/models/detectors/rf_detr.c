@@ -36,12 +36,22 @@ static void read_options(rf_detr *m, dc_builder b) {
     m->detecting.max_per_image = dc_config_int(c, "max_per_img", -1, DC_MAX_CANDIDATES);
 }
 
+/* A new head of `rfdetr` has one spare logit, so our others start switched off. */
+static dc_outputs class_outputs(dc_builder b, int classes, int width) {
+    const int count = classes + DC_SPARE_LOGITS;
+    float *biases =
+        dc_pool_alloc(dc_module_ctx(b.module), &b.module->store->pool, count, sizeof *biases);
+    for (int i = 0; biases && i < count; i++)
+        biases[i] = i <= classes ? (float)-log(1 / first_chance - 1) : DC_UNUSED_LOGIT_BIAS;
+    return (dc_outputs){"class_embed", count, dc_fan_in_uniform(width), dc_given_values(biases),
+                        .class_rows = 1};
+}
+
 static void build_heads(rf_detr *m, dc_builder b, int width, dc_outputs logits) {
     m->logits = dc_build_predictor(b, width, true, logits, (dc_outputs){0});
     b = dc_scope(b, "bbox_embed.layers");
     for (int i = 0; i < DC_BOX_LAYERS - 1; i++)
-        m->box[i] = dc_build_layer(dc_scope(b, "%d", i), dc_square_layer(width, width, 1), true,
-                                   dc_uniform(1 / sqrt(width)));
+        m->box[i] = dc_build_linear(dc_scope(b, "%d", i), width, width, dc_fan_in_uniform(width));
     const dc_outputs deltas = {.name = "2", .count = 4};
     m->box[DC_BOX_LAYERS - 1] = dc_build_predictor(b, width, true, deltas, (dc_outputs){0});
 }
@@ -57,9 +67,7 @@ static void init(void *self, dc_builder b) {
                        "RF-DETR needs one map, whose width is a multiple of %d; use the type C2f",
                        WIDTH_MULTIPLE);
     read_options(m, dc_section(b, "bbox_head"));
-    const dc_outputs logits = {"class_embed", m->detecting.classes + DC_SPARE_LOGITS,
-                               dc_uniform(1 / sqrt(width)), -log(1 / first_chance - 1),
-                               .class_rows = 1};
+    const dc_outputs logits = class_outputs(b, m->detecting.classes, width);
     b = dc_section(b, "transformer");
     dc_selection_options selection = {.width = width, .logits = logits};
     selection.groups = dc_config_int(b.config, "query_groups", 1, MOST_GROUPS);

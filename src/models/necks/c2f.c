@@ -1,7 +1,5 @@
 /* {"type": "C2f", "out_channels": 256}: RF-DETR's projector, under its names. It makes one map of a
  * vision transformer's several, with a block of YOLOv8's whose norms are LayerNorms. */
-#include <math.h>
-
 #include "models/components.h"
 
 enum { BOTTLENECKS = 3, WIDTH_MULTIPLE = 16 };
@@ -29,7 +27,7 @@ static unit build_unit(dc_builder b, int in, int out, int kernel) {
                             (dc_parameter){.entry = weight,
                                            .spec = DC_SPEC(DC_F32, out, in, kernel, kernel),
                                            .layout = DC_CHANNELS_LAST,
-                                           .initialiser = dc_uniform(1 / sqrt(in) / kernel)});
+                                           .initialiser = dc_fan_in_uniform(in * kernel * kernel)});
     return (unit){weight, dc_nn_layer_norm(b.module, "bn", out, norm_eps)};
 }
 

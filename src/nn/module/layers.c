@@ -335,7 +335,7 @@ dc_module *dc_nn_custom(dc_module *parent, const char *name, dc_forward_fn *forw
 
 void dc_nn_parameter(dc_module *module, const char *name, int rank, const int *dims,
                      const float *values) {
-    dc_initialiser given = {DC_GIVEN_VALUES, .values = values};
+    dc_initialiser given = dc_given_values(values);
     dc_module_add_entry(module, name, DC_TRAINED, rank, dims, values ? given : dc_filled(0), false);
 }
 

@@ -40,6 +40,11 @@ static inline dc_initialiser dc_filled(double value) {
     return (dc_initialiser){DC_CONSTANT, .size = value};
 }
 
+/* It borrows them. */
+static inline dc_initialiser dc_given_values(const float *values) {
+    return (dc_initialiser){DC_GIVEN_VALUES, .values = values};
+}
+
 static inline dc_initialiser dc_normal(double deviation) {
     return (dc_initialiser){DC_NORMAL, .size = deviation};
 }
