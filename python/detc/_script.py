@@ -33,10 +33,11 @@ _GPU_TYPES = {
 }
 
 
-class _Input(NamedTuple):
-    values: NDArray[Any] | Borrowed  # on the host, float32 or int32 without gaps
-    is_float: bool
-    is_bool: bool
+# What a plan depends on: the shape, whether it holds floats, and whether bools.
+_Form = tuple[tuple[int, ...], bool, bool]
+# On the host, the values are float32 or int32 without gaps. Plain tuples are the quickest to make.
+_Input = tuple[NDArray[Any] | Borrowed, _Form]
+_FLOAT = np.dtype(np.float32)
 
 
 def _check_size(shape: tuple[int, ...]) -> None:
@@ -51,21 +52,20 @@ def _gpu_input_of(array: Borrowed, gpu: int | None) -> _Input:
     _check_size(array.shape)
     if not array.shape:
         array = array._replace(shape=(1,), strides=(1,))
-    return _Input(array, "float" in array.dtype, array.dtype == "bool")
+    return array, (array.shape, "float" in array.dtype, array.dtype == "bool")
 
 
 def _input_of(value: ArrayLike | OnDevice, gpu: int | None) -> _Input:
     if not isinstance(value, np.ndarray) and (borrowed := borrow(value)):
         return _gpu_input_of(borrowed, gpu)
     array = host_array(value)
-    if array.dtype.kind not in "fiub":
+    if (kind := array.dtype.kind) not in "fiub":
         raise UsageError(f"an input holds floats, integers or bools, not {array.dtype}")
     _check_size(array.shape)
-    if array.dtype.kind == "f":
-        return _Input(np.ascontiguousarray(array, np.float32), True, False)
-    if not -(2**31) <= int(array.min()) <= int(array.max()) < 2**31:
+    if kind != "f" and not -(2**31) <= int(array.min()) <= int(array.max()) < 2**31:
         raise UsageError("an input's integers must fit in 32 bits")
-    return _Input(np.ascontiguousarray(array, np.int32), False, array.dtype.kind == "b")
+    array = np.ascontiguousarray(array, _FLOAT if kind == "f" else np.int32)
+    return array, (array.shape, kind == "f", kind == "b")
 
 
 def _write(tape: int, tensor: int | None, values: NDArray[Any] | Borrowed) -> None:
@@ -111,17 +111,19 @@ class _Model:
         self._allocator = Allocator(context, gpu)
         self._lock = threading.Lock()
 
-    def _record(self, inputs: list[_Input | None]) -> _Plan:
+    def _record(self, inputs: tuple[_Form | None, ...]) -> _Plan:
         tape = lib.dc_tape_new(self._device)
         tensors = (c_void_p * len(inputs))()
-        for i, given in enumerate(inputs):
-            if given is None:
+        for i, form in enumerate(inputs):
+            if form is None:
                 continue
-            shape, dtype = given.values.shape, F32 if given.is_float else I32
+            shape, is_float, is_bool = form
             dims = (c_int * len(shape))(*shape)
-            tensors[i] = lib.dc_tensor_new_as(tape, dtype, len(shape), dims, None)
+            tensors[i] = lib.dc_tensor_new_as(
+                tape, F32 if is_float else I32, len(shape), dims, None
+            )
             if lib.dc_script_input_name(self._script, i):
-                lib.dc_script_set_bool_input(self._script, i, given.is_bool)
+                lib.dc_script_set_bool_input(self._script, i, is_bool)
         lib.dc_enable_grad(tape, False)
         outputs = (c_void_p * _MOST_OUTPUTS)()
         count = lib.dc_script_forward(
@@ -136,12 +138,15 @@ class _Model:
         return _Plan(handle, tape, list(tensors), [_output_of(tensor) for tensor in kept])
 
     def _read(self, tape: int, output: _Output, to_gpu: bool) -> NDArray[Any] | GpuArray:
+        array: NDArray[Any] | GpuArray
         if to_gpu:
             memory, at = self._allocator.take(4 * math.prod(output.shape))
-            lib.dc_read_to_device(tape, output.tensor, at, STREAM)
-            return GpuArray(memory, at, self._gpu, output.shape, output.dtype)
-        array = np.empty(output.shape, output.dtype)
-        lib.dc_read(tape, output.tensor, address(array))
+            array = GpuArray(memory, at, self._gpu, output.shape, output.dtype)
+            status = lib.dc_read_to_device(tape, output.tensor, at, STREAM)
+        else:
+            array = np.empty(output.shape, output.dtype)
+            status = lib.dc_read(tape, output.tensor, address(array))
+        self._context.check_after(status)
         return array
 
     def run(self, inputs: list[_Input | None]) -> list[NDArray[Any] | GpuArray]:
@@ -153,19 +158,18 @@ class _Model:
                 lib.dc_device_leave(self._device.pointer)
 
     def _run(self, inputs: list[_Input | None]) -> list[NDArray[Any] | GpuArray]:
-        key = tuple([x and (x.values.shape, x.is_float, x.is_bool) for x in inputs])
-        plan, to_gpu = self._plans.pop(key, None) or self._record(inputs), False
-        for tensor, given in zip(plan.inputs, inputs, strict=True):
+        forms = tuple([given and given[1] for given in inputs])
+        plan = self._plans.pop(forms, None) or self._record(forms)
+        for i, given in enumerate(inputs):
             if given:
-                _write(plan.tape, tensor, given.values)
-                to_gpu |= isinstance(given.values, Borrowed)
-        lib.dc_plan_run(plan.handle.pointer)
-        arrays = [self._read(plan.tape, output, to_gpu) for output in plan.outputs]
-        self._context.check()
-        self._plans[key] = plan
+                _write(plan.tape, plan.inputs[i], given[0])
+        self._context.check_after(lib.dc_plan_run(plan.handle.pointer))
+        # A GPU is at work until the first output is read, so up to there the rest is free.
+        self._plans[forms] = plan
         if len(self._plans) > _MOST_PLANS:
             del self._plans[next(iter(self._plans))]
-        return arrays
+        to_gpu = any(given and isinstance(given[0], Borrowed) for given in inputs)
+        return [self._read(plan.tape, output, to_gpu) for output in plan.outputs]
 
 
 class Script:
