@@ -143,7 +143,7 @@ START_TEST(new_biases_start_as_rfdetrs_do) {
     for (int i = 0; i < DC_COUNT(heads); i++) {
         const float *bias = first_values(r, heads[i]);
         for (int j = 0; j < 3 + DC_SPARE_LOGITS; j++)
-            ck_assert_double_eq_tol(1 / (1 + exp(-bias[j])), j < 4 ? 0.01 : 0, 1e-7);
+            ck_assert_float_eq_tol(1 / (1 + expf(-bias[j])), j < 4 ? 0.01f : 0, 1e-7f);
     }
 }
 END_TEST
