@@ -31,7 +31,8 @@ class Handler(BaseHTTPRequestHandler):
         return 416 if start >= len(CONTENT) else None
 
     def send_file(self, manner: str, start: int) -> None:
-        body = CONTENT[start:-1] + bytes([CONTENT[-1] ^ (manner == "wrong")])
+        # An endless answer that began with the right file would pass, if a read ended just there.
+        body = CONTENT[start:-1] + bytes([CONTENT[-1] ^ (manner in ("wrong", "endless"))])
         headers: dict[str, object] = {}
         if manner not in ("unstated", "endless"):
             headers["Content-Length"] = len(body)
