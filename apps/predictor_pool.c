@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/internal.h"
 #include "base/memo.h"
 #include "base/os/thread.h"
 #include "cli.h"
 
 /* The others go on while one predictor plans a new size, as far as there is room for their results.
  * A size gets another predictor each time that it has come up so often. */
-enum { PREDICTORS = 4, SLOTS = 256, MOST_BYTES = 256 << 20, IMAGES_FOR_A_PLAN = 48 };
+enum { PREDICTORS = 6, SLOTS = 256, MOST_BYTES = 256 << 20, IMAGES_FOR_A_PLAN = 48 };
 
 typedef struct {
     cli_pool_result result;
@@ -60,7 +61,7 @@ static slot *next_for(const worker *w) {
 static void *work(void *argument) {
     worker *w = argument;
     cli_pool *p = w->pool;
-    dc_predictor *predictor = dc_predictor_new(w->ctx, p->detector, 1);
+    dc_predictor *predictor = dc_predictor_new_pooled(w->ctx, p->detector);
     dc_mutex_lock(&p->lock);
     for (bool is_well = true; is_well && !p->stops;) {
         slot *s = next_for(w);

@@ -38,6 +38,8 @@ dc_setup dc_setup_of_detector(dc_ctx *ctx, const dc_detector *detector);
 /* Gives that setup the detector's CPU or GPU, with a queue and an arena of its own. */
 dc_status dc_open_own_device(dc_setup *setup, const dc_detector *detector);
 
+/* For batches of one, on a GPU that several such keep busy. It finds what any other does. */
+dc_predictor *dc_predictor_new_pooled(dc_ctx *ctx, dc_detector *detector);
 const dc_detector *dc_predictor_detector(const dc_predictor *predictor);
 /* As dc_predict, for one image that is not added, and so not copied. */
 dc_status dc_predict_in(dc_predictor *predictor, const dc_image *image);

@@ -33,7 +33,7 @@ struct dc_predictor {
     found *found;
     int waiting_count, found_count;
     size_t waiting_capacity, found_capacity;
-    bool has_noted_blank;
+    bool is_pooled, has_noted_blank;
     bool has_pixels; /* `waiting` still holds the images of `found` */
 };
 
@@ -47,23 +47,22 @@ static void stop(dc_predictor *p) {
 
 static void start(dc_predictor *p) {
     size_t room = DC_MIN(FULL_HD_BYTES, FIRST_BATCH_BYTES / p->setup.settings.test.batch_size);
-    if (dc_open_own_device(&p->setup, p->detector) == DC_OK)
-        p->inference = dc_inference_new(&p->setup, room);
+    if (dc_open_own_device(&p->setup, p->detector) != DC_OK) return;
+    p->setup.device->options.pooled = p->is_pooled;
+    p->inference = dc_inference_new(&p->setup, room);
 }
 
 static dc_device_scope enter_scope(const dc_predictor *p) {
     return dc_device_scope_enter(p->setup.settings.device.gpu);
 }
 
-dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_size) {
-    if (!ctx || !DC_GIVEN(ctx, detector)) return NULL;
-    if (batch_size < 1 || batch_size > MOST_IN_A_BATCH)
-        dc_fail(ctx, DC_ERR_USAGE, "%s: the batch size is %d, and must be from 1 to %d", __func__,
-                batch_size, MOST_IN_A_BATCH);
+static dc_predictor *new_predictor(dc_ctx *ctx, dc_detector *detector, int batch_size,
+                                   bool is_pooled) {
     dc_predictor *p = dc_ok(ctx) ? dc_alloc(ctx, 1, sizeof *p) : NULL;
     if (!p) return NULL;
     atomic_fetch_add(&detector->users, 1);
     p->detector = detector;
+    p->is_pooled = is_pooled;
     p->setup = dc_setup_of_detector(ctx, detector);
     p->setup.settings.test.batch_size = batch_size;
     dc_device_scope scope = enter_scope(p);
@@ -72,6 +71,18 @@ dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_siz
     if (dc_ok(ctx)) return p;
     dc_predictor_free(p);
     return NULL;
+}
+
+dc_predictor *dc_predictor_new(dc_ctx *ctx, dc_detector *detector, int batch_size) {
+    if (!ctx || !DC_GIVEN(ctx, detector)) return NULL;
+    if (batch_size < 1 || batch_size > MOST_IN_A_BATCH)
+        dc_fail(ctx, DC_ERR_USAGE, "%s: the batch size is %d, and must be from 1 to %d", __func__,
+                batch_size, MOST_IN_A_BATCH);
+    return new_predictor(ctx, detector, batch_size, false);
+}
+
+dc_predictor *dc_predictor_new_pooled(dc_ctx *ctx, dc_detector *detector) {
+    return new_predictor(ctx, detector, 1, true);
 }
 
 static void forget_found(dc_predictor *p) {

@@ -26,6 +26,9 @@ typedef struct {
     size_t graph_limit;     /* bytes for the graphs of one kind of step, over all image sizes */
     /* Threads that are not ours may use the GPU. A capture that one spoils is then no error. */
     bool hosted;
+    /* Other queues keep the GPU busy, so a kernel should take little of it rather than end soon.
+     * That changes no bit of inference. */
+    bool pooled;
 } dc_device_options;
 
 /* Is told the time of each op that a plan runs. */

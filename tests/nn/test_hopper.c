@@ -168,6 +168,22 @@ START_TEST(winograd_adds_little_to_the_rounding_of_bf16) {
 }
 END_TEST
 
+/* Its tiles are larger, but each sum keeps its order. */
+START_TEST(a_pooled_device_gives_the_same_bits) {
+    dc_device *device = test_device(DC_BF16);
+    const float *values[2];
+    dc_tensor *results[2];
+    for (int pooled = 0; pooled < 2; pooled++) {
+        device->options.pooled = pooled;
+        dc_tape *t = dc_tape_new(device);
+        record_rough(t, DC_BF16, 192, 512, results);
+        ck_assert_int_eq(test_step_count(test_steps_of(t, test_plan_of(t)), "own_conv"), 1);
+        values[pooled] = test_read(t, results[0]);
+    }
+    ck_assert_mem_eq(values[0], values[1], sizeof(float) * dc_tensor_count(results[0]));
+}
+END_TEST
+
 START_TEST(the_libraries_can_be_given_everything) {
     static const int size[] = {3, 37, 27};
     network expected = on_the_cpu(size);
@@ -210,4 +226,5 @@ END_TEST
 TEST_SUITE(hopper, the_network_stays_within_what_16_bits_hold,
            TEST_ONLY_IF(has_hopper(), fused_layers_give_what_the_cpu_gives),
            TEST_ONLY_IF(has_hopper(), winograd_adds_little_to_the_rounding_of_bf16),
+           TEST_ONLY_IF(has_hopper(), a_pooled_device_gives_the_same_bits),
            TEST_ONLY_IF(test_on_gpu, the_libraries_can_be_given_everything))

@@ -30,6 +30,12 @@ static int processors(const dc_lowering *l) {
     return dc_tape_device(l->tape)->processors;
 }
 
+/* In a pool, layers of several queues run side by side, each with larger tiles on its share. */
+static int processors_to_fill(const dc_lowering *l) {
+    enum { SHARES = 4 };
+    return DC_CEIL_DIV(processors(l), dc_tape_device(l->tape)->options.pooled ? SHARES : 1);
+}
+
 /* Taking a convolution */
 
 /* The copy engine has few bits for a window's stride and reach. */
@@ -269,7 +275,7 @@ static void lay_out(dc_lowering *l, int at) {
     const dc_tensor *chained = node->out[DC_HOPPER_CHAINED];
     p->by_winograd =
         dc_hopper_suits_winograd(p, processors(l)) && (!chained || chained->spec.dtype == DC_F32);
-    p->tiling = dc_hopper_tiling_for(p, chained != NULL, processors(l));
+    p->tiling = dc_hopper_tiling_for(p, chained != NULL, processors_to_fill(l));
 }
 
 /* Returns the node's place, which may have moved. */
