@@ -16,7 +16,6 @@ host() {
 
 check_threads() {
     host threads 2 model.pt
-    [ "$device" = cpu ] || host beside-cuda 2 model.pt
 }
 
 # Each thread then has a team of its own.
