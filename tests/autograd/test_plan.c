@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "autograd/core/op.h"
 #include "autograd/ops/ops.h"
 #include "autograd/plan/memory_plan.h"
 #include "autograd/plan/plan.h"
 #include "autograd/plan/transfer.h"
+#include "base/os/library.h"
 #include "base/random.h"
 #include "nn/pool/resample.h"
 
@@ -189,9 +191,40 @@ START_TEST(too_little_memory_is_an_error_that_says_how_much) {
 }
 END_TEST
 
+static int launches;
+
+/* Waiting for the whole GPU spoils a capture, which is a plan's second run. The wait comes from
+ * within it, since the driver may crash if another thread's falls on its very end. */
+static void copy_and_spoil(const dc_launch *k) {
+    if (++launches == 2)
+        ((int (*)(void))dc_library_symbol(dc_library_open(DC_CUDA_DRIVER), "cuCtxSynchronize"))();
+    dc_device_copy(k->device, k->out[0], k->in[0], dc_spec_size(k->out_spec[0]));
+}
+
+START_TEST(a_spoiled_capture_is_put_off_and_its_run_is_right) {
+    static const dc_op op = {.name = "spoil", .cuda = copy_and_spoil};
+    static const int launches_after[] = {1, 3, 4, 4};
+    dc_device *device = test_device(DC_F32);
+    device->options.hosted = true;
+    dc_tape *t = dc_tape_new(device);
+    dc_tensor *x = dc_tensor_new(t, DC_SHAPE(1), (const float[]){0});
+    dc_tensor *y = dc_record(t, &op, x->spec, DC_INPUTS(x), DC_ATTRS(launches));
+    y = dc_keep(dc_add(t, y, x));
+    dc_plan *plan = test_plan_of(t);
+    for (int run = 0; run < DC_COUNT(launches_after); run++) {
+        dc_write(t, x, &(float){(float)run});
+        ck_assert_int_eq(dc_plan_run(plan), DC_OK);
+        test_expect_near(t, y, &(float){2.0f * (float)run}, 0);
+        ck_assert_int_eq(launches, launches_after[run]);
+    }
+    test_expect_text(test_notes(), "spoiled the capture");
+}
+END_TEST
+
 TEST_SUITE(plan, a_long_chain_reuses_memory_and_drops_what_nothing_needs,
            plans_replay_on_new_inputs_and_survive_a_moving_arena, a_filled_buffer_arrives_whole,
            a_download_gives_each_tensor_whole,
            an_op_works_in_place_only_on_an_input_that_is_done_with,
            blocks_that_live_together_never_overlap, steps_wait_for_conflicts_alone,
-           too_little_memory_is_an_error_that_says_how_much)
+           too_little_memory_is_an_error_that_says_how_much,
+           TEST_ONLY_IF(test_on_gpu, a_spoiled_capture_is_put_off_and_its_run_is_right))
