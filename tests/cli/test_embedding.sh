@@ -16,6 +16,7 @@ host() {
 
 check_threads() {
     host threads 2 model.pt
+    [ "$device" = cpu ] || host beside-cuda 2 model.pt
 }
 
 # Each thread then has a team of its own.

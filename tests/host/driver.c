@@ -34,6 +34,11 @@ bool host_has_current_gpu(void) {
     return ((int (*)(void **))driver("cuCtxGetCurrent"))(&context) == 0 && context;
 }
 
+void host_gpu_wait_for_all(void) {
+    if (!host_has_current_gpu()) enter();
+    ((int (*)(void))driver("cuCtxSynchronize"))(); /* which fails during a capture */
+}
+
 /* Over all cards; 0 if NVML does not list this process, as in many containers. */
 static uint64_t own_bytes(void) {
     typedef struct {

@@ -21,6 +21,7 @@ uint64_t host_detect(dc_ctx *ctx, dc_predictor *predictor, const char *image);
 
 /* The checks. Each prints its numbers, and returns whether it passed. */
 bool host_threads(const host_job *job);
+bool host_threads_beside_cuda(const host_job *job);
 bool host_cycles(const host_job *job);
 bool host_manners(const host_job *job);
 
@@ -30,6 +31,7 @@ typedef struct {
     bool is_own; /* the process's figure, rather than that of all the card's users */
 } host_gpu_use;
 host_gpu_use host_gpu_in_use(void);
+void host_gpu_wait_for_all(void);
 bool host_has_current_gpu(void);
 
 #endif

@@ -72,6 +72,7 @@ int main(int argc, char **argv) {
         bool (*run)(const host_job *job);
     } checks[] = {{"first", time_first_detection},
                   {"threads", host_threads},
+                  {"beside-cuda", host_threads_beside_cuda},
                   {"cycles", host_cycles},
                   {"manners", host_manners}};
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -82,6 +83,7 @@ int main(int argc, char **argv) {
                         (int)strtol(argv[3], NULL, 10)};
         return checks[i].run(&job) ? 0 : 1;
     }
-    fputs("usage: host first|threads|cycles|manners cpu|0 COUNT CKPT IMAGE...\n", stderr);
+    fputs("usage: host first|threads|beside-cuda|cycles|manners cpu|0 COUNT CKPT IMAGE...\n",
+          stderr);
     return 2;
 }

@@ -1,6 +1,7 @@
 /* Eight threads share a detector. Each keeps replacing its predictor, out of step with the others,
  * so that on a GPU one captures a graph while another frees memory or destroys a handle. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,6 +36,10 @@ static void *work(void *argument) {
     return NULL;
 }
 
+static void start(pthread_t *thread, void *(*function)(void *), void *argument) {
+    if (pthread_create(thread, NULL, function, argument) != 0) abort();
+}
+
 bool host_threads(const host_job *job) {
     dc_ctx *ctx = host_ctx();
     dc_detector *detector = dc_detector_open(ctx, job->checkpoint, NULL, NULL, job->gpu);
@@ -50,8 +55,7 @@ bool host_threads(const host_job *job) {
         workers[i].predictor = dc_predictor_new(workers[i].ctx, detector, 1);
         host_expect_ok(workers[i].ctx);
     }
-    for (worker *w = workers; w < workers + THREADS; w++)
-        if (pthread_create(&w->thread, NULL, work, w) != 0) abort();
+    for (worker *w = workers; w < workers + THREADS; w++) start(&w->thread, work, w);
     int detections = 0, mismatches = 0;
     for (worker *w = workers; w < workers + THREADS; w++) {
         pthread_join(w->thread, NULL);
@@ -65,4 +69,23 @@ bool host_threads(const host_job *job) {
     printf("%d threads made %d detections, and %d differ from a single thread's\n", THREADS,
            detections, mismatches);
     return detections > 0 && mismatches == 0;
+}
+
+static void *keep_waiting(void *done) {
+    while (!atomic_load((atomic_bool *)done)) {
+        host_gpu_wait_for_all();
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    }
+    return NULL;
+}
+
+/* The same beside a thread that keeps waiting for the whole GPU, as PyTorch's users do. */
+bool host_threads_beside_cuda(const host_job *job) {
+    atomic_bool done = false;
+    pthread_t thread;
+    start(&thread, keep_waiting, &done);
+    bool passed = host_threads(job);
+    done = true;
+    pthread_join(thread, NULL);
+    return passed;
 }
