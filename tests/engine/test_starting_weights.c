@@ -10,13 +10,6 @@
 
 static const char *const colours[] = {"blue", "green", "rosé"};
 
-static float *values_of(const dc_model *model, const char *name) {
-    const dc_parameter *p = dc_parameters_find(&model->parameters, name);
-    float *values = test_alloc(dc_spec_count(p->spec), sizeof *values);
-    dc_parameter_read(p, &p->entry->values, values);
-    return values;
-}
-
 /* Saves a detector of three classes, none of whose values is one that a model starts with. */
 static const dc_model *save_source(int named_classes) {
     const dc_model *model = tiny_setup(NULL)->model;
@@ -45,7 +38,7 @@ static const dc_model *fine_tune(const char *class_count) {
 /* `rows` has, for each of the model's groups of `size` values, the source's group or -1. */
 static void expect_rows(const dc_model *model, const dc_model *source, const char *name, int size,
                         const int *rows, int count) {
-    const float *values = values_of(model, name), *stored = values_of(source, name);
+    const float *values = tiny_values_of(model, name), *stored = tiny_values_of(source, name);
     for (int i = 0; i < count; i++, values += size) {
         if (rows[i] >= 0) ck_assert_mem_eq(values, stored + rows[i] * size, size * sizeof(float));
         for (int j = 0; rows[i] < 0 && j < size; j++) ck_assert_float_lt(fabsf(values[j]), 0.05f);

@@ -64,6 +64,14 @@ dc_setup *tiny_setup_from(const char *const *overrides) {
     return test_defer(free_setup, setup);
 }
 
+float *tiny_values_of(const dc_model *model, const char *name) {
+    const dc_parameter *p = dc_parameters_find(&model->parameters, name);
+    ck_assert_msg(p, "%s", name);
+    float *values = test_alloc(dc_spec_count(p->spec), sizeof *values);
+    ck_assert_int_eq(dc_parameter_read(p, &p->entry->values, values), DC_OK);
+    return values;
+}
+
 bool tiny_values_agree(const dc_model *a, const dc_model *b, const char *prefix) {
     bool same = true;
     for (int i = 0; i < a->parameters.count; i++) {

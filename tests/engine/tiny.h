@@ -15,6 +15,8 @@ enum { TINY_TRAIN_IMAGES = 8, TINY_TEST_IMAGES = 5 };
 #define tiny_setup(...) tiny_setup_from((const char *[]){__VA_ARGS__, NULL})
 dc_setup *tiny_setup_from(const char *const *overrides);
 
+/* A parameter's values, in their stored shape. They last until the test ends. */
+float *tiny_values_of(const dc_model *model, const char *name);
 /* Whether two models of one config have the same bits in all values whose names start so. */
 bool tiny_values_agree(const dc_model *a, const dc_model *b, const char *prefix);
 

@@ -1,8 +1,8 @@
 /* The expected values are `rfdetr`'s: tools/oracles/rf_detr_fixtures.py writes them. */
+#include "engine/tiny.h"
 #include "models/trial.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define FIXTURES "tests/fixtures/rf_detr/"
 
@@ -110,14 +110,6 @@ START_TEST(a_batch_without_boxes_has_class_losses_alone) {
 }
 END_TEST
 
-static const float *first_values(const trial *r, const char *name) {
-    const dc_parameter *p = dc_parameters_find(&r->setup->model->parameters, name);
-    ck_assert_msg(p, "%s", name);
-    float *values = test_defer(free, calloc(dc_spec_count(p->spec), sizeof *values));
-    ck_assert_int_eq(dc_parameter_read(p, &p->entry->values, values), DC_OK);
-    return values;
-}
-
 /* PyTorch draws a Linear's bias from within 1 / sqrt(inputs), and an attention's are 0. Each class,
  * and one spare, starts with a chance of 0.01. */
 START_TEST(new_biases_start_as_rfdetrs_do) {
@@ -133,7 +125,7 @@ START_TEST(new_biases_start_as_rfdetrs_do) {
                  {"transformer.decoder.layers.0.cross_attn.value_proj.bias", 0}};
     const trial *r = start(DC_PRECISION_FP32, "load_from=null");
     for (int i = 0; i < DC_COUNT(cases); i++) {
-        const float *bias = first_values(r, cases[i].name);
+        const float *bias = tiny_values_of(r->setup->model, cases[i].name);
         float most = 0;
         for (int j = 0; j < 16; j++) most = fmaxf(most, fabsf(bias[j]));
         ck_assert_msg(most <= cases[i].bound && most >= cases[i].bound * 0.7f, "%s: %g",
@@ -141,7 +133,7 @@ START_TEST(new_biases_start_as_rfdetrs_do) {
     }
     const char *const heads[] = {"class_embed.bias", "transformer.enc_out_class_embed.2.bias"};
     for (int i = 0; i < DC_COUNT(heads); i++) {
-        const float *bias = first_values(r, heads[i]);
+        const float *bias = tiny_values_of(r->setup->model, heads[i]);
         for (int j = 0; j < 3 + DC_SPARE_LOGITS; j++)
             ck_assert_float_eq_tol(1 / (1 + expf(-bias[j])), j < 4 ? 0.01f : 0, 1e-7f);
     }
